@@ -1,0 +1,9 @@
+module.exports = {
+  testMatch: ['<rootDir>/test/**/*.test.ts'],
+  transform: { '\\.(ts|yaml|txt)$': '<rootDir>/test/support/transform.js' },
+  moduleFileExtensions: ['ts', 'js', 'json', 'yaml', 'txt'],
+  globalSetup: '<rootDir>/test/support/global-setup.ts',
+  // Each cluster file runs a control plane of its own; two at once starve a small machine.
+  maxWorkers: 1,
+  testTimeout: 120_000,
+};

@@ -1,0 +1,25 @@
+import { createReadStream } from 'node:fs';
+import { codeOf, messageOf, UserError } from './errors';
+import { decodeText } from './text';
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'no such file',
+  EACCES: 'permission denied',
+  EISDIR: 'it is a directory',
+};
+
+/** Reads a file that a user wrote, or standard input for `-`. */
+export async function readTextFile(path: string, maxMiB: number): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>) {
+      size += chunk.length;
+      if (size > maxMiB * 2 ** 20) throw new Error(`it is larger than ${maxMiB} MiB`);
+      chunks.push(chunk);
+    }
+    return decodeText(Buffer.concat(chunks));
+  } catch (error) {
+    throw new UserError(`cannot read ${path}: ${CAUSES[String(codeOf(error))] ?? messageOf(error)}`);
+  }
+}

@@ -1,0 +1,20 @@
+/** The names of the guard's own objects, labels and annotations. Users and stored data depend on them. */
+export const GUARD = 'release-guard';
+
+export const OWN_LABEL = 'app.kubernetes.io/name';
+export const OWN_LABELS = { [OWN_LABEL]: GUARD };
+
+export const BARRIER_NAME = 'release-guard-barrier';
+export const SURRENDERS_NAME = 'release-guard-surrenders';
+export const POLICY_NAME = 'release-guard-policy';
+export const POLICY_KEY = 'policy.yaml';
+export const TLS_SECRET_NAME = 'release-guard-tls';
+
+export const STAMP = 'release-guard.io/stamp';
+export const UNGUARDED_UNTIL = 'release-guard.io/unguarded-until';
+export const REASON = 'release-guard.io/reason';
+export const DISOWNED_FROM = 'release-guard.io/disowned-from';
+export const GUARD_NAMESPACE = 'release-guard.io/namespace';
+
+/** The warning with which the guard answers a dry run on its policy ConfigMap. */
+export const PROBE_ANSWER = 'release-guard: the probe reached the guard';

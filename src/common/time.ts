@@ -1,0 +1,44 @@
+import { setTimeout as delay } from 'node:timers/promises';
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+const UNITS: Record<string, number> = { s: SECOND, m: MINUTE, h: HOUR, d: DAY };
+
+/** Milliseconds in `90s`, `30m`, `1h30m` or `7d`; undefined for anything else, zero included. */
+export function parseDuration(text: string): number | undefined {
+  const compact = text.toLowerCase().replaceAll(/\s/g, '');
+  if (!/^(\d{1,9}(\.\d+)?[smhd])+$/.test(compact)) return undefined;
+  let total = 0;
+  for (const [, amount, unit = ''] of compact.matchAll(/([\d.]+)(\w)/g)) total += Number(amount) * (UNITS[unit] ?? 0);
+  return Math.round(total) || undefined;
+}
+
+/** An RFC 3339 time. One without a zone is refused: replicas and users would read it differently. */
+export function parseTime(text: string): number | undefined {
+  if (!/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)$/i.test(text)) return undefined;
+  return Date.parse(text.toUpperCase().replace(' ', 'T')) || undefined;
+}
+
+/** RFC 3339 to the second, as Kubernetes writes times. */
+export function formatTime(time: number): string {
+  return `${new Date(time).toISOString().slice(0, -5)}Z`;
+}
+
+export function formatAge(span: number): string {
+  if (span >= 2 * DAY) return `${Math.floor(span / DAY)}d`;
+  if (span >= 2 * HOUR) return `${Math.floor(span / HOUR)}h`;
+  return span >= 2 * MINUTE ? `${Math.floor(span / MINUTE)}m` : `${Math.max(0, Math.floor(span / SECOND))}s`;
+}
+
+/** Waits, but returns early and without error once the signal is aborted. */
+export async function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
+  await delay(milliseconds, undefined, { signal }).catch(() => undefined);
+}
+
+/** A growing, jittered wait, so that replicas do not retry in step. */
+export function backoff(failures: number, ceiling = 2 * SECOND): number {
+  return Math.min(ceiling, 100 * 2 ** failures) * (0.5 + Math.random() / 2);
+}
