@@ -1,0 +1,86 @@
+import { groupOf, type KubeObject, type ObjectRef } from '../common/objects';
+import type { TrackerId } from '../common/tracking';
+import { UnreadableError } from './limits';
+import { ManifestReader } from './manifest';
+import type { ManifestEntry } from './manifest-entry';
+import { type ChunkSource, type Payload, readPayload } from './payload';
+import type { RecordAddress } from './record';
+
+/** A manifest entry. Its namespace defaults to the release's, and means nothing if the kind is cluster-scoped. */
+export interface ListedObject extends ObjectRef {
+  apiVersion: string;
+  trackers: TrackerId[] | undefined;
+}
+
+export interface ListedHook extends ListedObject {
+  events: string[];
+}
+
+/** All that the guard keeps of a record's payload: identities. */
+export interface Content {
+  /** The release's namespace; unknown if the payload could not be opened. */
+  namespace: string | undefined;
+  objects: ListedObject[];
+  hooks: ListedHook[];
+  /** Why the lists above are empty or incomplete. */
+  problem: string | undefined;
+}
+
+const HOOK_EVENT = /^((pre|post)-(install|upgrade|rollback|delete)|test)$/;
+const MAX_SHARED_STRINGS = 20_000;
+const sharedStrings = new Map<string, string>();
+
+/** A slice of a string keeps the whole manifest alive, secrets and all; a copy does not. */
+function detached(text: string): string {
+  return Buffer.from(text).toString();
+}
+
+/** One copy of a string that many objects repeat. */
+export function shared(text: string): string {
+  let known = sharedStrings.get(text);
+  if (known === undefined) {
+    if (sharedStrings.size >= MAX_SHARED_STRINGS) sharedStrings.clear();
+    known = detached(text);
+    sharedStrings.set(known, known);
+  }
+  return known;
+}
+
+function listed(entry: ManifestEntry, releaseNamespace: string): ListedObject {
+  return {
+    group: shared(groupOf(entry.apiVersion)),
+    kind: shared(entry.kind),
+    namespace: shared(entry.namespace || releaseNamespace),
+    name: detached(entry.name),
+    apiVersion: shared(entry.apiVersion),
+    trackers: entry.trackers?.map(shared),
+  };
+}
+
+export function unreadable(problem: string, namespace?: string): Content {
+  return { namespace, objects: [], hooks: [], problem };
+}
+
+export async function contentOf(payload: Payload, storageNamespace: string): Promise<Content> {
+  const namespace = shared(payload.namespace ?? storageNamespace);
+  const reader = new ManifestReader();
+  const objects = (await reader.read(payload.manifest)).map((entry) => listed(entry, namespace));
+  const hooks: ListedHook[] = [];
+  for (const hook of payload.hooks) {
+    const events = [...new Set(hook.events)].filter((event) => HOOK_EVENT.test(event)).map(shared);
+    for (const entry of await reader.read(hook.manifest)) hooks.push({ ...listed(entry, namespace), events });
+  }
+  return { namespace, objects, hooks, problem: reader.problem };
+}
+
+/** Never fails on a bad record: the content then names the problem. */
+export async function readContent(address: RecordAddress, record: KubeObject, chunkNamed: ChunkSource): Promise<Content> {
+  let payload: Payload | undefined;
+  try {
+    payload = await readPayload(address.driver, record, chunkNamed);
+    return await contentOf(payload, address.storageNamespace);
+  } catch (error) {
+    if (error instanceof UnreadableError) return unreadable(error.message, payload?.namespace);
+    throw error;
+  }
+}

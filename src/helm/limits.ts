@@ -1,0 +1,16 @@
+/** Bounds on what one release record may cost. docs/limits.md lists them for users. */
+export const MAX_INFLATED_MIB = 64;
+export const MAX_CHUNKS = 64;
+export const MAX_OBJECTS_PER_RECORD = 20_000;
+export const MAX_DOCUMENTS = 50_000;
+/** Parsing blocks the event loop, so a document that needs the full parser is kept near the API server's own 3 MiB. */
+export const MAX_PARSED_DOCUMENT_MIB = 4;
+export const MAX_PARSED_TOTAL_MIB = 16;
+export const MAX_NESTING = 1000;
+/** Aliases can make a small document describe a huge tree, so steps are counted rather than bytes. */
+export const MAX_ALIAS_STEPS = 1_000_000;
+/** Kubernetes' longest names have 253 characters; RBAC names may be somewhat longer. */
+export const MAX_NAME_LENGTH = 512;
+
+/** Why a record cannot be read. The message never quotes the record. */
+export class UnreadableError extends Error {}

@@ -1,0 +1,86 @@
+import { promisify } from 'node:util';
+import { gunzip, gunzipSync } from 'node:zlib';
+import { codeOf } from '../common/errors';
+import { hasTooManyValues, MAX_JSON_VALUES, parseJson } from '../common/json';
+import { isMapping, isNamespaceName, type KubeObject } from '../common/objects';
+import { MAX_CHUNKS, MAX_INFLATED_MIB, UnreadableError } from './limits';
+import type { Driver } from './record';
+
+const MAX_INFLATED = MAX_INFLATED_MIB * 2 ** 20;
+/** Inflating this much takes a few milliseconds: less than a trip through the thread pool is worth. */
+const INLINE_INFLATE = 2 ** 20;
+
+export const MISSING_CHUNK = 'one of its chunks is missing';
+
+/** The parts of a release that say which objects it has. Values and chart are left behind. */
+export interface Payload {
+  namespace: string | undefined;
+  manifest: string;
+  hooks: { manifest: string; events: string[] }[];
+}
+
+/** Finds another Secret in the record's namespace, for records that are split into chunks. */
+export type ChunkSource = (name: string) => Promise<KubeObject | undefined>;
+
+async function joinChunks(data: Record<string, string>, chunkNamed: ChunkSource): Promise<Buffer> {
+  const names = parseJson(Buffer.from(data.extraChunks ?? '', 'base64').toString());
+  if (!Array.isArray(names) || !names.every((name) => typeof name === 'string' && /^[\w-][\w.-]*\w$/.test(name))) {
+    throw new UnreadableError('its list of chunks is corrupt');
+  }
+  if (names.length >= MAX_CHUNKS) throw new UnreadableError(`it has more than ${MAX_CHUNKS} chunks`);
+  const chunks = [Buffer.from(data.chunk ?? '', 'base64')];
+  for (const name of names as string[]) {
+    const chunk = (await chunkNamed(name))?.data?.chunk;
+    if (chunk === undefined) throw new UnreadableError(MISSING_CHUNK);
+    chunks.push(Buffer.from(chunk, 'base64'));
+  }
+  return Buffer.concat(chunks);
+}
+
+async function storedBytes(driver: Driver, { data }: KubeObject, chunkNamed: ChunkSource): Promise<Buffer> {
+  if (driver === 'secrets' && data?.chunk !== undefined) return joinChunks(data, chunkNamed);
+  if (typeof data?.release !== 'string') throw new UnreadableError('it has no "release" key');
+  const encoded = driver === 'secrets' ? Buffer.from(data.release, 'base64').toString('latin1') : data.release;
+  return Buffer.from(encoded, 'base64');
+}
+
+async function inflate(bytes: Buffer): Promise<Buffer> {
+  if (bytes.length < 18 || bytes[0] !== 0x1f || bytes[1] !== 0x8b) return bytes;
+  // gzip's trailer states the size. It may lie, so it only picks the method and the buffer.
+  const declared = bytes.readUInt32LE(bytes.length - 4);
+  try {
+    if (declared < INLINE_INFLATE) {
+      try {
+        return gunzipSync(bytes, { maxOutputLength: INLINE_INFLATE, chunkSize: declared + 1024 });
+      } catch (error) {
+        if (codeOf(error) !== 'ERR_BUFFER_TOO_LARGE') throw error;
+      }
+    }
+    const chunkSize = declared > INLINE_INFLATE && declared <= MAX_INFLATED ? declared + 1024 : INLINE_INFLATE;
+    return await promisify(gunzip)(bytes, { maxOutputLength: MAX_INFLATED, chunkSize });
+  } catch (error) {
+    throw new UnreadableError(codeOf(error) === 'ERR_BUFFER_TOO_LARGE' ? `it inflates past ${MAX_INFLATED_MIB} MiB` : 'its gzip data is corrupt');
+  }
+}
+
+function readHooks(hooks: unknown): Payload['hooks'] {
+  if (!Array.isArray(hooks)) return [];
+  return hooks.filter(isMapping).map(({ manifest, events }) => ({
+    manifest: typeof manifest === 'string' ? manifest : '',
+    events: Array.isArray(events) ? events.filter((event) => typeof event === 'string') : [],
+  }));
+}
+
+export async function readPayload(driver: Driver, record: KubeObject, chunkNamed: ChunkSource): Promise<Payload> {
+  const json = await inflate(await storedBytes(driver, record, chunkNamed));
+  if (hasTooManyValues(json)) throw new UnreadableError(`its JSON has more than ${MAX_JSON_VALUES} values`);
+  const release = parseJson(json.toString());
+  if (!isMapping(release)) throw new UnreadableError('it does not hold a release as JSON');
+  const manifest = release.manifest ?? '';
+  const namespace = release.namespace || undefined;
+  if (typeof manifest !== 'string') throw new UnreadableError('its manifest is not text');
+  if (namespace !== undefined && (typeof namespace !== 'string' || !isNamespaceName(namespace))) {
+    throw new UnreadableError('its namespace is not a valid name');
+  }
+  return { namespace, manifest, hooks: readHooks(release.hooks) };
+}
