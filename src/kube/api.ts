@@ -1,0 +1,36 @@
+import type { KubeObject } from '../common/objects';
+
+export type Query = Record<string, string | number | boolean | undefined>;
+
+export interface CallOptions {
+  query?: Query;
+  body?: unknown;
+  contentType?: string;
+  /** Ask for metadata alone, so that no body or Secret data crosses the wire. */
+  metadataOnly?: 'object' | 'list';
+  timeout?: number;
+  onWarning?: (warning: string) => void;
+}
+
+export interface WatchEvent<Item = KubeObject> {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  object: Item;
+}
+
+/** All that the rest of the guard knows of the Kubernetes API. */
+export interface Api {
+  call<Result = KubeObject>(method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE', path: string, options?: CallOptions): Promise<Result>;
+  /** Ends when the server ends it. Fails on an error event, on silence past `timeoutSeconds`, or when aborted. */
+  watch<Item = KubeObject>(path: string, query: Query, signal: AbortSignal): AsyncIterable<WatchEvent<Item>>;
+}
+
+/** The API server answered, and said no. */
+export class ApiError extends Error {
+  constructor(readonly status: number, message: string) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}

@@ -1,0 +1,48 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
+// The package's index would bring in every generated API class.
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { messageOf, UserError } from '../common/errors';
+import { didYouMean } from '../common/text';
+
+export interface ClusterOptions {
+  kubeconfig?: string;
+  context?: string;
+}
+
+function loadFile(path: string): KubeConfig {
+  const config = new KubeConfig();
+  try {
+    config.loadFromFile(path);
+  } catch (error) {
+    // A YAML error goes on to quote the file, credentials included.
+    throw new UserError(`cannot read the kubeconfig ${path}: ${messageOf(error).split('\n')[0]}`);
+  }
+  return config;
+}
+
+/** Looks where kubectl does. Among several files, the first to set something wins. */
+export function loadKubeConfig({ kubeconfig, context }: ClusterOptions): KubeConfig {
+  const searched = (process.env.KUBECONFIG || join(homedir(), '.kube', 'config')).split(delimiter);
+  const files = (kubeconfig ? [kubeconfig] : searched.filter(existsSync)).map(loadFile);
+  const config = new KubeConfig();
+  if (files.length) {
+    config.loadFromOptions({
+      clusters: files.flatMap((file) => file.clusters),
+      users: files.flatMap((file) => file.users),
+      contexts: files.flatMap((file) => file.contexts),
+      currentContext: context ?? files.find((file) => file.currentContext)?.currentContext ?? '',
+    });
+  } else if (process.env.KUBERNETES_SERVICE_HOST) {
+    config.loadFromCluster();
+  } else {
+    throw new UserError(`no kubeconfig at ${searched.join(' or ')}; pass --kubeconfig or set KUBECONFIG`);
+  }
+  if (!config.getCurrentCluster()) {
+    const name = config.getCurrentContext();
+    const hint = name ? didYouMean(name, config.contexts.map((known) => known.name)) : ' Pass --context.';
+    throw new UserError(`the kubeconfig has no ${name ? `usable context "${name}"` : 'current context'}.${hint}`);
+  }
+  return config;
+}

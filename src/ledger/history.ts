@@ -1,0 +1,101 @@
+import { MINUTE } from '../common/time';
+import type { Content } from '../helm/content';
+import { releaseId, type ReleaseId } from '../helm/marks';
+import { type Driver, everDeployed, operationOf, type RecordHeader } from '../helm/record';
+import type { Operation } from '../helm/stamp';
+
+/** A cancelled Helm writes `failed` and goes on pruning; `--cleanup-on-fail` only starts then. */
+export const DROPS_AFTER_FAILURE = 2 * MINUTE;
+
+export interface Revision {
+  readonly history: History;
+  header: RecordHeader;
+  /** Kept only while the revision matters. */
+  content: Content | undefined;
+  /** The record changed since its content was read. */
+  outdated: boolean;
+}
+
+/** An operation that may be deleting objects now. */
+export interface Activity {
+  operation: Operation;
+  revision: Revision;
+  /** The revisions whose objects it deletes, unless `revision` lists them too. */
+  sources: Revision[];
+  failed: boolean;
+}
+
+/** The records of one release in one storage namespace, and what follows from their statuses alone. */
+export class History {
+  /** In order of version. */
+  revisions: Revision[] = [];
+  /** The last revision that went live. */
+  base: Revision | undefined;
+  /** The base and all later revisions: those through which the release holds objects. */
+  held: Revision[] = [];
+  activities: Activity[] = [];
+  release: ReleaseId;
+
+  constructor(readonly driver: Driver, readonly storageNamespace: string, readonly name: string) {
+    this.release = releaseId(storageNamespace, name);
+  }
+
+  get latest(): Revision | undefined {
+    return this.revisions.at(-1);
+  }
+
+  get inFlight(): Activity | undefined {
+    return this.activities.find((activity) => !activity.failed);
+  }
+
+  find(version: number): Revision | undefined {
+    return this.revisions.findLast((revision) => revision.header.version === version);
+  }
+
+  add(header: RecordHeader): Revision {
+    const revision: Revision = { history: this, header, content: undefined, outdated: false };
+    this.revisions.splice(this.revisions.findLastIndex((other) => other.header.version < header.version) + 1, 0, revision);
+    return revision;
+  }
+
+  /** The revisions whose content a verdict can depend on. */
+  relevant(): Set<Revision> {
+    return new Set([...this.held, ...this.activities.flatMap(({ revision, sources }) => [revision, ...sources])]);
+  }
+
+  /** Call after any change to the revisions. */
+  review(now: number): void {
+    const namespace = this.revisions.findLast((revision) => revision.content?.namespace)?.content?.namespace;
+    if (namespace) this.release = releaseId(namespace, this.name);
+    const live = this.revisions.slice(this.revisions.findLastIndex((revision) => revision.header.status === 'uninstalled') + 1);
+    this.base = baseOf(live);
+    this.held = live.slice(this.base ? live.indexOf(this.base) : 0);
+    this.activities = live.flatMap((revision, index) => activityOf(revision, live, index, now) ?? []);
+  }
+}
+
+function baseOf(revisions: Revision[]): Revision | undefined {
+  const wentLive = (status: string) => (revision: Revision): boolean => revision.header.status === status && everDeployed(revision.header);
+  const latest = revisions.at(-1);
+  if (latest && wentLive('uninstalling')(latest)) return latest;
+  return revisions.findLast(wentLive('deployed')) ?? revisions.findLast(wentLive('superseded'));
+}
+
+function sourcesOf(operation: Operation, revision: Revision, earlier: Revision[]): Revision[] {
+  if (operation === 'install') return [];
+  if (operation === 'uninstall') return [revision];
+  const previous = earlier.slice(-1);
+  const base = baseOf(earlier);
+  if (operation === 'rollback' || !base) return previous;
+  // Helm starts from the `deployed` revision, else the previous one. A rollback may have relabelled it since.
+  return base.header.status === 'deployed' ? [base] : [...new Set([base, ...previous])];
+}
+
+function activityOf(revision: Revision, live: Revision[], index: number, now: number): Activity | undefined {
+  const { status, stamp, version, writtenAt } = revision.header;
+  let operation = index === live.length - 1 ? operationOf(status) : undefined;
+  // Only a record that never deployed keeps its stamp when a rollback relabels it `superseded`.
+  const failed = (status === 'failed' || (status === 'superseded' && stamp?.deployed === false)) && now - writtenAt < DROPS_AFTER_FAILURE;
+  if (failed) operation = stamp?.operation ?? (version === 1 ? 'install' : 'upgrade');
+  return operation && { operation, revision, sources: sourcesOf(operation, revision, live.slice(0, index)), failed };
+}

@@ -1,0 +1,129 @@
+import { SURRENDERS_NAME } from '../common/names';
+import type { KubeObject } from '../common/objects';
+import { type Content, readContent } from '../helm/content';
+import { type ChunkSource, MISSING_CHUNK } from '../helm/payload';
+import { addressOf, type Driver, readHeader, type RecordAddress, type RecordHeader, recordName } from '../helm/record';
+import type { Api, WatchEvent } from '../kube/api';
+import { getIfExists, ignoring, listPages, type Page, resourcePath } from '../kube/requests';
+import type { History, Revision } from './history';
+import type { Ledger } from './ledger';
+import { OWN_RECORD_OWNER } from './own-object';
+import { readSurrenders } from './surrenders';
+
+/** A record is at most 1 MiB, which bounds what a page can take in memory. */
+const RECORDS_PER_PAGE = 40;
+const HEADERS_PER_PAGE = 500;
+const PARALLEL_READS = 4;
+
+export interface LoaderOptions {
+  guardNamespace: string;
+  recordOwners: string[];
+  /** Load this storage namespace alone. */
+  namespace?: string;
+  onUnreadable?: (address: RecordAddress, problem: string) => void;
+  onProgress?: () => void;
+}
+
+export function recordPath(address: RecordAddress): string {
+  return resourcePath('v1', address.driver, address.storageNamespace, recordName(address));
+}
+
+export function chunksIn(api: Api, namespace: string): ChunkSource {
+  return (name) => getIfExists(api, resourcePath('v1', 'secrets', namespace, name));
+}
+
+/** Brings one storage driver's records into the ledger, by list or by event. */
+export class RecordLoader {
+  readonly path: string;
+  readonly selector: string;
+  private hasLoaded = false;
+
+  constructor(private readonly api: Api, readonly driver: Driver, private readonly ledger: Ledger, private readonly options: LoaderOptions) {
+    this.path = resourcePath('v1', driver, options.namespace);
+    this.selector = `owner in (${[...options.recordOwners, OWN_RECORD_OWNER].join(',')})`;
+  }
+
+  /** Returns a resource version from before the load: replaying events from there mends any list that raced a write. */
+  async load(): Promise<string> {
+    const start = await this.api.call<Page<KubeObject>>('GET', this.path, { query: { limit: 1 }, metadataOnly: 'list' });
+    const seen = new Set<Revision | undefined>();
+    // At first every deployed record is needed; later, only those that changed.
+    const lists = this.hasLoaded ? [this.list('', false, seen)] : [this.list(',status=deployed', true, seen), this.list(',status!=deployed', false, seen)];
+    // Both must have ended before a retry starts.
+    await Promise.allSettled(lists);
+    await Promise.all(lists);
+    const histories = [...this.ledger.records.histories.values()].filter((history) => history.driver === this.driver);
+    for (const revision of histories.flatMap((history) => history.revisions)) {
+      if (!seen.has(revision)) this.ledger.records.remove(revision.header, Date.now());
+    }
+    const readers = Array.from({ length: PARALLEL_READS }, async () => {
+      for (let history = histories.pop(); history; history = histories.pop()) await this.complete(history);
+    });
+    await Promise.allSettled(readers);
+    await Promise.all(readers);
+    if (this.driver === 'configmaps') {
+      const path = resourcePath('v1', 'configmaps', this.options.guardNamespace, SURRENDERS_NAME);
+      this.ledger.surrenders = readSurrenders(await ignoring([403, 404], this.api.call('GET', path)));
+    }
+    this.hasLoaded = true;
+    return start.metadata.resourceVersion;
+  }
+
+  async accept({ type, object }: WatchEvent): Promise<void> {
+    const { namespace, name, labels } = object.metadata;
+    if (this.driver === 'configmaps' && name === SURRENDERS_NAME && namespace === this.options.guardNamespace) {
+      this.ledger.surrenders = readSurrenders(type === 'DELETED' ? undefined : object);
+    } else if (labels?.type === 'chunk') {
+      // Chunks are written after their index, which may have been read too early.
+      const address = addressOf(this.driver, namespace, labels.key);
+      const revision = address && this.ledger.records.find(address);
+      if (type !== 'DELETED' && revision?.content?.problem) await this.read(revision);
+    } else {
+      const header = type === 'DELETED' ? undefined : readHeader(this.driver, object.metadata);
+      const address = addressOf(this.driver, namespace, name);
+      const history = header ? await this.put(header, object) : address && this.ledger.records.remove(address, Date.now());
+      if (history) await this.complete(history);
+    }
+  }
+
+  private async list(narrowing: string, whole: boolean, seen: Set<Revision | undefined>): Promise<void> {
+    const query = { labelSelector: this.selector + narrowing };
+    const pages = whole ? listPages(this.api, this.path, RECORDS_PER_PAGE, { query }) : listPages(this.api, this.path, HEADERS_PER_PAGE, { query, metadataOnly: 'list' });
+    for await (const page of pages) {
+      for (const record of page.items) {
+        const header = readHeader(this.driver, record.metadata);
+        if (!header) continue;
+        await this.put(header, whole ? record : undefined);
+        seen.add(this.ledger.records.find(header));
+      }
+      this.options.onProgress?.();
+    }
+  }
+
+  private async put(header: RecordHeader, record: KubeObject | undefined): Promise<History> {
+    const isPast = header.status === 'superseded' || header.status === 'uninstalled';
+    return this.store(header, record && !isPast ? await readContent(header, record, chunksIn(this.api, header.storageNamespace)) : undefined);
+  }
+
+  private store(header: RecordHeader, content: Content | undefined): History {
+    const known = this.ledger.records.find(header);
+    const knownProblem = known?.content?.problem;
+    // A rewrite replaces a record's chunks one by one, and leaves its objects as they were.
+    const kept = content?.problem === MISSING_CHUNK && known?.content && !knownProblem && known.header.uid === header.uid;
+    const history = this.ledger.records.put(header, kept ? known.content : content, Date.now());
+    const problem = history.find(header.version)?.content?.problem;
+    if (problem && problem !== knownProblem) this.options.onUnreadable?.(header, problem);
+    return history;
+  }
+
+  private async complete(history: History): Promise<void> {
+    for (let [next] = this.ledger.records.unread(history); next; [next] = this.ledger.records.unread(history)) await this.read(next);
+  }
+
+  /** Takes only the content: the status must change in the order of the events. */
+  private async read({ header }: Revision): Promise<void> {
+    const record = await getIfExists(this.api, recordPath(header));
+    if (record) this.store(header, await readContent(header, record, chunksIn(this.api, header.storageNamespace)));
+    else this.ledger.records.remove(header, Date.now());
+  }
+}
