@@ -1,0 +1,30 @@
+/** The watch can lag. This says when a verdict must not rest on that, and what to do if the ledger cannot catch up. */
+import { describeObject, isContainer } from '../common/objects';
+import type { Decision, Refuse } from '../rules/decision';
+import { lostMarks } from '../rules/marks';
+import type { GuardedRequest, Situation } from '../rules/request';
+
+export function needsCatchUp({ request, claims }: Situation<GuardedRequest>, decisions: Decision[], isLive: boolean): boolean {
+  const [first] = decisions;
+  if (!first || first.rule === 'exempt' || first.rule === 'override') return false;
+  if (decisions.some((decision) => decision.action === 'refuse')) return true;
+  if (request.operation === 'DELETE') {
+    if (isContainer(request.ref)) return true;
+    if (first.action === 'allow' && first.routine) return !isLive;
+    return first.owner !== undefined || claims.holders.length > 0;
+  }
+  // These verdicts would be stricter if a holder had appeared a moment ago.
+  const { metadata } = request.oldObject;
+  if (metadata.deletionTimestamp || claims.holders.length) return false;
+  return decisions.some(({ rule }) => rule === 'transfer' || rule === 'finalizer-removal') || lostMarks(metadata, request.object.metadata).length > 0;
+}
+
+/** An update that the old ledger allows goes ahead: the mutating hook fails open too. */
+export function mustWait({ request }: Situation<GuardedRequest>, decisions: Decision[]): boolean {
+  return request.operation === 'DELETE' || decisions.some((decision) => decision.action === 'refuse');
+}
+
+export function ledgerBehind({ request }: Situation<GuardedRequest>, owner: string | undefined): Refuse {
+  const message = `cannot judge ${describeObject(request.ref)} until it has caught up with Helm's records`;
+  return { action: 'refuse', code: 503, rule: 'ledger-behind', message, advice: 'Try again, or run release-guard doctor', owner };
+}
