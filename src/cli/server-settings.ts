@@ -1,0 +1,23 @@
+import type { Api } from '../kube/api';
+import type { Policy } from '../policy/policy';
+import type { CertificateSource } from '../tls/source';
+
+/** What `serve` and `dev` tell the one server that they both run. */
+export interface ServerSettings {
+  api: Api;
+  namespace: string;
+  policy: Policy;
+  logLevel: string;
+  /** Every interface if undefined. */
+  host: string | undefined;
+  port: number;
+  healthPort: number;
+  certificates: CertificateSource;
+  clientAuth?: { ca: string; names: string[] };
+  shutdownDelay: number;
+  /** The replica turns ready when this resolves. */
+  onListening?(port: number, stopping: AbortSignal): Promise<void>;
+  onStopping?(): Promise<void>;
+}
+
+export type RunServer = (settings: ServerSettings) => Promise<void>;

@@ -1,0 +1,81 @@
+import { once } from 'node:events';
+import { Guard } from './admission/guard';
+import { stampRecord } from './admission/stamping';
+import { createLog } from './audit/log';
+import { runCli } from './cli/program';
+import type { ServerSettings } from './cli/server-settings';
+import { formatTime, sleep } from './common/time';
+import { LedgerFeed } from './ledger/feed';
+import { Ledger } from './ledger/ledger';
+import { healthServer } from './server/health';
+import { close, listen } from './server/listen';
+import { admissionApp } from './server/routes';
+import { WebhookServer } from './server/webhook-server';
+import { expiryOf } from './tls/certificates';
+
+/** Runs until SIGTERM or SIGINT. */
+async function runServer(settings: ServerSettings): Promise<void> {
+  const { api, policy, namespace: guardNamespace } = settings;
+  const log = createLog(settings.logLevel);
+  const draining = new AbortController();
+  const stopping = new AbortController();
+  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => draining.abort());
+  const signalled = once(draining.signal, 'abort');
+
+  const ledger = new Ledger(policy);
+  const feed = new LedgerFeed(api, ledger, { guardNamespace, recordOwners: policy.recordOwners }, log);
+  const guard = new Guard({ policy, guardNamespace, ledger, feed, log, now: Date.now, record: (entry, silent) => log.decision(entry, silent) });
+
+  let isLoaded = false;
+  let certificateExpiry: number | undefined;
+  const webhook = new WebhookServer(admissionApp({
+    handlers: {
+      validate: (review) => guard.admit(review, 'DELETE'),
+      mutate: (review) => guard.admit(review, 'UPDATE'),
+      stamp: (review) => stampRecord(review, Date.now()),
+    },
+    isLoaded: () => isLoaded,
+    isDraining: () => draining.signal.aborted,
+    observe: () => undefined,
+    log,
+  }), settings.clientAuth);
+
+  let unreadyBecause: string | undefined = 'waiting for the certificate and the release records';
+  const health = healthServer({ unreadyBecause: () => unreadyBecause });
+  const healthPort = await listen(health, settings.healthPort, settings.host);
+  log.info({ healthPort, mode: policy.mode }, 'starting');
+
+  async function start(): Promise<void> {
+    await Promise.all([
+      feed.start(stopping.signal).then(() => (isLoaded = true)),
+      settings.certificates((pair) => {
+        webhook.useCertificate(pair);
+        certificateExpiry = expiryOf(pair.cert);
+        log.info({ expires: formatTime(certificateExpiry) }, 'loaded the serving certificate');
+      }, log, stopping.signal),
+    ]);
+    if (draining.signal.aborted) return;
+    const port = await listen(webhook.server, settings.port, settings.host);
+    await settings.onListening?.(port, draining.signal);
+    if (draining.signal.aborted) return;
+    unreadyBecause = undefined;
+    log.info({ port, healthPort }, 'ready');
+  }
+
+  try {
+    await Promise.race([start().then(() => signalled), signalled]);
+  } finally {
+    const wasReady = !unreadyBecause;
+    unreadyBecause = 'shutting down';
+    draining.abort();
+    log.info({}, 'shutting down');
+    await settings.onStopping?.();
+    // The API server goes on calling until it learns that this replica is unready.
+    if (wasReady) await sleep(settings.shutdownDelay);
+    await close(webhook.server);
+    stopping.abort();
+    await close(health);
+  }
+}
+
+void runCli(process.argv, runServer);

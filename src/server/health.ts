@@ -1,0 +1,17 @@
+import { createServer, type Server } from 'node:http';
+import express from 'express';
+
+export interface HealthParts {
+  /** Why the replica should get no traffic; undefined when it is ready. */
+  unreadyBecause(): string | undefined;
+}
+
+export function healthServer(parts: HealthParts): Server {
+  const app = express().disable('x-powered-by');
+  app.get('/healthz', (_request, response) => void response.type('text').send('ok\n'));
+  app.get('/readyz', (_request, response) => {
+    const cause = parts.unreadyBecause();
+    response.status(cause ? 503 : 200).type('text').send(`${cause ?? 'ok'}\n`);
+  });
+  return createServer(app);
+}
