@@ -1,0 +1,57 @@
+/** The real TLS server, rules and ledger, fed with records by hand instead of by a cluster. */
+import { Guard, type GuardParts } from '../src/admission/guard';
+import type { AdmissionResponse } from '../src/admission/response';
+import { stampRecord } from '../src/admission/stamping';
+import type { KubeObject } from '../src/common/objects';
+import { DAY } from '../src/common/time';
+import { Ledger } from '../src/ledger/ledger';
+import { loadSavedRecords } from '../src/ledger/saved-records';
+import { policyFrom } from '../src/policy/parse';
+import { close, listen } from '../src/server/listen';
+import { admissionApp } from '../src/server/routes';
+import { WebhookServer } from '../src/server/webhook-server';
+import { makeAuthority, makeCertificate } from '../src/tls/certificates';
+import { type Answer, exchange } from './http';
+
+export interface OfflineGuard {
+  port: number;
+  ca: string;
+  /** Replaces what the guard knows, and sets its clock. */
+  know(records: KubeObject[], time: number): Promise<void>;
+  post(route: string, body: unknown): Promise<Answer<{ response: AdmissionResponse }>>;
+  stop(): Promise<void>;
+}
+
+export async function startOfflineGuard(): Promise<OfflineGuard> {
+  const policy = policyFrom({});
+  const ignore = (): void => undefined;
+  const log = { debug: ignore, info: ignore, warn: ignore, error: (fields: object) => console.error(fields) };
+  const feed = { isLive: true, catchUp: () => Promise.resolve(true), surrenders: { note: () => Promise.resolve(), forget: () => Promise.resolve() } };
+  const parts: GuardParts = { policy, guardNamespace: 'release-guard', ledger: new Ledger(policy), feed, record: ignore, log, now: Date.now };
+  const guard = new Guard(parts);
+  const webhook = new WebhookServer(admissionApp({
+    handlers: {
+      validate: (review) => guard.admit(review, 'DELETE'),
+      mutate: (review) => guard.admit(review, 'UPDATE'),
+      stamp: (review) => stampRecord(review, parts.now()),
+    },
+    isLoaded: () => true,
+    isDraining: () => false,
+    observe: ignore,
+    log,
+  }));
+  const authority = await makeAuthority(Date.now(), DAY);
+  webhook.useCertificate(await makeCertificate(authority, ['127.0.0.1'], Date.now(), DAY));
+  const port = await listen(webhook.server, 0, '127.0.0.1');
+  return {
+    port,
+    ca: authority.cert,
+    async know(records, time) {
+      const ledger = new Ledger(policy);
+      await loadSavedRecords(ledger, records, time);
+      Object.assign(parts, { ledger, now: () => time });
+    },
+    post: (route, body) => exchange(`https://127.0.0.1:${port}${route}`, { method: 'POST', ca: authority.cert }, body),
+    stop: () => close(webhook.server),
+  };
+}
