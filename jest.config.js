@@ -5,5 +5,6 @@ module.exports = {
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   // Each cluster file runs a control plane of its own; two at once starve a small machine.
   maxWorkers: 1,
+  maxConcurrency: 3,
   testTimeout: 120_000,
 };

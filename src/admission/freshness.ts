@@ -1,5 +1,6 @@
 /** The watch can lag. This says when a verdict must not rest on that, and what to do if the ledger cannot catch up. */
 import { describeObject, isContainer } from '../common/objects';
+import { ownerOf } from '../helm/marks';
 import type { Decision, Refuse } from '../rules/decision';
 import { lostMarks } from '../rules/marks';
 import type { GuardedRequest, Situation } from '../rules/request';
@@ -13,10 +14,11 @@ export function needsCatchUp({ request, claims }: Situation<GuardedRequest>, dec
     if (first.action === 'allow' && first.routine) return !isLive;
     return first.owner !== undefined || claims.holders.length > 0;
   }
-  // These verdicts would be stricter if a holder had appeared a moment ago.
+  // These verdicts would differ if a holder or a surrender had appeared a moment ago.
   const { metadata } = request.oldObject;
-  if (metadata.deletionTimestamp || claims.holders.length) return false;
-  return decisions.some(({ rule }) => rule === 'transfer' || rule === 'finalizer-removal') || lostMarks(metadata, request.object.metadata).length > 0;
+  if (metadata.deletionTimestamp) return false;
+  return decisions.some(({ rule }) => rule === 'transfer' || (rule === 'finalizer-removal' && !claims.holders.length))
+    || (!claims.holders.includes(ownerOf(metadata) ?? '') && lostMarks(metadata, request.object.metadata).length > 0);
 }
 
 /** An update that the old ledger allows goes ahead: the mutating hook fails open too. */

@@ -62,8 +62,7 @@ export class Guard {
     const { parts } = this;
     if (request.dryRun && request.ref.name === POLICY_NAME && request.ref.namespace === parts.guardNamespace) return { ...allowed(uid), warnings: [PROBE_ANSWER] };
     const judgement = judge(parts, request, parts.now());
-    const isTransfer = judgement.decisions.some((decision) => decision.rule === 'transfer');
-    return isTransfer || needsCatchUp(judgement.situation, judgement.decisions, parts.feed.isLive) ? this.admitCarefully(request) : this.conclude(judgement);
+    return needsCatchUp(judgement.situation, judgement.decisions, parts.feed.isLive) ? this.admitCarefully(request) : this.conclude(judgement);
   }
 
   private async admitCarefully(request: GuardedRequest): Promise<AdmissionResponse> {

@@ -11,7 +11,7 @@ const TOP_LEVEL_LINE = /^[^ \n#].*/gm;
 const KEY_LINE = /^([A-Za-z][\w-]*):(?: +(.*))?$/;
 const SIMPLE_VALUE = /^(?:([A-Za-z0-9][\w./@-]*(?::+[\w./@-]+)*)|"([\w./@:-]*)"|'([\w./@:-]*)')(?: +#.*| *)$/;
 const NO_VALUE = /^(?:#.*)?$/;
-const CLOSED_LINE = /^[^"'[\]{}]*(?:(?:"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'|\{\}|\[\]) *)?$/;
+const CLOSED_LINE = /^[^"'[\]{}]*(?:(?:"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'|\{\}|\[\])(?: +#.*| *))?$/;
 const OTHER_LINE_BREAKS = /[\r\x85\u2028\u2029\ufeff]/;
 const TRACKING_MARKS = /argocd\.argoproj\.io\/tracking-id|kustomize\.toolkit\.fluxcd\.io\/|\\[xuU/]|: +\*/;
 /** Longer lines could overflow the stack of the regular expressions above. */

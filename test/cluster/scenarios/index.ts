@@ -1,0 +1,6 @@
+import adoption from './adoption';
+import deletes from './deletes';
+import interruptions from './interruptions';
+import updates from './updates';
+
+export default [...adoption, ...interruptions, ...deletes, ...updates];

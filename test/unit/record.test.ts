@@ -1,0 +1,81 @@
+import { gzipSync } from 'node:zlib';
+import fc from 'fast-check';
+import { readContent } from '../../src/helm/content';
+import { readHeader } from '../../src/helm/record';
+import { stampFor } from '../../src/rules/stamp';
+import { ago, NOW } from '../support/judge';
+import { configMap, encodeRelease, manifestOf, record } from '../support/objects';
+
+const RELEASE = JSON.stringify({ name: 'a', namespace: 'prod', manifest: manifestOf([configMap('x')]), config: { password: 'hunter2' } });
+const read = (data, driver = 'secrets', chunks = {}) =>
+  readContent({ driver, storageNamespace: 'flux', name: 'a', version: 1 }, { metadata: {}, data }, async (name) => chunks[name]);
+const secret = (bytes) => ({ release: encodeRelease(Buffer.from(bytes)) });
+
+describe('payloads', () => {
+  const gzipped = gzipSync(RELEASE);
+  const chunked = { chunk: gzipped.subarray(0, 40).toString('base64'), extraChunks: Buffer.from('["rest"]').toString('base64') };
+
+  test.each([
+    ['a Secret', () => read(secret(gzipped))],
+    ['plain JSON', () => read(secret(RELEASE))],
+    ['a ConfigMap', () => read({ release: gzipped.toString('base64') }, 'configmaps')],
+    ['chunks', () => read(chunked, 'secrets', { rest: { data: { chunk: gzipped.subarray(40).toString('base64') } } })],
+  ])('%s gives identities in the payload\'s namespace, and nothing else', async (_name, reading) => {
+    expect(await reading()).toEqual({ namespace: 'prod', hooks: [], objects: [{ apiVersion: 'v1', group: '', kind: 'ConfigMap', namespace: 'prod', name: 'x' }] });
+  });
+
+  const bomb = gzipSync(Buffer.alloc(65 * 2 ** 20, ' '));
+  test.each([
+    ['no key', {}, 'it has no "release" key'],
+    ['truncated gzip', secret(gzipped.subarray(0, 50)), 'its gzip data is corrupt'],
+    ['no JSON', secret('password: hunter2'), 'it does not hold a release as JSON'],
+    ['a manifest of the wrong type', secret('{"manifest":[]}'), 'its manifest is not text'],
+    ['a forged namespace', secret('{"namespace":"a/b"}'), 'its namespace is not a valid name'],
+    ['a bomb', secret(bomb), 'it inflates past 64 MiB'],
+    ['a bomb that understates its size', secret(Buffer.concat([bomb, gzipSync('')])), 'it inflates past 64 MiB'],
+    ['a bomb of JSON values', secret(gzipSync(`{"config":[${'{},'.repeat(600_000)}{}]}`)), 'its JSON has more than 1000000 values'],
+    ['a missing chunk', chunked, 'one of its chunks is missing'],
+    ['a chunk name that is a path', { ...chunked, extraChunks: Buffer.from('["../x"]').toString('base64') }, 'its list of chunks is corrupt'],
+  ])('%s is reported', async (_name, data, problem) => {
+    expect(await read(data)).toEqual({ objects: [], hooks: [], problem });
+  });
+
+  test('no damage to a record makes the reader throw or quote it', async () => {
+    const damaged = (bytes) => fc.array(fc.tuple(fc.nat(bytes.length - 1), fc.nat(255)), { minLength: 1, maxLength: 4 }).map((changes) => {
+      const copy = Buffer.from(bytes);
+      for (const [position, byte] of changes) copy[position] = byte;
+      return copy;
+    });
+    const shapes = fc.record({ manifest: fc.oneof(fc.jsonValue(), fc.json()), namespace: fc.jsonValue(), hooks: fc.array(fc.oneof(fc.jsonValue(), fc.record({ manifest: fc.json(), events: fc.jsonValue() }))) }, { requiredKeys: [] });
+    await fc.assert(fc.asyncProperty(fc.oneof(damaged(gzipped), damaged(Buffer.from(RELEASE)), shapes.map((shape) => JSON.stringify(shape))), async (bytes) => {
+      expect(JSON.stringify(await read(secret(bytes)))).not.toContain('hunter2');
+    }), { seed: 3, numRuns: 3000 });
+  });
+});
+
+test('a header comes from the name and labels, and a copy under another name is no record', () => {
+  const { metadata } = record({ name: 'my.app.v2', version: 12, status: 'failed', createdAt: ago(60) });
+  expect(readHeader('secrets', metadata)).toMatchObject({ name: 'my.app.v2', version: 12, status: 'failed', writtenAt: ago(60), stamp: undefined });
+  expect(readHeader('secrets', { ...metadata, name: `${metadata.name}-backup` })).toBeUndefined();
+});
+
+describe('stamps', () => {
+  const old = { user: 'bob', at: ago(5), deployed: false, operation: 'upgrade' };
+  const at = (status, stamp) => record({ name: 'a', status, stamp });
+  const mine = (deployed, operation) => ({ user: 'alice', at: NOW, deployed, operation });
+
+  test.each([
+    ['a new pending record', at('pending-install'), undefined, mine(false, 'install')],
+    ['a stamp that the client sent', at('pending-upgrade', { ...old, deployed: true }), undefined, mine(false, 'upgrade')],
+    ['a failure', at('failed'), at('pending-rollback', old), mine(false, 'rollback')],
+    ['the uninstall of a deployed revision', at('uninstalling'), at('deployed'), mine(true, 'uninstall')],
+    ['its rerun', { ...at('uninstalling'), data: { release: 'new' } }, at('uninstalling', { ...old, deployed: true }), mine(true, 'uninstall')],
+    ['the uninstall of a failed install', at('uninstalling'), at('pending-install'), mine(false, 'uninstall')],
+    ['an unchanged payload', at('pending-upgrade', { ...old, user: 'forged' }), at('pending-upgrade', old), old],
+    ['an unchanged payload that had no stamp', at('pending-upgrade'), at('pending-upgrade'), undefined],
+    ['a failed record that a rollback supersedes', at('superseded'), at('failed', old), old],
+    ['a success', at('deployed', old), at('pending-upgrade', old), undefined],
+  ])('%s', (_name, written, before, expected) => {
+    expect(stampFor(written, before, 'alice', NOW)).toEqual(expected);
+  });
+});
