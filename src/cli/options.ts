@@ -19,6 +19,10 @@ export function namespaceName(text: string): string {
   return text;
 }
 
+export function repeatable(value: string, earlier: string[] | undefined): string[] {
+  return [...(earlier ?? []), value];
+}
+
 export function durationOption(flags: string, description: string, fallback: string): Option {
   return new Option(flags, description).argParser(duration).default(duration(fallback), fallback);
 }

@@ -3,7 +3,9 @@ import { version } from '../../package.json';
 import { codeOf, UserError } from '../common/errors';
 import { printable } from '../common/text';
 import { ApiError, hasStatus } from '../kube/api';
+import { certsCommand } from './commands/certs';
 import { devCommand } from './commands/dev';
+import { doctorCommand } from './commands/doctor';
 import { serveCommand } from './commands/serve';
 import type { RunServer } from './server-settings';
 
@@ -24,7 +26,7 @@ export async function runCli(argv: string[], runServer: RunServer): Promise<void
     .description('Stops Helm releases from deleting each other\'s objects, and restores metadata that writes strip.')
     .version(version)
     .exitOverride();
-  for (const command of [serveCommand(runServer), devCommand(runServer)]) program.addCommand(command.exitOverride());
+  for (const command of [serveCommand(runServer), devCommand(runServer), certsCommand(), doctorCommand()]) program.addCommand(command.exitOverride());
   // A reader such as `head` may leave early.
   process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : EXIT_ERROR));
   try {

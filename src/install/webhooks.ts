@@ -5,6 +5,8 @@ import { GUARD, GUARD_NAMESPACE, OWN_LABELS } from '../common/names';
 import { WEBHOOK_API, type Webhook, type WebhookConfiguration, WEBHOOK_KINDS, type WebhookKind } from '../kube/webhook-configuration';
 import type { Policy } from '../policy/policy';
 
+export const HOOK_NAMES: string[] = template.match(/(?<=name: )\w+\.release-guard\.io/g) ?? [];
+
 export interface Endpoint {
   /** Without a path. */
   url: string;

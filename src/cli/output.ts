@@ -1,0 +1,36 @@
+import { Option } from 'commander';
+import { printable } from '../common/text';
+
+/** A command's exit code when it worked and found something wrong. */
+export const EXIT_FINDINGS = 1;
+
+export type Format = 'table' | 'json' | 'csv';
+
+export function outputOption(...formats: Format[]): Option {
+  return new Option('-o, --output <format>', 'the output format').choices(formats).default('table');
+}
+
+/** Each line may hold text from the cluster, which must not drive the terminal. */
+export function printLines(lines: string[]): void {
+  if (lines.length) process.stdout.write(`${lines.map(printable).join('\n')}\n`);
+}
+
+/** For notes that are no part of the result, so that pipes stay clean. */
+export function printNote(note: string): void {
+  console.error(printable(note));
+}
+
+export function printJson(value: unknown): void {
+  printLines(JSON.stringify(value, null, 2).split('\n'));
+}
+
+/** Aligns rows, and keeps its column widths from one call to the next. */
+export class Table {
+  private readonly widths: number[] = [];
+
+  lines(rows: string[][]): string[] {
+    const safeRows = rows.map((row) => row.map((cell) => printable(cell) || '-'));
+    for (const row of safeRows) row.forEach((cell, column) => (this.widths[column] = Math.max(this.widths[column] ?? 0, cell.length)));
+    return safeRows.map((row) => row.map((cell, column) => cell.padEnd(this.widths[column] ?? 0)).join('   ').trimEnd());
+  }
+}

@@ -1,0 +1,38 @@
+import { type Command, Option } from 'commander';
+import { GUARD, GUARD_NAMESPACE } from '../common/names';
+import type { Api } from '../kube/api';
+import { connect } from '../kube/client';
+import type { ClusterOptions } from '../kube/kubeconfig';
+import { ignoring } from '../kube/requests';
+import { webhookPath } from '../kube/webhook-configuration';
+import { namespaceName, withClusterOptions } from './options';
+
+export interface SessionOptions extends ClusterOptions {
+  namespace?: string;
+  allNamespaces?: boolean;
+  guardNamespace?: string;
+}
+
+/** What every command that talks to a cluster starts from. */
+export interface Session {
+  api: Api;
+  /** From `-n`, else from the kubeconfig's context. */
+  namespace: string;
+  guardNamespace: string;
+}
+
+export function withSessionOptions(command: Command, namespaceHelp = 'the namespace (default: the context\'s)'): Command {
+  return withClusterOptions(command)
+    .option('-n, --namespace <name>', namespaceHelp, namespaceName)
+    .addOption(new Option('--guard-namespace <name>', `where the guard is installed (default: as registered, else ${GUARD})`).argParser(namespaceName));
+}
+
+export async function openSession(options: SessionOptions): Promise<Session> {
+  const { api, defaultNamespace } = connect(options);
+  const registered = options.guardNamespace ? undefined : await ignoring([403, 404], api.call('GET', webhookPath('validating'), { metadataOnly: 'object' }));
+  return {
+    api,
+    namespace: options.namespace ?? defaultNamespace,
+    guardNamespace: options.guardNamespace ?? registered?.metadata.annotations?.[GUARD_NAMESPACE] ?? GUARD,
+  };
+}
