@@ -32,6 +32,7 @@ const PROGRAMS = {
   helm3: { binary: 'helm', alias: 'helm3', condaPackage: 'kubernetes-helm=3.19', versionArguments: ['version', '--short'], version: /^v3\.(19|[2-9]\d)\./ },
   helm4: { binary: 'helm', alias: 'helm4', condaPackage: 'kubernetes-helm=4.2', versionArguments: ['version', '--short'], version: /^v4\.([2-9]|\d\d)\./ },
   promtool: { binary: 'promtool', condaPackage: 'prometheus', versionArguments: ['--version'], version: /version [23]\./ },
+  imageNode: { binary: 'node', condaPackage: 'nodejs=24', versionArguments: ['--version'], version: /^v24\./ },
   wrk: { binary: 'wrk', condaPackage: 'wrk', versionArguments: ['--version'], version: /wrk/ },
 } satisfies Record<string, Program>;
 

@@ -5,7 +5,7 @@ export default function setUp(globalConfig) {
   const patterns = globalConfig.testPathPatterns.patterns;
   if (patterns.length && patterns.every((pattern) => pattern.includes('unit'))) return;
 
-  const wanted = [...CONTROL_PLANE_PROGRAMS, 'helm3', 'helm4', 'oldApiServer', 'oldControllerManager'];
+  const wanted = [...CONTROL_PLANE_PROGRAMS, 'helm3', 'helm4', 'oldApiServer', 'oldControllerManager', 'imageNode'];
   const missing = wanted.filter((name) => !findProgram(name));
   process.env.MISSING_PROGRAMS = missing.join(',');
   if (!missing.length) return;

@@ -1,0 +1,17 @@
+FROM node:24-slim AS build
+WORKDIR /build
+COPY package.json package-lock.json ./
+RUN npm ci --ignore-scripts --no-audit --no-fund
+COPY tsconfig.json ./
+COPY scripts scripts
+COPY deploy/chart/files deploy/chart/files
+COPY src src
+RUN npm run build
+
+FROM node:24-slim
+# The bundle and its dependencies' licence notices. It writes no file, so the root file system can be read-only.
+COPY --from=build /build/dist /app
+USER 65532:65532
+EXPOSE 8443 8080
+ENTRYPOINT ["node", "/app/release-guard.js"]
+CMD ["serve"]

@@ -1,0 +1,57 @@
+{{- $keepsCertificates := eq .Values.tls.mode "self" -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "release-guard.metadata" (list . "release-guard") | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: release-guard
+  labels:
+    {{- include "release-guard.labels" . | nindent 4 }}
+rules:
+  # Helm keeps its records here, and RBAC cannot select by label or type.
+  - apiGroups: ['']
+    resources: [secrets, configmaps]
+    verbs: [get, list, watch]
+  {{- if $keepsCertificates }}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    resourceNames: [release-guard]
+    verbs: [get, watch, patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "release-guard.metadata" (list . "release-guard") | nindent 2 }}
+rules:
+  - apiGroups: ['']
+    resources: [secrets]
+    resourceNames: [release-guard-barrier{{ if $keepsCertificates }}, release-guard-tls{{ end }}]
+    verbs: [create, patch]
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [release-guard-barrier, release-guard-surrenders]
+    verbs: [create, patch]
+{{- range $kind := list "ClusterRole" "Role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  name: release-guard
+  {{- if eq $kind "Role" }}
+  namespace: {{ $.Release.Namespace | quote }}
+  {{- end }}
+  labels:
+    {{- include "release-guard.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: release-guard
+subjects:
+  - kind: ServiceAccount
+    name: release-guard
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}

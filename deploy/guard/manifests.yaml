@@ -1,0 +1,534 @@
+# Rendered from deploy/chart by `npm run manifests`. Do not edit.
+# Source: release-guard/templates/availability.yaml
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: release-guard
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+value: 1000000000
+description: For release-guard alone. Deletes of Helm's objects fail while it is down.
+---
+# Source: release-guard/templates/networkpolicy.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: release-guard
+  namespace: "release-guard"
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: release-guard
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports:
+        - port: 8443
+    - ports:
+        - port: 8080
+  egress:
+    - ports:
+        - port: 443
+        - port: 6443
+        - port: 8443
+    # Some clouds give Pods the API server's address as a name.
+    - ports:
+        - { port: 53, protocol: UDP }
+        - { port: 53, protocol: TCP }
+---
+# Source: release-guard/templates/availability.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: release-guard
+  namespace: "release-guard"
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  # A broken guard must not hold up a node drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: release-guard
+---
+# Source: release-guard/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: release-guard
+  namespace: "release-guard"
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+---
+# Source: release-guard/templates/state.yaml
+apiVersion: v1
+kind: Secret
+metadata:
+  name: release-guard-barrier
+  namespace: "release-guard"
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+    owner: release-guard
+---
+# Source: release-guard/templates/state.yaml
+apiVersion: v1
+kind: Secret
+metadata:
+  name: release-guard-tls
+  namespace: "release-guard"
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+---
+# Source: release-guard/templates/policy.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: release-guard-policy
+  namespace: "release-guard"
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+data:
+  policy.yaml: |
+    mode: enforce
+---
+# Source: release-guard/templates/state.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: release-guard-barrier
+  namespace: "release-guard"
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+    owner: release-guard
+---
+# Source: release-guard/templates/state.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: release-guard-surrenders
+  namespace: "release-guard"
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+    owner: release-guard
+---
+# Source: release-guard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: release-guard
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # Helm keeps its records here, and RBAC cannot select by label or type.
+  - apiGroups: ['']
+    resources: [secrets, configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    resourceNames: [release-guard]
+    verbs: [get, watch, patch]
+---
+# Source: release-guard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: release-guard
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: release-guard
+subjects:
+  - kind: ServiceAccount
+    name: release-guard
+    namespace: "release-guard"
+---
+# Source: release-guard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: release-guard
+  namespace: "release-guard"
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: ['']
+    resources: [secrets]
+    resourceNames: [release-guard-barrier, release-guard-tls]
+    verbs: [create, patch]
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [release-guard-barrier, release-guard-surrenders]
+    verbs: [create, patch]
+---
+# Source: release-guard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: release-guard
+  namespace: "release-guard"
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: release-guard
+subjects:
+  - kind: ServiceAccount
+    name: release-guard
+    namespace: "release-guard"
+---
+# Source: release-guard/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: release-guard
+  namespace: "release-guard"
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: release-guard
+  ports:
+    - name: webhook
+      port: 443
+      targetPort: webhook
+    - name: health
+      port: 8080
+      targetPort: health
+---
+# Source: release-guard/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: release-guard
+  namespace: "release-guard"
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: release-guard
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: release-guard
+        app.kubernetes.io/version: "0.1.0"
+      annotations:
+        release-guard.io/policy-checksum: d520018c86aa30b74a52f8b3fb9b8ad35e811805f2b9605b6dc653aa3f9648ce
+    spec:
+      serviceAccountName: release-guard
+      priorityClassName: release-guard
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: release-guard
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: release-guard
+      containers:
+        - name: release-guard
+          image: "release-guard:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --namespace=release-guard
+            - --policy=/etc/release-guard/policy/policy.yaml
+            - --log-level=info
+            - --ca-lifetime=1095d
+            - --cert-lifetime=90d
+          ports:
+            - name: webhook
+              containerPort: 8443
+            - name: health
+              containerPort: 8080
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: health
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: health
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 192Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: policy
+              mountPath: /etc/release-guard/policy
+              readOnly: true
+      volumes:
+        - name: policy
+          configMap:
+            name: release-guard-policy
+---
+# Source: release-guard/templates/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: release-guard
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    release-guard.io/namespace: "release-guard"
+webhooks:
+  - clientConfig:
+      service:
+        name: release-guard
+        namespace: "release-guard"
+        port: 443
+        path: /mutate
+    admissionReviewVersions:
+    - v1
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: '!(request.userInfo.username in ["system:apiserver","system:kube-controller-manager","system:kube-scheduler","system:serviceaccount:kube-system:attachdetach-controller","system:serviceaccount:kube-system:bootstrap-signer","system:serviceaccount:kube-system:certificate-controller","system:serviceaccount:kube-system:cloud-node-controller","system:serviceaccount:kube-system:clusterrole-aggregation-controller","system:serviceaccount:kube-system:cronjob-controller","system:serviceaccount:kube-system:daemon-set-controller","system:serviceaccount:kube-system:deployment-controller","system:serviceaccount:kube-system:device-taint-eviction-controller","system:serviceaccount:kube-system:disruption-controller","system:serviceaccount:kube-system:endpoint-controller","system:serviceaccount:kube-system:endpointslice-controller","system:serviceaccount:kube-system:endpointslicemirroring-controller","system:serviceaccount:kube-system:ephemeral-volume-controller","system:serviceaccount:kube-system:expand-controller","system:serviceaccount:kube-system:generic-garbage-collector","system:serviceaccount:kube-system:horizontal-pod-autoscaler","system:serviceaccount:kube-system:job-controller","system:serviceaccount:kube-system:legacy-service-account-token-cleaner","system:serviceaccount:kube-system:namespace-controller","system:serviceaccount:kube-system:node-controller","system:serviceaccount:kube-system:persistent-volume-binder","system:serviceaccount:kube-system:pod-garbage-collector","system:serviceaccount:kube-system:podcertificaterequestcleaner","system:serviceaccount:kube-system:pv-protection-controller","system:serviceaccount:kube-system:pvc-protection-controller","system:serviceaccount:kube-system:replicaset-controller","system:serviceaccount:kube-system:replication-controller","system:serviceaccount:kube-system:resource-claim-controller","system:serviceaccount:kube-system:resourcequota-controller","system:serviceaccount:kube-system:root-ca-cert-publisher","system:serviceaccount:kube-system:route-controller","system:serviceaccount:kube-system:selinux-warning-controller","system:serviceaccount:kube-system:service-account-controller","system:serviceaccount:kube-system:service-cidrs-controller","system:serviceaccount:kube-system:service-controller","system:serviceaccount:kube-system:statefulset-controller","system:serviceaccount:kube-system:storage-version-garbage-collector","system:serviceaccount:kube-system:storage-version-migrator-controller","system:serviceaccount:kube-system:token-cleaner","system:serviceaccount:kube-system:ttl-after-finished-controller","system:serviceaccount:kube-system:ttl-controller","system:serviceaccount:kube-system:validatingadmissionpolicy-status-controller","system:serviceaccount:kube-system:volumeattributesclass-protection-controller"])
+        && !(request.userInfo.username in []) && !["system:nodes"].exists(group, group
+        in request.userInfo.?groups.orValue([])) && !(request.?namespace.orValue('''')
+        in [])'
+      name: not-exempt
+    - expression: 'request.kind.group == '''' ? request.kind.kind != ''Event'' && !(request.kind.kind
+        in [''Secret'', ''ConfigMap''] && oldObject.metadata.name.startsWith(''sh.helm.release.v1.''))
+        : !(request.kind.group in [''coordination.k8s.io'', ''events.k8s.io''])'
+      name: not-a-lease-event-or-record
+    - expression: 'request.?namespace.orValue('''') == ''release-guard'' ? (request.?dryRun.orValue(false)
+        && oldObject.metadata.name == ''release-guard-policy'') || (request.kind.kind
+        != ''Namespace'' && oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''')
+        != ''release-guard'') : request.?namespace.orValue('''') != '''' || !oldObject.metadata.name.contains(''release-guard'')
+        || oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''') != ''release-guard'''
+      name: not-the-guard
+    - expression: (has(oldObject.metadata.finalizers) && (!has(object.metadata.finalizers)
+        || (oldObject.metadata.finalizers != object.metadata.finalizers && (size(oldObject.metadata.finalizers)
+        > 16 || oldObject.metadata.finalizers.exists(finalizer, !(finalizer in object.metadata.finalizers))))))
+        || (oldObject.metadata.?annotations[?'meta.helm.sh/release-name'].hasValue() &&
+        (oldObject.metadata.annotations[?'meta.helm.sh/release-name'] != object.metadata.?annotations[?'meta.helm.sh/release-name']
+        || oldObject.metadata.annotations[?'meta.helm.sh/release-namespace'] != object.metadata.?annotations[?'meta.helm.sh/release-namespace']
+        || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].hasValue() &&
+        !object.metadata.?labels[?'app.kubernetes.io/managed-by'].hasValue()))) || (object.metadata.?annotations[?'release-guard.io/unguarded-until'].hasValue()
+        && object.metadata.annotations[?'release-guard.io/unguarded-until'] != oldObject.metadata.?annotations[?'release-guard.io/unguarded-until'])
+        || (object.metadata.?creationTimestamp.orValue(null) == null && ((has(oldObject.metadata.ownerReferences)
+        && (!has(object.metadata.ownerReferences) || oldObject.metadata.ownerReferences
+        != object.metadata.ownerReferences)) || (has(oldObject.metadata.labels) && (!has(object.metadata.labels)
+        || size(oldObject.metadata.labels) > 64 || oldObject.metadata.labels.exists(key,
+        !(key in object.metadata.labels)))) || (has(oldObject.metadata.annotations) &&
+        (!has(object.metadata.annotations) || size(oldObject.metadata.annotations) > 64
+        || oldObject.metadata.annotations.exists(key, !(key in object.metadata.annotations))))))
+      name: loses-something-or-sets-an-override
+    matchPolicy: Equivalent
+    name: restore.release-guard.io
+    reinvocationPolicy: Never
+    rules:
+    - apiGroups:
+      - '*'
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - '*'
+      scope: '*'
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 3
+  - clientConfig:
+      service:
+        name: release-guard
+        namespace: "release-guard"
+        port: 443
+        path: /stamp
+    admissionReviewVersions:
+    - v1
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: object.metadata.?name.orValue('').startsWith('sh.helm.release.v1.')
+        && !(request.userInfo.username in ["system:apiserver","system:kube-controller-manager","system:kube-scheduler","system:serviceaccount:kube-system:attachdetach-controller","system:serviceaccount:kube-system:bootstrap-signer","system:serviceaccount:kube-system:certificate-controller","system:serviceaccount:kube-system:cloud-node-controller","system:serviceaccount:kube-system:clusterrole-aggregation-controller","system:serviceaccount:kube-system:cronjob-controller","system:serviceaccount:kube-system:daemon-set-controller","system:serviceaccount:kube-system:deployment-controller","system:serviceaccount:kube-system:device-taint-eviction-controller","system:serviceaccount:kube-system:disruption-controller","system:serviceaccount:kube-system:endpoint-controller","system:serviceaccount:kube-system:endpointslice-controller","system:serviceaccount:kube-system:endpointslicemirroring-controller","system:serviceaccount:kube-system:ephemeral-volume-controller","system:serviceaccount:kube-system:expand-controller","system:serviceaccount:kube-system:generic-garbage-collector","system:serviceaccount:kube-system:horizontal-pod-autoscaler","system:serviceaccount:kube-system:job-controller","system:serviceaccount:kube-system:legacy-service-account-token-cleaner","system:serviceaccount:kube-system:namespace-controller","system:serviceaccount:kube-system:node-controller","system:serviceaccount:kube-system:persistent-volume-binder","system:serviceaccount:kube-system:pod-garbage-collector","system:serviceaccount:kube-system:podcertificaterequestcleaner","system:serviceaccount:kube-system:pv-protection-controller","system:serviceaccount:kube-system:pvc-protection-controller","system:serviceaccount:kube-system:replicaset-controller","system:serviceaccount:kube-system:replication-controller","system:serviceaccount:kube-system:resource-claim-controller","system:serviceaccount:kube-system:resourcequota-controller","system:serviceaccount:kube-system:root-ca-cert-publisher","system:serviceaccount:kube-system:route-controller","system:serviceaccount:kube-system:selinux-warning-controller","system:serviceaccount:kube-system:service-account-controller","system:serviceaccount:kube-system:service-cidrs-controller","system:serviceaccount:kube-system:service-controller","system:serviceaccount:kube-system:statefulset-controller","system:serviceaccount:kube-system:storage-version-garbage-collector","system:serviceaccount:kube-system:storage-version-migrator-controller","system:serviceaccount:kube-system:token-cleaner","system:serviceaccount:kube-system:ttl-after-finished-controller","system:serviceaccount:kube-system:ttl-controller","system:serviceaccount:kube-system:validatingadmissionpolicy-status-controller","system:serviceaccount:kube-system:volumeattributesclass-protection-controller"])
+        && !(request.namespace == 'release-guard' && object.metadata.?labels[?'name'].orValue('')
+        == 'release-guard')
+      name: a-record-but-not-the-guards
+    - expression: '!(object.metadata.?labels[?''status''].orValue('''') in [''deployed'',
+        ''superseded'', ''uninstalled'']) || object.metadata.?annotations[?''release-guard.io/stamp''].hasValue()
+        || (object.metadata.labels[''status''] == ''superseded'' && oldObject != null
+        && oldObject.metadata.?annotations[?''release-guard.io/stamp''].hasValue())'
+      name: may-need-a-stamp
+    matchPolicy: Equivalent
+    name: stamp.release-guard.io
+    objectSelector:
+      matchExpressions:
+      - key: owner
+        operator: Exists
+      - key: status
+        operator: Exists
+    reinvocationPolicy: Never
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - secrets
+      - configmaps
+      scope: Namespaced
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 3
+---
+# Source: release-guard/templates/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: release-guard
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    release-guard.io/namespace: "release-guard"
+webhooks:
+  - clientConfig:
+      service:
+        name: release-guard
+        namespace: "release-guard"
+        port: 443
+        path: /validate
+    admissionReviewVersions:
+    - v1
+    failurePolicy: Fail
+    matchConditions:
+    - expression: '!(request.userInfo.username in ["system:apiserver","system:kube-controller-manager","system:kube-scheduler","system:serviceaccount:kube-system:attachdetach-controller","system:serviceaccount:kube-system:bootstrap-signer","system:serviceaccount:kube-system:certificate-controller","system:serviceaccount:kube-system:cloud-node-controller","system:serviceaccount:kube-system:clusterrole-aggregation-controller","system:serviceaccount:kube-system:cronjob-controller","system:serviceaccount:kube-system:daemon-set-controller","system:serviceaccount:kube-system:deployment-controller","system:serviceaccount:kube-system:device-taint-eviction-controller","system:serviceaccount:kube-system:disruption-controller","system:serviceaccount:kube-system:endpoint-controller","system:serviceaccount:kube-system:endpointslice-controller","system:serviceaccount:kube-system:endpointslicemirroring-controller","system:serviceaccount:kube-system:ephemeral-volume-controller","system:serviceaccount:kube-system:expand-controller","system:serviceaccount:kube-system:generic-garbage-collector","system:serviceaccount:kube-system:horizontal-pod-autoscaler","system:serviceaccount:kube-system:job-controller","system:serviceaccount:kube-system:legacy-service-account-token-cleaner","system:serviceaccount:kube-system:namespace-controller","system:serviceaccount:kube-system:node-controller","system:serviceaccount:kube-system:persistent-volume-binder","system:serviceaccount:kube-system:pod-garbage-collector","system:serviceaccount:kube-system:podcertificaterequestcleaner","system:serviceaccount:kube-system:pv-protection-controller","system:serviceaccount:kube-system:pvc-protection-controller","system:serviceaccount:kube-system:replicaset-controller","system:serviceaccount:kube-system:replication-controller","system:serviceaccount:kube-system:resource-claim-controller","system:serviceaccount:kube-system:resourcequota-controller","system:serviceaccount:kube-system:root-ca-cert-publisher","system:serviceaccount:kube-system:route-controller","system:serviceaccount:kube-system:selinux-warning-controller","system:serviceaccount:kube-system:service-account-controller","system:serviceaccount:kube-system:service-cidrs-controller","system:serviceaccount:kube-system:service-controller","system:serviceaccount:kube-system:statefulset-controller","system:serviceaccount:kube-system:storage-version-garbage-collector","system:serviceaccount:kube-system:storage-version-migrator-controller","system:serviceaccount:kube-system:token-cleaner","system:serviceaccount:kube-system:ttl-after-finished-controller","system:serviceaccount:kube-system:ttl-controller","system:serviceaccount:kube-system:validatingadmissionpolicy-status-controller","system:serviceaccount:kube-system:volumeattributesclass-protection-controller"])
+        && !(request.userInfo.username in []) && !["system:nodes"].exists(group, group
+        in request.userInfo.?groups.orValue([])) && !(request.?namespace.orValue('''')
+        in [])'
+      name: not-exempt
+    - expression: 'request.kind.group == '''' ? request.kind.kind != ''Event'' && !(request.kind.kind
+        in [''Secret'', ''ConfigMap''] && oldObject.metadata.name.startsWith(''sh.helm.release.v1.''))
+        : !(request.kind.group in [''coordination.k8s.io'', ''events.k8s.io''])'
+      name: not-a-lease-event-or-record
+    - expression: 'request.?namespace.orValue('''') == ''release-guard'' ? (request.?dryRun.orValue(false)
+        && oldObject.metadata.name == ''release-guard-policy'') || (request.kind.kind
+        != ''Namespace'' && oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''')
+        != ''release-guard'') : request.?namespace.orValue('''') != '''' || !oldObject.metadata.name.contains(''release-guard'')
+        || oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''') != ''release-guard'''
+      name: not-the-guard
+    - expression: oldObject.metadata.?deletionTimestamp.orValue(null) == null
+      name: not-terminating
+    - expression: ((oldObject.metadata.?annotations[?'meta.helm.sh/release-name'].orValue('')
+        != '' && oldObject.metadata.?annotations[?'meta.helm.sh/release-namespace'].orValue('')
+        != '') || oldObject.metadata.?annotations[?'release-guard.io/disowned-from'].hasValue())
+        && request.?namespace.orValue('') != 'kube-system' && {}[?request.?namespace.orValue('')].orValue('enforce')
+        == 'enforce'
+      name: owned-and-enforced
+    matchPolicy: Equivalent
+    name: owned.release-guard.io
+    rules:
+    - apiGroups:
+      - '*'
+      apiVersions:
+      - '*'
+      operations:
+      - DELETE
+      resources:
+      - '*'
+      scope: '*'
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 3
+  - clientConfig:
+      service:
+        name: release-guard
+        namespace: "release-guard"
+        port: 443
+        path: /validate
+    admissionReviewVersions:
+    - v1
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: '!(request.userInfo.username in ["system:apiserver","system:kube-controller-manager","system:kube-scheduler","system:serviceaccount:kube-system:attachdetach-controller","system:serviceaccount:kube-system:bootstrap-signer","system:serviceaccount:kube-system:certificate-controller","system:serviceaccount:kube-system:cloud-node-controller","system:serviceaccount:kube-system:clusterrole-aggregation-controller","system:serviceaccount:kube-system:cronjob-controller","system:serviceaccount:kube-system:daemon-set-controller","system:serviceaccount:kube-system:deployment-controller","system:serviceaccount:kube-system:device-taint-eviction-controller","system:serviceaccount:kube-system:disruption-controller","system:serviceaccount:kube-system:endpoint-controller","system:serviceaccount:kube-system:endpointslice-controller","system:serviceaccount:kube-system:endpointslicemirroring-controller","system:serviceaccount:kube-system:ephemeral-volume-controller","system:serviceaccount:kube-system:expand-controller","system:serviceaccount:kube-system:generic-garbage-collector","system:serviceaccount:kube-system:horizontal-pod-autoscaler","system:serviceaccount:kube-system:job-controller","system:serviceaccount:kube-system:legacy-service-account-token-cleaner","system:serviceaccount:kube-system:namespace-controller","system:serviceaccount:kube-system:node-controller","system:serviceaccount:kube-system:persistent-volume-binder","system:serviceaccount:kube-system:pod-garbage-collector","system:serviceaccount:kube-system:podcertificaterequestcleaner","system:serviceaccount:kube-system:pv-protection-controller","system:serviceaccount:kube-system:pvc-protection-controller","system:serviceaccount:kube-system:replicaset-controller","system:serviceaccount:kube-system:replication-controller","system:serviceaccount:kube-system:resource-claim-controller","system:serviceaccount:kube-system:resourcequota-controller","system:serviceaccount:kube-system:root-ca-cert-publisher","system:serviceaccount:kube-system:route-controller","system:serviceaccount:kube-system:selinux-warning-controller","system:serviceaccount:kube-system:service-account-controller","system:serviceaccount:kube-system:service-cidrs-controller","system:serviceaccount:kube-system:service-controller","system:serviceaccount:kube-system:statefulset-controller","system:serviceaccount:kube-system:storage-version-garbage-collector","system:serviceaccount:kube-system:storage-version-migrator-controller","system:serviceaccount:kube-system:token-cleaner","system:serviceaccount:kube-system:ttl-after-finished-controller","system:serviceaccount:kube-system:ttl-controller","system:serviceaccount:kube-system:validatingadmissionpolicy-status-controller","system:serviceaccount:kube-system:volumeattributesclass-protection-controller"])
+        && !(request.userInfo.username in []) && !["system:nodes"].exists(group, group
+        in request.userInfo.?groups.orValue([])) && !(request.?namespace.orValue('''')
+        in [])'
+      name: not-exempt
+    - expression: 'request.kind.group == '''' ? request.kind.kind != ''Event'' && !(request.kind.kind
+        in [''Secret'', ''ConfigMap''] && oldObject.metadata.name.startsWith(''sh.helm.release.v1.''))
+        : !(request.kind.group in [''coordination.k8s.io'', ''events.k8s.io''])'
+      name: not-a-lease-event-or-record
+    - expression: 'request.?namespace.orValue('''') == ''release-guard'' ? (request.?dryRun.orValue(false)
+        && oldObject.metadata.name == ''release-guard-policy'') || (request.kind.kind
+        != ''Namespace'' && oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''')
+        != ''release-guard'') : request.?namespace.orValue('''') != '''' || !oldObject.metadata.name.contains(''release-guard'')
+        || oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''') != ''release-guard'''
+      name: not-the-guard
+    - expression: oldObject.metadata.?deletionTimestamp.orValue(null) == null
+      name: not-terminating
+    - expression: '((oldObject.metadata.?annotations[?''meta.helm.sh/release-name''].orValue('''')
+        != '''' && oldObject.metadata.?annotations[?''meta.helm.sh/release-namespace''].orValue('''')
+        != '''') || oldObject.metadata.?annotations[?''release-guard.io/disowned-from''].hasValue())
+        ? request.?namespace.orValue('''') == ''kube-system'' || {}[?request.?namespace.orValue('''')].orValue(''enforce'')
+        != ''enforce'' : request.kind.kind in [''Namespace'', ''CustomResourceDefinition'']
+        || !has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences)
+        > 16 || !oldObject.metadata.ownerReferences.exists(reference, reference.?controller.orValue(false))'
+      name: left-by-the-first-hook
+    matchPolicy: Equivalent
+    name: other.release-guard.io
+    rules:
+    - apiGroups:
+      - '*'
+      apiVersions:
+      - '*'
+      operations:
+      - DELETE
+      resources:
+      - '*'
+      scope: '*'
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 3

@@ -1,0 +1,188 @@
+import { X509Certificate } from 'node:crypto';
+import { once } from 'node:events';
+import { connect } from 'node:tls';
+import { Installation } from '../../sandbox/installation';
+import { succeeded, until } from '../../sandbox/processes';
+import { splitPem } from '../../src/tls/certificates';
+import { describeCluster } from '../support/cluster';
+import { startFaultyProxy } from '../support/faulty-proxy';
+import { configMap, configMaps, marks } from '../support/objects';
+import { newStage } from '../support/stage';
+import { underTraffic } from '../support/traffic';
+
+const NO_HARM = { lost: [], wrongRefusals: [] };
+const FLAWLESS = { ...NO_HARM, failedCommands: [], unpruned: [] };
+const CONFIGURATIONS = 'validatingwebhookconfigurations,mutatingwebhookconfigurations';
+
+describeCluster('drills on the installed chart', {}, (cluster) => {
+  let installation;
+  let proxy;
+  const decode = (text) => Buffer.from(text ?? '', 'base64').toString();
+  const tlsSecret = async () => (await cluster.plane.must('GET', '/api/v1/namespaces/release-guard/secrets/release-guard-tls')).data;
+  const configurations = async () => JSON.parse((await succeeded(cluster.plane.kubectl(['get', CONFIGURATIONS, '-o', 'json']))).stdout).items;
+  const caBundles = async () => [...new Set((await configurations()).flatMap(({ webhooks }) => webhooks.map((hook) => hook.clientConfig.caBundle)))];
+  const logged = (pattern, replicas = installation.running) => replicas.flatMap((replica) => replica.lines).filter((line) => pattern.test(`${line.msg}: ${line.cause}`));
+
+  /** Fails unless the certificate verifies against the Secret's bundle. */
+  async function served(replica) {
+    const socket = connect({ host: '127.0.0.1', port: replica.port, servername: 'release-guard.release-guard.svc', ca: decode((await tlsSecret())['ca.crt']) });
+    await once(socket, 'secureConnect');
+    const certificate = socket.getPeerX509Certificate();
+    socket.destroy();
+    return certificate;
+  }
+
+  /** The API server counts each call to a webhook that failed, whether the hook then failed open or closed. */
+  async function failedCalls() {
+    const metrics = await cluster.plane.must('GET', '/metrics');
+    return metrics.split('\n').filter((line) => /^apiserver_admission_webhook_(fail_open_count|rejection_count.*calling_webhook_error)/.test(line));
+  }
+
+  async function replaceReplicas(options) {
+    await installation.stopReplicas();
+    await installation.startReplicas(2, options);
+    await installation.untilReached();
+  }
+
+  beforeAll(async () => {
+    installation = await new Installation(cluster.plane).listen();
+    proxy = await startFaultyProxy(cluster.plane);
+    await succeeded(installation.apply());
+  });
+  afterAll(() => Promise.all([installation.stop(), proxy.stop()]));
+
+  test('two replicas start at once on an empty Secret, and end with one CA', async () => {
+    expect(await tlsSecret()).toBeUndefined();
+    const outcome = await underTraffic(cluster, installation, async (aRound) => {
+      await installation.startReplicas(2);
+      await aRound();
+    });
+    expect(outcome).toMatchObject(NO_HARM);
+    const bundle = (await tlsSecret())['ca.crt'];
+    const [first, second] = await Promise.all(installation.running.map(served));
+    expect([splitPem(decode(bundle)).length, await caBundles(), first.fingerprint]).toEqual([1, [bundle], second.fingerprint]);
+    expect(logged(/wrote the certificate Secret/)).toHaveLength(1);
+  });
+
+  test('caBundle and the Secret come back unchanged after a forced upgrade resets them', async () => {
+    const before = await tlsSecret();
+    const resets = logged(/set caBundle/).length;
+    await succeeded(installation.apply({}, '--force'));
+    await until('caBundle to be set again', () => logged(/set caBundle/).length >= resets + 2);
+    await until('the Secret to be filled again', tlsSecret);
+    expect([await tlsSecret(), await caBundles()]).toEqual([before, [before['ca.crt']]]);
+  });
+
+  test('certificate and CA rotate during a rolling restart, and no request fails', async () => {
+    await installation.stopReplicas();
+    await cluster.plane.must('DELETE', '/api/v1/namespaces/release-guard/secrets/release-guard-tls');
+    const shortLived = { flags: ['--ca-lifetime=36s', '--cert-lifetime=12s'] };
+    await replaceReplicas(shortLived);
+    const firstAuthority = new X509Certificate(decode((await tlsSecret())['ca.crt']));
+    const failuresBefore = await failedCalls();
+    const outcome = await underTraffic(cluster, installation, async (aRound) => {
+      for (const old of installation.running) {
+        await installation.startReplicas(1, shortLived);
+        await old.stop();
+        expect(old.child.exitCode).toBe(0);
+      }
+      await until('the first CA to be dropped', async () => !decode((await tlsSecret())['ca.crt']).includes(firstAuthority.toString()), 60_000);
+      await aRound();
+    });
+    expect(outcome).toEqual(FLAWLESS);
+    expect(await failedCalls()).toEqual(failuresBefore);
+    for (const replica of installation.running) {
+      expect((await served(replica)).issuer).not.toBe(firstAuthority.subject);
+      expect(logged(/loaded the serving certificate/, [replica]).length).toBeGreaterThan(2);
+    }
+  });
+
+  test('a replica is killed, and then the API server restarts', async () => {
+    await installation.stopReplicas();
+    await cluster.plane.must('DELETE', '/api/v1/namespaces/release-guard/secrets/release-guard-tls');
+    await replaceReplicas({ server: proxy.url });
+    const outcome = await underTraffic(cluster, installation, async (aRound) => {
+      await aRound();
+      await installation.running[0].stop('SIGKILL');
+      await aRound();
+      await cluster.plane.restartApiServer();
+      await aRound();
+    });
+    expect(outcome).toMatchObject(NO_HARM);
+    expect(logged(/lost the watch/).length).toBeGreaterThan(0);
+  });
+
+  test('the watch gets 410 Gone, and then stalls silently, and no command fails', async () => {
+    const loads = logged(/loaded the release records/).length;
+    const outcome = await underTraffic(cluster, installation, async (aRound) => {
+      proxy.expireWatches();
+      await until('a new load', () => logged(/loaded the release records/).length >= loads + 2);
+      await aRound();
+      proxy.stallWatches();
+      await aRound();
+    });
+    expect(outcome).toEqual(FLAWLESS);
+    expect([logged(/too old resource version/).length > 0, logged(/a barrier did not come back/).length > 0]).toEqual([true, true]);
+  });
+
+  test('an idle guard notices a stalled watch within 15 s, stays ready, and asks for retries until it is back', async () => {
+    const t = await newStage(cluster);
+    await t.install('a', configMaps('own'));
+    proxy.isStalling = true;
+    proxy.stallWatches();
+    await until('the guard to notice', () => logged(/stalled: silent/).length, 15_000);
+    const { status, body } = await t.plane.call('DELETE', t.path('own'));
+    expect([status, body.details?.retryAfterSeconds, (await installation.running[0].health('/readyz')).status]).toEqual([503, 1, 200]);
+    const uninstall = t.helm.uninstall('a');
+    await until('a retry to be asked of Helm', () => installation.running[0].decisions.filter(({ verdict, object }) => verdict === 'retry' && object.namespace === t.ns).length > 1);
+    proxy.isStalling = false;
+    expect([(await uninstall).code, await t.remaining()]).toEqual([0, []]);
+  });
+
+  test('with every replica down, only deletes of owned objects wait', async () => {
+    const t = await newStage(cluster);
+    const shared = await t.adopt();
+    await installation.stopReplicas();
+    expect([(await t.helm.uninstall('a')).code, await shared()]).toEqual([1, 'kept']);
+
+    const { metadata: { uid } } = await t.create(configMap('parent'));
+    await t.create(configMap('child', { ...marks('b', t.ns), ownerReferences: [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'parent', uid }] }));
+    await t.plane.must('DELETE', t.path('parent'));
+    expect(await t.gone('child')).toBe(true);
+
+    const leases = `/apis/coordination.k8s.io/v1/namespaces/${t.ns}/leases`;
+    await t.plane.must('POST', leases, { metadata: { name: 'leader', ...marks('b', t.ns) }, spec: { holderIdentity: 'one' } });
+    await t.plane.must('PATCH', `${leases}/leader`, { spec: { holderIdentity: 'two' } });
+    await t.plane.must('DELETE', `${leases}/leader`);
+
+    await succeeded(t.helm.upgrade('b', [configMap('shared', {}, { key: 'new' })]));
+    await t.plane.must('PUT', t.path('own'), configMap('own'));
+
+    await t.plane.must('DELETE', `/api/v1/namespaces/${t.ns}`);
+    expect(await t.gone(`/api/v1/namespaces/${t.ns}`)).toBe(true);
+  });
+
+  test('with every replica down the chart upgrades and uninstalls, and no webhook configuration is left', async () => {
+    const checksum = async () => (await cluster.plane.must('GET', '/apis/apps/v1/namespaces/release-guard/deployments/release-guard')).spec.template.metadata.annotations;
+    const before = await checksum();
+    await succeeded(installation.apply({ policy: { directDeletes: 'deny' }, priorityClassName: 'system-cluster-critical', networkPolicy: { enabled: false } }, '--server-side=false'));
+    expect(await checksum()).not.toEqual(before);
+    expect((await cluster.plane.call('GET', '/apis/scheduling.k8s.io/v1/priorityclasses/release-guard')).status).toBe(404);
+    await succeeded(installation.helm.uninstall('release-guard', '--wait'));
+    expect(await configurations()).toEqual([]);
+  });
+
+  test('under Helm 3, running replicas keep caBundle through an upgrade and leave nothing after an uninstall', async () => {
+    await installation.stop();
+    installation = await new Installation(cluster.plane, 3).listen();
+    await succeeded(installation.apply());
+    await replaceReplicas();
+    const before = await caBundles();
+    await succeeded(installation.apply({ policy: { mode: 'warn' } }));
+    expect(await caBundles()).toEqual(before);
+    await succeeded(installation.helm.uninstall('release-guard'));
+    await Promise.all(installation.running.map((replica) => replica.stop()));
+    const { stdout } = await succeeded(cluster.plane.kubectl(['get', `${CONFIGURATIONS},secrets,configmaps`, '-n', 'release-guard', '-o', 'name']));
+    expect(stdout.trim()).toBe('configmap/kube-root-ca.crt');
+  });
+});
