@@ -69,8 +69,8 @@ export function managedCertificate(api: Api, namespace: string, schedule: Schedu
     let alarm = new AbortController();
     const wake = (): void => alarm.abort();
     stopping.addEventListener('abort', wake);
-    void watchChanges(api, resourcePath('v1', 'secrets', namespace), TLS_SECRET_NAME, wake, stopping);
-    for (const kind of BOTH_WEBHOOK_KINDS) void watchChanges(api, webhookCollection(kind), GUARD, wake, stopping);
+    void watchChanges(api, resourcePath('v1', 'secrets', namespace), TLS_SECRET_NAME, wake, log, stopping);
+    for (const kind of BOTH_WEBHOOK_KINDS) void watchChanges(api, webhookCollection(kind), GUARD, wake, log, stopping);
     void (async () => {
       for (let failures = 0; !stopping.aborted;) {
         alarm = new AbortController();
