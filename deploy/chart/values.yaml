@@ -14,6 +14,19 @@ policy:
 
 logLevel: info
 
+# Limits on the stored decisions. A record takes about 2 kB in etcd.
+audit:
+  retention: 30d
+  maxPerNamespace: 2000
+  maxRecords: 20000
+
+# The first two need the Prometheus Operator's CRDs; the dashboard is a ConfigMap for Grafana's sidecar.
+monitoring:
+  serviceMonitor: false
+  alerts: false
+  dashboard: false
+  labels: {}
+
 tls:
   # self: the guard makes and rotates its own CA. cert-manager: a Certificate. files: a Secret that you manage.
   mode: self

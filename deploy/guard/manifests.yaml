@@ -135,6 +135,9 @@ rules:
   - apiGroups: ['']
     resources: [secrets, configmaps]
     verbs: [get, list, watch]
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [create]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [release-guard]
@@ -175,6 +178,9 @@ rules:
     resources: [configmaps]
     resourceNames: [release-guard-barrier, release-guard-surrenders]
     verbs: [create, patch]
+  - apiGroups: [release-guard.io]
+    resources: [guarddecisions]
+    verbs: [get, list, create, update, delete]
 ---
 # Source: release-guard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -273,6 +279,9 @@ spec:
             - --namespace=release-guard
             - --policy=/etc/release-guard/policy/policy.yaml
             - --log-level=info
+            - --retention=30d
+            - --max-records-per-namespace=2000
+            - --max-records=20000
             - --ca-lifetime=1095d
             - --cert-lifetime=90d
           ports:

@@ -6,6 +6,8 @@ policy:
   trustedNamespaces: [kube-system, flux-system]
   # One release cannot take what another still holds without a recorded override.
   transfers: deny
+audit:
+  maxPerNamespace: 500
 resources:
   requests:
     memory: 256Mi

@@ -1,9 +1,9 @@
 /** Only `enforce` acts. `warn` tells the client what it would have done, and `audit` only records it. */
 import { type AuditEntry, decisionId, SCHEMA_VERSION, type Verdict } from '../audit/entry';
+import { namespaceOf } from '../common/objects';
 import { type Mode, modeIn } from '../policy/policy';
 import type { Decision } from '../rules/decision';
 import type { GuardedRequest, Situation } from '../rules/request';
-import { namespaceOf } from '../rules/scope';
 import { describeField } from '../rules/update';
 
 /** A decision after the mode has had its say. */

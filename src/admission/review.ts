@@ -1,6 +1,7 @@
 /** Turns an AdmissionReview into a request that the rules can trust the shape of. */
 import { UserError } from '../common/errors';
 import { isMapping, type KubeObject } from '../common/objects';
+import { isOptional, isText, isTextList, metadataFlaw } from '../common/shape';
 import type { AdmissionRequest } from '../rules/request';
 
 /** Names the field and never quotes it: a review may hold a Secret. */
@@ -24,40 +25,9 @@ function text(value: unknown, field: string): string {
   return typeof value === 'string' ? value : malformed(field, 'a string');
 }
 
-function isText(value: unknown): value is string {
-  return typeof value === 'string';
-}
-
-function isOptional(value: unknown, isValid: (value: unknown) => boolean): boolean {
-  return value === undefined || value === null || isValid(value);
-}
-
-function isListOf(isItem: (item: unknown) => boolean): (value: unknown) => boolean {
-  return (value) => Array.isArray(value) && value.every(isItem);
-}
-
-const isTextList = isListOf(isText);
-const isTextMap = (value: unknown): boolean => isMapping(value) && Object.values(value).every(isText);
-const isManagedFields = (entry: unknown): boolean =>
-  isMapping(entry) && isOptional(entry.manager, isText) && isOptional(entry.time, isText) && isOptional(entry.fieldsV1, isMapping);
-
-const METADATA: [field: string, isValid: (value: unknown) => boolean, expected: string][] = [
-  ['name', isText, 'a string'],
-  ['namespace', isText, 'a string'],
-  ['uid', isText, 'a string'],
-  ['creationTimestamp', isText, 'a string'],
-  ['labels', isTextMap, 'a map of strings'],
-  ['annotations', isTextMap, 'a map of strings'],
-  ['finalizers', isTextList, 'a list of strings'],
-  ['ownerReferences', isListOf((item) => isMapping(item) && isText(item.uid)), 'a list of objects with a uid'],
-  ['managedFields', isListOf(isManagedFields), 'a list of managed fields entries'],
-];
-
 function kubeObject(value: unknown, field: string): KubeObject {
-  const { metadata } = mapping(value, field);
-  if (!isMapping(metadata)) malformed(`${field}.metadata`, 'an object');
-  for (const [name, isValid, expected] of METADATA) if (!isOptional(metadata[name], isValid)) malformed(`${field}.metadata.${name}`, expected);
-  return value as KubeObject;
+  const flaw = metadataFlaw(mapping(value, field).metadata);
+  return flaw ? malformed(`${field}.${flaw.field}`, flaw.expected) : (value as KubeObject);
 }
 
 export function parseReview(body: unknown): Review {

@@ -85,6 +85,11 @@ export function isNamespace(ref: ObjectRef): boolean {
   return ref.kind === 'Namespace' && ref.group === '';
 }
 
+/** A Namespace counts as inside itself. */
+export function namespaceOf(ref: ObjectRef): string {
+  return isNamespace(ref) ? ref.name : ref.namespace;
+}
+
 export function isCrd(ref: ObjectRef): boolean {
   return ref.kind === 'CustomResourceDefinition' && ref.group === 'apiextensions.k8s.io';
 }

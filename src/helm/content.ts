@@ -22,6 +22,7 @@ export interface Content {
   namespace: string | undefined;
   objects: ListedObject[];
   hooks: ListedHook[];
+  isRollback: boolean;
   /** Why the lists above are empty or incomplete. */
   problem: string | undefined;
 }
@@ -58,7 +59,7 @@ function listed(entry: ManifestEntry, releaseNamespace: string): ListedObject {
 }
 
 export function unreadable(problem: string, namespace?: string): Content {
-  return { namespace, objects: [], hooks: [], problem };
+  return { namespace, objects: [], hooks: [], isRollback: false, problem };
 }
 
 export async function contentOf(payload: Payload, storageNamespace: string): Promise<Content> {
@@ -70,7 +71,7 @@ export async function contentOf(payload: Payload, storageNamespace: string): Pro
     const events = [...new Set(hook.events)].filter((event) => HOOK_EVENT.test(event)).map(shared);
     for (const entry of await reader.read(hook.manifest)) hooks.push({ ...listed(entry, namespace), events });
   }
-  return { namespace, objects, hooks, problem: reader.problem };
+  return { namespace, objects, hooks, isRollback: payload.isRollback, problem: reader.problem };
 }
 
 /** Never fails on a bad record: the content then names the problem. */

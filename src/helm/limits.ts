@@ -12,5 +12,10 @@ export const MAX_ALIAS_STEPS = 1_000_000;
 /** Kubernetes' longest names have 253 characters; RBAC names may be somewhat longer. */
 export const MAX_NAME_LENGTH = 512;
 
+/** Whether a problem is one of the bounds above, so that the record itself is sound. */
+export function isOverLimit(problem: string): boolean {
+  return /more than|larger than|inflates past|too far|comes after/.test(problem);
+}
+
 /** Why a record cannot be read. The message never quotes the record. */
 export class UnreadableError extends Error {}

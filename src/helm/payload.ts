@@ -15,6 +15,7 @@ export const MISSING_CHUNK = 'one of its chunks is missing';
 /** The parts of a release that say which objects it has. Values and chart are left behind. */
 export interface Payload {
   namespace: string | undefined;
+  isRollback: boolean;
   manifest: string;
   hooks: { manifest: string; events: string[] }[];
 }
@@ -82,5 +83,6 @@ export async function readPayload(driver: Driver, record: KubeObject, chunkNamed
   if (namespace !== undefined && (typeof namespace !== 'string' || !isNamespaceName(namespace))) {
     throw new UnreadableError('its namespace is not a valid name');
   }
-  return { namespace, manifest, hooks: readHooks(release.hooks) };
+  const isRollback = isMapping(release.info) && typeof release.info.description === 'string' && release.info.description.startsWith('Rollback ');
+  return { namespace, isRollback, manifest, hooks: readHooks(release.hooks) };
 }

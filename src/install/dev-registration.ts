@@ -1,4 +1,7 @@
 /** What `release-guard dev` does in place of the chart. */
+import yaml from 'js-yaml';
+import decisionDefinition from '../../deploy/chart/files/crd.yaml';
+import { DECISION_GROUP, DECISION_PLURAL } from '../audit/stored-decision';
 import { messageOf, UserError } from '../common/errors';
 import { GUARD, OWN_LABELS, POLICY_KEY, POLICY_NAME } from '../common/names';
 import { SECOND, sleep } from '../common/time';
@@ -17,6 +20,7 @@ export async function prepareCluster(api: Api, namespace: string, policyText: st
   // An earlier run that was killed has left hooks that fail closed.
   await unregister(api);
   await ignoring([409], api.call('POST', resourcePath('v1', 'namespaces'), { body: { metadata: { name: namespace } } }));
+  await apply(api, resourcePath('apiextensions.k8s.io/v1', 'customresourcedefinitions', undefined, `${DECISION_PLURAL}.${DECISION_GROUP}`), yaml.load(decisionDefinition) as object);
   await apply(api, policyPath(namespace), { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: POLICY_NAME, labels: OWN_LABELS }, data: { [POLICY_KEY]: policyText } });
 }
 

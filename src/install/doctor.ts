@@ -1,4 +1,5 @@
 import { X509Certificate } from 'node:crypto';
+import { decisionsPath } from '../audit/stored-decision';
 import { messageOf } from '../common/errors';
 import { GUARD, TLS_SECRET_NAME } from '../common/names';
 import { summarise } from '../common/text';
@@ -50,6 +51,7 @@ class Doctor {
       if (!configuration) return failed(`there is no ${WEBHOOK_KINDS[kind]} named ${GUARD}`, REINSTALL);
       this.hooks.push(...(configuration.webhooks ?? []));
     }
+    if (!(await getIfExists(this.api, decisionsPath(this.namespace), { query: { limit: 1 } }))) return failed('the audit trail\'s CRD is missing', REINSTALL);
     const missing = HOOK_NAMES.filter((name) => !this.hooks.some((hook) => hook.name === name));
     return missing.length ? failed(`these hooks are missing: ${missing.join(', ')}`, REINSTALL) : ok(`${this.hooks.length} hooks are registered`);
   }

@@ -1,3 +1,4 @@
+import { DECISION_GROUP, DECISION_PLURAL } from '../audit/stored-decision';
 import { BARRIER_NAME, GUARD, SURRENDERS_NAME, TLS_SECRET_NAME } from '../common/names';
 import type { Api } from '../kube/api';
 import { BOTH_WEBHOOK_KINDS } from '../kube/webhook-configuration';
@@ -18,6 +19,8 @@ function needed(namespace: string, keepsCertificates: boolean): Permission[] {
       ...each(['create', 'patch'], { resource, namespace, name: BARRIER_NAME }),
     ]),
     ...each(['create', 'patch'], { resource: 'configmaps', namespace, name: SURRENDERS_NAME }),
+    ...each(['get', 'list', 'create', 'update', 'delete'], { group: DECISION_GROUP, resource: DECISION_PLURAL, namespace }),
+    ...each(['create'], { resource: 'events' }),
     ...(keepsCertificates ? [
       ...each(['create', 'patch'], { resource: 'secrets', namespace, name: TLS_SECRET_NAME }),
       ...BOTH_WEBHOOK_KINDS.flatMap((kind) =>

@@ -143,6 +143,7 @@ class Client implements Api {
 
 export interface Connection {
   api: Api;
+  context: string;
   /** The namespace of the kubeconfig's context. */
   defaultNamespace: string;
 }
@@ -151,5 +152,6 @@ export function connect(options: ClusterOptions): Connection {
   const config = loadKubeConfig(options);
   const server = (config.getCurrentCluster()?.server ?? '').replace(/\/+$/, '');
   if (!server.startsWith('https://')) throw new UserError(`the kubeconfig's server must be an https:// address, not "${server}"`);
-  return { api: new Client(config, server), defaultNamespace: config.getContextObject(config.getCurrentContext())?.namespace ?? 'default' };
+  const context = config.getCurrentContext();
+  return { api: new Client(config, server), context, defaultNamespace: config.getContextObject(context)?.namespace ?? 'default' };
 }

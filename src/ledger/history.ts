@@ -7,6 +7,9 @@ import type { Operation } from '../helm/stamp';
 /** A cancelled Helm writes `failed` and goes on pruning; `--cleanup-on-fail` only starts then. */
 export const DROPS_AFTER_FAILURE = 2 * MINUTE;
 
+/** How many revisions are looked at to tell whether a release keeps rolling back. */
+export const ROLLBACK_WINDOW = 6;
+
 export interface Revision {
   readonly history: History;
   header: RecordHeader;
@@ -14,6 +17,8 @@ export interface Revision {
   content: Content | undefined;
   /** The record changed since its content was read. */
   outdated: boolean;
+  /** Known once the record has been read; it outlives the content. */
+  isRollback: boolean | undefined;
 }
 
 /** An operation that may be deleting objects now. */
@@ -53,7 +58,7 @@ export class History {
   }
 
   add(header: RecordHeader): Revision {
-    const revision: Revision = { history: this, header, content: undefined, outdated: false };
+    const revision: Revision = { history: this, header, content: undefined, outdated: false, isRollback: undefined };
     this.revisions.splice(this.revisions.findLastIndex((other) => other.header.version < header.version) + 1, 0, revision);
     return revision;
   }
@@ -61,6 +66,11 @@ export class History {
   /** The revisions whose content a verdict can depend on. */
   relevant(): Set<Revision> {
     return new Set([...this.held, ...this.activities.flatMap(({ revision, sources }) => [revision, ...sources])]);
+  }
+
+  /** The last few revisions, if the release has just rolled back; none otherwise, so that they are seldom read. */
+  rollbackWindow(): Revision[] {
+    return this.held.some((revision) => revision.isRollback) ? this.revisions.slice(-ROLLBACK_WINDOW) : [];
   }
 
   /** Call after any change to the revisions. */

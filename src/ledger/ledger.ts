@@ -1,6 +1,7 @@
 import { definedKind, isNamespace, type KubeObject, type ObjectRef, qualifiedKind } from '../common/objects';
+import type { TrackerId } from '../common/tracking';
 import type { Claims, Contained } from '../helm/claims';
-import { ownerOf, type ReleaseId } from '../helm/marks';
+import { ownerOf, type ReleaseId, splitReleaseId } from '../helm/marks';
 import type { Policy } from '../policy/policy';
 import type { History } from './history';
 import { RecordStore } from './record-store';
@@ -68,6 +69,15 @@ export class Ledger {
   holdersAmong(listings: Listing[], namespace: string, assumeMarks: boolean, clock: Clock): ReleaseId[] {
     const holding = [...historiesOf(listings)].filter((history) => this.reaches(history, namespace) && holds(history, listings, assumeMarks, clock));
     return [...new Set(holding.map((history) => history.release))].sort();
+  }
+
+  historyOf(release: ReleaseId): History | undefined {
+    return this.records.named(splitReleaseId(release).name).find((history) => history.release === release);
+  }
+
+  /** The GitOps tracking marks that charts, or one release's chart, put on the object themselves. */
+  trackersFromCharts(ref: ObjectRef, release?: ReleaseId): TrackerId[] {
+    return this.records.objects.find(ref).flatMap(({ revision, listed }) => ((release ?? revision.history.release) === revision.history.release && listed.trackers) || []);
   }
 
   private reaches(history: History, namespace: string, owner?: ReleaseId): boolean {

@@ -1,5 +1,6 @@
 import { SURRENDERS_NAME } from '../common/names';
 import type { KubeObject } from '../common/objects';
+import { mapParallel } from '../common/parallel';
 import { type Content, readContent } from '../helm/content';
 import { type ChunkSource, MISSING_CHUNK } from '../helm/payload';
 import { addressOf, type Driver, readHeader, type RecordAddress, type RecordHeader, recordName } from '../helm/record';
@@ -48,19 +49,13 @@ export class RecordLoader {
     const start = await this.api.call<Page<KubeObject>>('GET', this.path, { query: { limit: 1 }, metadataOnly: 'list' });
     const seen = new Set<Revision | undefined>();
     // At first every deployed record is needed; later, only those that changed.
-    const lists = this.hasLoaded ? [this.list('', false, seen)] : [this.list(',status=deployed', true, seen), this.list(',status!=deployed', false, seen)];
-    // Both must have ended before a retry starts.
-    await Promise.allSettled(lists);
-    await Promise.all(lists);
+    const lists: [narrowing: string, whole: boolean][] = this.hasLoaded ? [['', false]] : [[',status=deployed', true], [',status!=deployed', false]];
+    await mapParallel(lists, lists.length, ([narrowing, whole]) => this.list(narrowing, whole, seen));
     const histories = [...this.ledger.records.histories.values()].filter((history) => history.driver === this.driver);
     for (const revision of histories.flatMap((history) => history.revisions)) {
       if (!seen.has(revision)) this.ledger.records.remove(revision.header, Date.now());
     }
-    const readers = Array.from({ length: PARALLEL_READS }, async () => {
-      for (let history = histories.pop(); history; history = histories.pop()) await this.complete(history);
-    });
-    await Promise.allSettled(readers);
-    await Promise.all(readers);
+    await mapParallel(histories, PARALLEL_READS, (history) => this.complete(history));
     if (this.driver === 'configmaps') {
       const path = resourcePath('v1', 'configmaps', this.options.guardNamespace, SURRENDERS_NAME);
       this.ledger.surrenders = readSurrenders(await ignoring([403, 404], this.api.call('GET', path)));

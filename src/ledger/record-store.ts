@@ -28,6 +28,11 @@ export class RecordStore {
     return this.histories.get(historyKey(address))?.find(address.version);
   }
 
+  /** The histories of that name, wherever they are stored. It looks at them all, so it is not for the request path. */
+  named(name: string): History[] {
+    return [...this.histories.values()].filter((history) => history.name === name);
+  }
+
   /** Without `content`, what was read from the same record stays until it is read again. */
   put(header: RecordHeader, content: Content | undefined, now: number): History {
     const key = historyKey(header);
@@ -53,9 +58,12 @@ export class RecordStore {
     return history;
   }
 
-  /** The revisions that matter and whose records must still be read. */
+  /** The revisions whose records must still be read. */
   unread(history: History): Revision[] {
-    return [...history.relevant()].filter((revision) => !revision.content || revision.outdated);
+    return [
+      ...[...history.relevant()].filter((revision) => !revision.content || revision.outdated),
+      ...history.rollbackWindow().filter((revision) => revision.isRollback === undefined),
+    ];
   }
 
   private review(history: History, now: number): void {
@@ -77,6 +85,7 @@ export class RecordStore {
     else this.entries.delete(storageNamespace);
     revision.content = content;
     revision.outdated = false;
+    if (given) revision.isRollback = given.isRollback;
     for (const listed of content?.objects ?? []) this.objects.add({ revision, listed });
     for (const listed of content?.hooks ?? []) this.hooks.add({ revision, listed });
   }

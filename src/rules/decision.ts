@@ -1,11 +1,12 @@
 import type { MetadataField } from '../common/managed-fields';
 
-/** Rule names appear in logs, records and metrics. docs/decisions.md explains each. */
-export const RULES = [
-  'exempt', 'override', 'foreign-owner', 'held-by-another', 'disowned', 'gitops-owner', 'contains-held', 'adopted-by-failed', 'own-delete',
-  'hook-collision', 'gitops-prune', 'direct-delete', 'unclaimed',
-  'restore', 'finalizer-removal', 'transfer', 'override-set', 'nothing-lost', 'ledger-behind',
+export const REFUSING_RULES = [
+  'foreign-owner', 'held-by-another', 'disowned', 'gitops-owner', 'contains-held', 'adopted-by-failed',
+  'hook-collision', 'gitops-prune', 'direct-delete', 'finalizer-removal', 'transfer',
 ] as const;
+
+/** Rule names appear in logs, records and metrics. docs/decisions.md explains each. */
+export const RULES = [...REFUSING_RULES, 'exempt', 'override', 'override-set', 'own-delete', 'unclaimed', 'restore', 'nothing-lost', 'ledger-behind'] as const;
 export type Rule = (typeof RULES)[number];
 
 interface Explained {

@@ -1,24 +1,19 @@
 /** Which requests the guard leaves alone. The webhooks' matchConditions say the same, so that these never arrive. */
 import controlPlane from '../../deploy/chart/files/control-plane.json';
 import { GUARD, OWN_LABEL } from '../common/names';
-import { isNamespace, type ObjectRef } from '../common/objects';
+import { isNamespace, namespaceOf, type ObjectRef } from '../common/objects';
 import { isRecordStorage } from '../helm/record';
 import type { GuardedRequest, Situation } from './request';
 
 /** By name, because Helm installers run in kube-system too. */
 const CONTROL_PLANE_USERS = new Set(controlPlane.users);
 
-/** A Namespace counts as inside itself. */
-export function namespaceOf(ref: ObjectRef): string {
-  return isNamespace(ref) ? ref.name : ref.namespace;
-}
-
 function isGuardsOwn({ ref, oldObject }: GuardedRequest, guardNamespace: string): boolean {
   if (isNamespace(ref)) return ref.name === guardNamespace;
   return oldObject.metadata.labels?.[OWN_LABEL] === GUARD && (ref.namespace ? ref.namespace === guardNamespace : ref.name.includes(GUARD));
 }
 
-function isLeaseOrEvent({ group, kind }: ObjectRef): boolean {
+export function isLeaseOrEvent({ group, kind }: Pick<ObjectRef, 'group' | 'kind'>): boolean {
   return group === 'coordination.k8s.io' || group === 'events.k8s.io' || (group === '' && kind === 'Event');
 }
 

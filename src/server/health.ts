@@ -4,6 +4,7 @@ import express from 'express';
 export interface HealthParts {
   /** Why the replica should get no traffic; undefined when it is ready. */
   unreadyBecause(): string | undefined;
+  metrics: { contentType: string; metrics(): Promise<string> };
 }
 
 export function healthServer(parts: HealthParts): Server {
@@ -13,5 +14,6 @@ export function healthServer(parts: HealthParts): Server {
     const cause = parts.unreadyBecause();
     response.status(cause ? 503 : 200).type('text').send(`${cause ?? 'ok'}\n`);
   });
+  app.get('/metrics', async (_request, response) => void response.set('content-type', parts.metrics.contentType).end(await parts.metrics.metrics()));
   return createServer(app);
 }

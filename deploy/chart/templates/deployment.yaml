@@ -52,6 +52,9 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --policy=/etc/release-guard/policy/policy.yaml
             - --log-level={{ .Values.logLevel }}
+            - --retention={{ .Values.audit.retention }}
+            - --max-records-per-namespace={{ int .Values.audit.maxPerNamespace }}
+            - --max-records={{ int .Values.audit.maxRecords }}
             {{- if $mountedSecret }}
             - --tls-cert=/etc/release-guard/tls/tls.crt
             - --tls-key=/etc/release-guard/tls/tls.key

@@ -15,6 +15,9 @@ rules:
   - apiGroups: ['']
     resources: [secrets, configmaps]
     verbs: [get, list, watch]
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [create]
   {{- if $keepsCertificates }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
@@ -35,6 +38,9 @@ rules:
     resources: [configmaps]
     resourceNames: [release-guard-barrier, release-guard-surrenders]
     verbs: [create, patch]
+  - apiGroups: [release-guard.io]
+    resources: [guarddecisions]
+    verbs: [get, list, create, update, delete]
 {{- range $kind := list "ClusterRole" "Role" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,0 +1,84 @@
+/** The custom resource in which a decision and its repeats are kept. */
+import { GUARD_NAMESPACE, OWN_LABELS } from '../common/names';
+import { namespaceOf, type ObjectMeta } from '../common/objects';
+import { truncate } from '../common/text';
+import { resourcePath } from '../kube/requests';
+import type { TrailEntry } from './entry';
+
+export const DECISION_GROUP = 'release-guard.io';
+export const DECISION_PLURAL = 'guarddecisions';
+export const VERDICT_LABEL = 'release-guard.io/verdict';
+export const RULE_LABEL = 'release-guard.io/rule';
+export const LAST_SEEN = 'release-guard.io/last-seen';
+
+const API_VERSION = `${DECISION_GROUP}/v1`;
+export const RECENT_KEPT = 10;
+const WRITERS_KEPT = 20;
+
+export interface Occurrence {
+  time: string;
+  requestId: string;
+}
+
+/** What `release-guard audit -o json` prints. */
+export interface DecisionRecord extends Omit<TrailEntry, 'requestId'> {
+  count: number;
+  firstSeen: string;
+  lastSeen: string;
+  recent: Occurrence[];
+}
+
+export interface StoredDecision {
+  apiVersion: string;
+  kind: string;
+  metadata: ObjectMeta;
+  spec: DecisionRecord;
+  /** The last batch from each process, as `process:number`, so that a retried write is not counted twice. */
+  batches?: string[];
+}
+
+/** The occurrences of one decision that are not stored yet. */
+export interface Batch {
+  entry: TrailEntry;
+  count: number;
+  firstSeen: number;
+  recent: { time: number; requestId: string }[];
+}
+
+export function decisionsPath(guardNamespace: string, id?: string): string {
+  return resourcePath(API_VERSION, DECISION_PLURAL, guardNamespace, id);
+}
+
+/** Refusals and overrides are the evidence that is given up last. */
+export function isEvidence(verdict: string | undefined, rule: string | undefined): boolean {
+  return verdict === 'refuse' || verdict === 'would-refuse' || rule === 'override' || rule === 'override-set';
+}
+
+export function withBatch(stored: StoredDecision | undefined, batch: Batch, writer: string, batchId: string): StoredDecision {
+  const { requestId: _requestId, ...entry } = batch.entry;
+  const added = batch.recent.map(({ time, requestId }) => ({ time: new Date(time).toISOString(), requestId: truncate(requestId, 100) }));
+  const recent = [...(stored?.spec.recent ?? []), ...added].sort((left, right) => left.time.localeCompare(right.time)).slice(-RECENT_KEPT);
+  const lastSeen = recent.at(-1)?.time ?? '';
+  return {
+    apiVersion: API_VERSION,
+    kind: 'GuardDecision',
+    metadata: {
+      ...stored?.metadata,
+      name: entry.id,
+      labels: { ...stored?.metadata.labels, ...OWN_LABELS, [GUARD_NAMESPACE]: namespaceOf(entry.object), [VERDICT_LABEL]: entry.verdict, [RULE_LABEL]: entry.rule },
+      annotations: { ...stored?.metadata.annotations, [LAST_SEEN]: lastSeen },
+    },
+    spec: {
+      ...entry,
+      user: truncate(entry.user, 1000),
+      message: truncate(entry.message, 4000),
+      holders: entry.holders.slice(0, 50),
+      restored: entry.restored?.slice(0, 50),
+      count: (stored?.spec.count ?? 0) + batch.count,
+      firstSeen: new Date(Math.min(batch.firstSeen, Date.parse(stored?.spec.firstSeen ?? '') || Infinity)).toISOString(),
+      lastSeen,
+      recent,
+    },
+    batches: [...(stored?.batches ?? []).filter((id) => !id.startsWith(`${writer}:`)), batchId].slice(-WRITERS_KEPT),
+  };
+}

@@ -1,0 +1,100 @@
+import { UserError } from '../common/errors';
+import { groupOf, type ObjectRef, qualifiedKind } from '../common/objects';
+import { mapParallel } from '../common/parallel';
+import { didYouMean } from '../common/text';
+import { type Api, ApiError } from './api';
+import { resourcePath } from './requests';
+
+export interface ResourceType {
+  apiVersion: string;
+  group: string;
+  kind: string;
+  plural: string;
+  namespaced: boolean;
+  listable: boolean;
+  /** All that kubectl would accept for it, in lower case. */
+  names: string[];
+}
+
+interface ApiGroup {
+  versions: { groupVersion: string }[];
+  preferredVersion: { groupVersion: string };
+}
+
+interface ApiResource {
+  name: string;
+  singularName: string;
+  kind: string;
+  namespaced: boolean;
+  verbs: string[];
+  shortNames?: string[];
+}
+
+/** What the cluster serves. */
+export class Discovery {
+  /** One version of each kind, the preferred if it has one. */
+  readonly types = new Map<string, ResourceType>();
+  private readonly served = new Set<string>();
+
+  /** `unavailable` are API versions whose server did not answer, as when an aggregated one is down. */
+  constructor(all: ResourceType[], readonly unavailable: string[]) {
+    for (const type of all) {
+      this.served.add(`${type.apiVersion}/${type.kind}`);
+      if (!this.types.has(qualifiedKind(type))) this.types.set(qualifiedKind(type), type);
+    }
+  }
+
+  static async load(api: Api): Promise<Discovery> {
+    const { groups } = await api.call<{ groups: ApiGroup[] }>('GET', '/apis');
+    const versions = new Set(['v1', ...groups.flatMap((group) => [group.preferredVersion, ...group.versions].map((version) => version.groupVersion))]);
+    const unavailable: string[] = [];
+    const types = await mapParallel([...versions], 8, async (apiVersion) => {
+      const { resources } = await api.call<{ resources: ApiResource[] }>('GET', apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`).catch((error: unknown) => {
+        if (!(error instanceof ApiError)) throw error;
+        unavailable.push(apiVersion);
+        return { resources: [] };
+      });
+      return resources.filter(({ name }) => !name.includes('/')).map(({ name, singularName, kind, namespaced, verbs, shortNames = [] }) => ({
+        apiVersion, group: groupOf(apiVersion), kind, plural: name, namespaced,
+        listable: verbs.includes('list') && verbs.includes('delete'),
+        names: [name, singularName, kind.toLowerCase(), ...shortNames],
+      }));
+    });
+    return new Discovery(types.flat(), unavailable);
+  }
+
+  isRetired(apiVersion: string, kind: string): boolean {
+    return !this.served.has(`${apiVersion}/${kind}`) && !this.unavailable.includes(apiVersion);
+  }
+
+  typeOf(ref: Pick<ObjectRef, 'group' | 'kind'>): ResourceType | undefined {
+    return this.types.get(qualifiedKind(ref));
+  }
+
+  /** A type as a user writes it: `cm`, `Deployment`, `deployments.apps` or `deployments.v1.apps`. */
+  find(text: string): ResourceType | undefined {
+    const [, name = '', group] = /^([^.]*)(?:\.(?:v\d\w*\.)?(.*))?$/.exec(text.toLowerCase()) ?? [];
+    return [...this.types.values()].find((type) => type.names.includes(name) && (group === undefined || type.group === group));
+  }
+
+  /** `KIND/NAME`, as a user writes it. */
+  resolve(argument: string, namespace: string): LocatedRef {
+    const [, kind, name] = /^([^/]+)\/([^/]+)$/.exec(argument) ?? [];
+    if (!kind || !name) throw new UserError(`"${argument}" must be KIND/NAME, such as configmap/settings`);
+    const type = this.find(kind);
+    if (!type) throw new UserError(`the cluster has no kind "${kind}".${didYouMean(kind, [...this.types.values()].map((known) => known.kind))}`);
+    return locate(type, namespace, name);
+  }
+}
+
+/** An identity that the cluster has confirmed the scope of, and where to get the object. */
+export interface LocatedRef {
+  ref: ObjectRef;
+  type: ResourceType;
+  path: string;
+}
+
+export function locate(type: ResourceType, namespace: string, name: string): LocatedRef {
+  const ref = { group: type.group, kind: type.kind, namespace: type.namespaced ? namespace : '', name };
+  return { ref, type, path: resourcePath(type.apiVersion, type.plural, ref.namespace, name) };
+}
