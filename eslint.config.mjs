@@ -14,8 +14,8 @@ const mayImport = {
   admission: ['common', 'helm', 'policy', 'rules', 'audit'],
   tls: ['common', 'kube'],
   server: ['common', 'admission'],
-  install: ['common', 'kube', 'policy', 'tls'],
-  scan: ['common', 'helm', 'kube', 'ledger', 'policy', 'rules'],
+  install: ['common', 'kube', 'policy', 'tls', 'audit'],
+  scan: ['common', 'helm', 'kube', 'ledger', 'policy', 'rules', 'audit', 'admission'],
   report: ['common', 'audit', 'scan'],
   cli: ['common', 'helm', 'policy', 'kube', 'ledger', 'rules', 'audit', 'admission', 'tls', 'install', 'scan', 'report'],
 };
@@ -39,7 +39,7 @@ export default typescript.config(
   { ignores: ['dist', 'node_modules'] },
   js.configs.recommended,
   typescript.configs.recommended,
-  { languageOptions: { globals: globals.node } },
+  { languageOptions: { globals: globals.node }, rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }] } },
   {
     files: ['src/**/*.ts', 'sandbox/**/*.ts', 'bench/**/*.ts'],
     extends: [typescript.configs.recommendedTypeChecked],
@@ -47,6 +47,7 @@ export default typescript.config(
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
   { files: ['test/**'], languageOptions: { globals: { ...globals.jest, document: 'readonly' } } },
+  { files: ['**/*.browser.js'], languageOptions: { globals: globals.browser } },
   { files: ['**/*.js'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   importDirection,
 );

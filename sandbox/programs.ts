@@ -8,7 +8,7 @@ interface Program {
   binary: string;
   /** Also looked for under this name. */
   alias?: string;
-  condaPackage: string;
+  condaPackage?: string;
   versionArguments: string[];
   version: RegExp;
   /** Good enough when the wanted version cannot be had. */
@@ -33,6 +33,7 @@ const PROGRAMS = {
   helm4: { binary: 'helm', alias: 'helm4', condaPackage: 'kubernetes-helm=4.2', versionArguments: ['version', '--short'], version: /^v4\.([2-9]|\d\d)\./ },
   promtool: { binary: 'promtool', condaPackage: 'prometheus', versionArguments: ['--version'], version: /version [23]\./ },
   imageNode: { binary: 'node', condaPackage: 'nodejs=24', versionArguments: ['--version'], version: /^v24\./ },
+  chromium: { binary: 'chromium', alias: 'google-chrome', versionArguments: ['--version'], version: /Chrom/ },
   wrk: { binary: 'wrk', condaPackage: 'wrk', versionArguments: ['--version'], version: /wrk/ },
 } satisfies Record<string, Program>;
 
@@ -67,6 +68,7 @@ function installed({ binary, alias, versionArguments }: Program, version: RegExp
 const failedPackages = new Set<string>();
 
 function fromConda({ binary, condaPackage }: Program): string | undefined {
+  if (!condaPackage) return undefined;
   const prefix = join(CACHE, condaPackage.replace('=', '-'));
   // An interrupted install must not pass for a whole one.
   const finished = join(prefix, '.finished');
@@ -96,7 +98,7 @@ export function findProgram(name: ProgramName): string | undefined {
 
 export function program(name: ProgramName): string {
   const path = findProgram(name);
-  if (!path) throw new Error(`${PROGRAMS[name].binary} (${PROGRAMS[name].condaPackage}) was not found. ${HOW_TO_GET_PROGRAMS}`);
+  if (!path) throw new Error(`${PROGRAMS[name].binary} (${name}) was not found. ${HOW_TO_GET_PROGRAMS}`);
   return path;
 }
 

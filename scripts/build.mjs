@@ -9,7 +9,7 @@ await build({
   bundle: true,
   platform: 'node',
   target: 'node20',
-  loader: { '.yaml': 'text', '.txt': 'text' },
+  loader: { '.yaml': 'text', '.css': 'text', '.browser.js': 'text' },
   // Node keeps a script's source in memory; names stay, so that stack traces still read.
   minifyWhitespace: true,
   minifySyntax: true,

@@ -3,7 +3,12 @@ declare module '*.yaml' {
   export default text;
 }
 
-declare module '*.txt' {
+declare module '*.css' {
+  const text: string;
+  export default text;
+}
+
+declare module '*.browser.js' {
   const text: string;
   export default text;
 }

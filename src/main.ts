@@ -2,11 +2,14 @@ import { once } from 'node:events';
 import { Guard } from './admission/guard';
 import { stampRecord } from './admission/stamping';
 import { createLog } from './audit/log';
+import { Metrics } from './audit/metrics';
+import { Trail } from './audit/trail';
 import { runCli } from './cli/program';
 import type { ServerSettings } from './cli/server-settings';
 import { formatTime, sleep } from './common/time';
 import { LedgerFeed } from './ledger/feed';
 import { Ledger } from './ledger/ledger';
+import { countLedgerFindings } from './scan/ledger-findings';
 import { healthServer } from './server/health';
 import { close, listen } from './server/listen';
 import { admissionApp } from './server/routes';
@@ -24,10 +27,18 @@ async function runServer(settings: ServerSettings): Promise<void> {
 
   const ledger = new Ledger(policy);
   const feed = new LedgerFeed(api, ledger, { guardNamespace, recordOwners: policy.recordOwners }, log);
-  const guard = new Guard({ policy, guardNamespace, ledger, feed, log, now: Date.now, record: (entry, silent) => log.decision(entry, silent) });
-
   let isLoaded = false;
   let certificateExpiry: number | undefined;
+  const metrics = new Metrics({
+    releases: () => ledger.records.histories.size,
+    ledgerSilence: () => Date.now() - feed.heardAt,
+    findings: () => countLedgerFindings(ledger, Date.now()),
+    certificateExpiry: () => certificateExpiry,
+    auditBacklog: (): number => trail.backlog,
+  });
+  const trail = new Trail(api, guardNamespace, settings, metrics, log);
+  const guard = new Guard({ policy, guardNamespace, ledger, feed, log, now: Date.now, record: (entry, silent) => trail.record(entry, silent) });
+
   const webhook = new WebhookServer(admissionApp({
     handlers: {
       validate: (review) => guard.admit(review, 'DELETE'),
@@ -36,12 +47,12 @@ async function runServer(settings: ServerSettings): Promise<void> {
     },
     isLoaded: () => isLoaded,
     isDraining: () => draining.signal.aborted,
-    observe: () => undefined,
+    observe: (route, status, seconds) => metrics.observeRequest(route, status, seconds),
     log,
   }), settings.clientAuth);
 
   let unreadyBecause: string | undefined = 'waiting for the certificate and the release records';
-  const health = healthServer({ unreadyBecause: () => unreadyBecause });
+  const health = healthServer({ unreadyBecause: () => unreadyBecause, metrics: metrics.registry });
   const healthPort = await listen(health, settings.healthPort, settings.host);
   log.info({ healthPort, mode: policy.mode }, 'starting');
 
@@ -60,6 +71,7 @@ async function runServer(settings: ServerSettings): Promise<void> {
     if (draining.signal.aborted) return;
     unreadyBecause = undefined;
     log.info({ port, healthPort }, 'ready');
+    trail.startRetention(stopping.signal);
   }
 
   try {
@@ -74,6 +86,7 @@ async function runServer(settings: ServerSettings): Promise<void> {
     if (wasReady) await sleep(settings.shutdownDelay);
     await close(webhook.server);
     stopping.abort();
+    await trail.flush();
     await close(health);
   }
 }

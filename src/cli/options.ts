@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { RetentionLimits } from '../audit/retention';
 import { GUARD } from '../common/names';
 import { isNamespaceName } from '../common/objects';
-import { parseDuration } from '../common/time';
+import { parseDuration, parseTime } from '../common/time';
 
 export function port(text: string): number {
   if (!/^\d{1,5}$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError('It must be a number from 0 to 65535.');
@@ -12,6 +13,27 @@ export function duration(text: string): number {
   const milliseconds = /^0s?$/.test(text) ? 0 : parseDuration(text);
   if (milliseconds === undefined) throw new InvalidArgumentError('It must be a duration such as 90s, 30m, 12h or 7d.');
   return milliseconds;
+}
+
+export function count(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('It must be a whole number, at least 1.');
+  return Number(text);
+}
+
+export function time(text: string): number {
+  const parsed = parseTime(/^\d{4}-\d\d-\d\d$/.test(text) ? `${text}T00:00Z` : text);
+  if (parsed === undefined) throw new InvalidArgumentError('It must be a UTC date such as 2026-01-31, or a time with its zone such as 2026-01-31T09:00:00Z.');
+  return parsed;
+}
+
+/** A time, or a duration back from now. */
+export function since(text: string): number {
+  return /^\d{4}-/.test(text) ? time(text) : Date.now() - duration(text);
+}
+
+export function reason(text: string): string {
+  if (!text.trim()) throw new InvalidArgumentError('It must say why.');
+  return text.trim();
 }
 
 export function namespaceName(text: string): string {
@@ -33,7 +55,7 @@ export function withClusterOptions(command: Command): Command {
     .option('--context <name>', 'the kubeconfig context to use');
 }
 
-export interface ServerOptions {
+export interface ServerOptions extends RetentionLimits {
   kubeconfig?: string;
   context?: string;
   namespace: string;
@@ -48,5 +70,8 @@ export function withServerOptions(command: Command): Command {
     .addOption(new Option('-n, --namespace <name>', 'the namespace of the guard\'s own objects').argParser(namespaceName).env('POD_NAMESPACE').default(GUARD))
     .option('--policy <file>', 'the policy, as YAML or JSON')
     .option('--port <number>', 'the port of the webhook, over TLS', port, 8443)
+    .addOption(durationOption('--retention <duration>', 'how long stored decisions are kept', '30d'))
+    .option('--max-records-per-namespace <number>', 'the most stored decisions about one namespace', count, 2000)
+    .option('--max-records <number>', 'the most stored decisions in all', count, 20_000)
     .addOption(new Option('--log-level <level>', 'debug also logs the requests that no rule acts on').choices(['debug', 'info', 'warn', 'error']).default('info'));
 }

@@ -1,11 +1,18 @@
+import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
 import { codeOf, UserError } from '../common/errors';
 import { printable } from '../common/text';
 import { ApiError, hasStatus } from '../kube/api';
+import { auditCommand } from './commands/audit';
 import { certsCommand } from './commands/certs';
+import { checkCommand } from './commands/check';
 import { devCommand } from './commands/dev';
 import { doctorCommand } from './commands/doctor';
+import { explainCommand } from './commands/explain';
+import { overrideCommand } from './commands/override';
+import { reportCommand } from './commands/report';
+import { scanCommand } from './commands/scan';
 import { serveCommand } from './commands/serve';
 import type { RunServer } from './server-settings';
 
@@ -22,11 +29,15 @@ function explain(error: unknown): string {
 }
 
 export async function runCli(argv: string[], runServer: RunServer): Promise<void> {
-  const program = new Command('release-guard')
+  const program = new Command(basename(argv[1] ?? '').startsWith('kubectl-') ? 'kubectl release-guard' : 'release-guard')
     .description('Stops Helm releases from deleting each other\'s objects, and restores metadata that writes strip.')
     .version(version)
     .exitOverride();
-  for (const command of [serveCommand(runServer), devCommand(runServer), certsCommand(), doctorCommand()]) program.addCommand(command.exitOverride());
+  const commands = [
+    scanCommand(), auditCommand(), explainCommand(), reportCommand(), checkCommand(), overrideCommand(),
+    doctorCommand(), certsCommand(), serveCommand(runServer), devCommand(runServer),
+  ];
+  for (const command of commands) program.addCommand(command.exitOverride());
   // A reader such as `head` may leave early.
   process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : EXIT_ERROR));
   try {

@@ -1,9 +1,10 @@
+import type { RetentionLimits } from '../audit/retention';
 import type { Api } from '../kube/api';
 import type { Policy } from '../policy/policy';
 import type { CertificateSource } from '../tls/source';
 
 /** What `serve` and `dev` tell the one server that they both run. */
-export interface ServerSettings {
+export interface ServerSettings extends RetentionLimits {
   api: Api;
   namespace: string;
   policy: Policy;

@@ -16,6 +16,7 @@ export interface SessionOptions extends ClusterOptions {
 /** What every command that talks to a cluster starts from. */
 export interface Session {
   api: Api;
+  context: string;
   /** From `-n`, else from the kubeconfig's context. */
   namespace: string;
   guardNamespace: string;
@@ -28,10 +29,11 @@ export function withSessionOptions(command: Command, namespaceHelp = 'the namesp
 }
 
 export async function openSession(options: SessionOptions): Promise<Session> {
-  const { api, defaultNamespace } = connect(options);
+  const { api, context, defaultNamespace } = connect(options);
   const registered = options.guardNamespace ? undefined : await ignoring([403, 404], api.call('GET', webhookPath('validating'), { metadataOnly: 'object' }));
   return {
     api,
+    context,
     namespace: options.namespace ?? defaultNamespace,
     guardNamespace: options.guardNamespace ?? registered?.metadata.annotations?.[GUARD_NAMESPACE] ?? GUARD,
   };

@@ -39,10 +39,12 @@ describeCluster('the product, built outside the checkout', {}, (cluster) => {
     return join(project, 'node_modules/.bin');
   }
 
-  test('from npm pack, dev guards a cluster', async () => {
+  test('from npm pack, dev guards a cluster and kubectl finds the plugin', async () => {
     await sh('.', 'npm', 'pack', '--pack-destination', scratch);
     const bin = await install('from-tarball', join(scratch, readdirSync(scratch).find((name) => name.endsWith('.tgz'))));
     await expectToGuard([join(bin, 'release-guard')]);
+    const env = { ...cluster.plane.environment(), PATH: `${bin}${delimiter}${process.env.PATH}` };
+    expect((await succeeded(run(program('kubectl'), ['release-guard', 'explain', 'cm/kube-root-ca.crt'], { env }))).stdout).toContain('ConfigMap default/kube-root-ca.crt');
     expect(existsSync(join(bin, '../release-guard/deploy/chart/Chart.yaml'))).toBe(true);
   }, SLOW);
 

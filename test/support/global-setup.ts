@@ -5,13 +5,13 @@ export default function setUp(globalConfig) {
   const patterns = globalConfig.testPathPatterns.patterns;
   if (patterns.length && patterns.every((pattern) => pattern.includes('unit'))) return;
 
-  const wanted = [...CONTROL_PLANE_PROGRAMS, 'helm3', 'helm4', 'oldApiServer', 'oldControllerManager', 'imageNode'];
+  const wanted = [...CONTROL_PLANE_PROGRAMS, 'helm3', 'helm4', 'oldApiServer', 'oldControllerManager', 'imageNode', 'promtool', 'chromium'];
   const missing = wanted.filter((name) => !findProgram(name));
   process.env.MISSING_PROGRAMS = missing.join(',');
   if (!missing.length) return;
-  const message = `Missing programs: ${missing.join(', ')}. ${HOW_TO_GET_PROGRAMS}`;
+  const message = `Missing programs: ${missing.join(', ')}. ${missing.join() === 'chromium' ? 'Install Chromium or Chrome.' : HOW_TO_GET_PROGRAMS}`;
   if (process.env.CI) throw new Error(message);
-  const banner = `\n${'!'.repeat(100)}\nSKIPPING the tests that need a real cluster, so this run proves nothing about Helm or Kubernetes.\n${message}\n${'!'.repeat(100)}\n`;
+  const banner = `\n${'!'.repeat(100)}\nSKIPPING the tests that need these programs. Without the cluster tests, a run proves nothing about Helm or Kubernetes.\n${message}\n${'!'.repeat(100)}\n`;
   console.error(banner);
   process.on('exit', () => console.error(banner));
 }

@@ -1,6 +1,9 @@
+import { mkdtempSync, symlinkSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import { Helm } from '../../sandbox/helm';
 import { BUNDLE } from '../../sandbox/guard-process';
 import { run, succeeded, until } from '../../sandbox/processes';
+import { program } from '../../sandbox/programs';
 import { openGate } from './gate';
 import { configMaps, crd } from './objects';
 
@@ -83,4 +86,11 @@ export async function newStage(cluster, major = 4) {
       .map(({ rule, verdict, code }) => [rule, verdict, code].filter(Boolean).join(':')))].sort(),
   };
   return stage;
+}
+
+/** Runs a command that the product printed, as a user would paste it. */
+export function paste(t, command) {
+  const bin = mkdtempSync(t.plane.path('bin-'));
+  for (const [name, path] of Object.entries({ helm: program(`helm${t.helm.major}`), kubectl: program('kubectl'), 'release-guard': BUNDLE })) symlinkSync(path, join(bin, name));
+  return run('bash', ['-eo', 'pipefail', '-c', command], { env: { ...t.plane.environment(), PATH: `${bin}${delimiter}${process.env.PATH}` }, cwd: t.plane.directory });
 }

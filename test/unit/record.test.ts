@@ -21,7 +21,7 @@ describe('payloads', () => {
     ['a ConfigMap', () => read({ release: gzipped.toString('base64') }, 'configmaps')],
     ['chunks', () => read(chunked, 'secrets', { rest: { data: { chunk: gzipped.subarray(40).toString('base64') } } })],
   ])('%s gives identities in the payload\'s namespace, and nothing else', async (_name, reading) => {
-    expect(await reading()).toEqual({ namespace: 'prod', hooks: [], objects: [{ apiVersion: 'v1', group: '', kind: 'ConfigMap', namespace: 'prod', name: 'x' }] });
+    expect(await reading()).toEqual({ namespace: 'prod', isRollback: false, hooks: [], objects: [{ apiVersion: 'v1', group: '', kind: 'ConfigMap', namespace: 'prod', name: 'x' }] });
   });
 
   const bomb = gzipSync(Buffer.alloc(65 * 2 ** 20, ' '));
@@ -37,7 +37,7 @@ describe('payloads', () => {
     ['a missing chunk', chunked, 'one of its chunks is missing'],
     ['a chunk name that is a path', { ...chunked, extraChunks: Buffer.from('["../x"]').toString('base64') }, 'its list of chunks is corrupt'],
   ])('%s is reported', async (_name, data, problem) => {
-    expect(await read(data)).toEqual({ objects: [], hooks: [], problem });
+    expect(await read(data)).toEqual({ objects: [], hooks: [], isRollback: false, problem });
   });
 
   test('no damage to a record makes the reader throw or quote it', async () => {

@@ -17,7 +17,7 @@ export function devCommand(runServer: RunServer): Command {
     // It changes the whole cluster's admission, so it never falls back on the default kubeconfig.
     .requiredOption('--kubeconfig <file>', 'the kubeconfig of a cluster whose API server runs on this machine')
     .option('--context <name>', 'the kubeconfig context to use')
-    .option('--health-port <number>', 'the port of the health checks; 0 picks a free one', port, 0)
+    .option('--health-port <number>', 'the port of the health checks and metrics; 0 picks a free one', port, 0)
     .action(async (options: ServerOptions) => {
       const { policy, text } = await loadPolicy(options.policy);
       const { api } = connect(options);

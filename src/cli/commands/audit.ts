@@ -1,0 +1,57 @@
+import { Command, Option } from 'commander';
+import { VERDICTS } from '../../audit/entry';
+import { type DecisionFilter, followDecisions, listDecisions } from '../../audit/query';
+import { qualifiedKind } from '../../common/objects';
+import type { Api } from '../../kube/api';
+import { Discovery } from '../../kube/discovery';
+import { RULES } from '../../rules/decision';
+import { DecisionPrinter } from '../decision-output';
+import { since } from '../options';
+import { type Format, outputOption, printNote } from '../output';
+import { withProgress } from '../progress';
+import { openSession, type SessionOptions, withSessionOptions } from '../session';
+
+interface AuditOptions extends SessionOptions, Omit<DecisionFilter, 'object' | 'id'> {
+  object?: string;
+  follow?: boolean;
+  output: Format;
+}
+
+async function objectFilter(api: Api, text: string | undefined): Promise<DecisionFilter['object']> {
+  const [kind, name] = text?.split('/') ?? [];
+  if (!kind) return undefined;
+  if (!name) return { name: kind };
+  // A kind that is no longer served can still be asked about by its name.
+  const type = (await Discovery.load(api)).find(kind);
+  return { kind: type ? qualifiedKind(type) : kind, name };
+}
+
+async function audit(id: string | undefined, options: AuditOptions): Promise<void> {
+  const { api, namespace, guardNamespace } = await openSession(options);
+  const filter = { ...options, id, namespace: options.allNamespaces || id ? undefined : namespace, object: await objectFilter(api, options.object) };
+  const stopping = new AbortController();
+  if (options.follow) for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());
+  const source = options.follow
+    ? followDecisions(api, guardNamespace, filter, stopping.signal)
+    : [(await withProgress((progress) => listDecisions(api, guardNamespace, filter, (read) => progress(`Read ${read} records`)))).records];
+  let printer: DecisionPrinter | undefined;
+  for await (const records of source) (printer ??= new DecisionPrinter(options.output)).print(records);
+  printer?.end();
+  if (!printer?.count) printNote(filter.namespace ? `No decisions found in namespace ${filter.namespace}; -A looks in all.` : 'No decisions found.');
+}
+
+export function auditCommand(): Command {
+  return withSessionOptions(new Command('audit'))
+    .description('show who tried what, when, and what the guard did')
+    .argument('[id]', 'the id from a message, such as rg-0123456789abcdef')
+    .option('-A, --all-namespaces', 'every namespace')
+    .option('--since <when>', 'a duration such as 2h or 7d, a date, or an RFC 3339 time', since)
+    .option('--release <name>', 'an owner, actor or holder, as NAME or NAMESPACE/NAME')
+    .option('--user <name>', 'the user who made the request')
+    .addOption(new Option('--verdict <verdict>', 'what the guard did').choices(VERDICTS))
+    .addOption(new Option('--rule <rule>', 'the rule that decided').choices(RULES))
+    .option('--object <kind/name>', 'the object, as KIND/NAME or NAME')
+    .option('-f, --follow', 'go on printing new decisions and repeats')
+    .addOption(outputOption('table', 'json', 'csv'))
+    .action(audit);
+}
