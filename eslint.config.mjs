@@ -16,8 +16,9 @@ const mayImport = {
   server: ['common', 'admission'],
   install: ['common', 'kube', 'policy', 'tls', 'audit'],
   scan: ['common', 'helm', 'kube', 'ledger', 'policy', 'rules', 'audit', 'admission'],
+  migrate: ['common', 'helm', 'kube', 'ledger', 'audit', 'scan'],
   report: ['common', 'audit', 'scan'],
-  cli: ['common', 'helm', 'policy', 'kube', 'ledger', 'rules', 'audit', 'admission', 'tls', 'install', 'scan', 'report'],
+  cli: ['common', 'helm', 'policy', 'kube', 'ledger', 'rules', 'audit', 'admission', 'tls', 'install', 'scan', 'migrate', 'report'],
 };
 
 const importDirection = Object.entries(mayImport).map(([folder, allowed]) => ({

@@ -11,9 +11,11 @@ import { devCommand } from './commands/dev';
 import { doctorCommand } from './commands/doctor';
 import { explainCommand } from './commands/explain';
 import { overrideCommand } from './commands/override';
+import { planCommand } from './commands/plan';
 import { reportCommand } from './commands/report';
 import { scanCommand } from './commands/scan';
 import { serveCommand } from './commands/serve';
+import { transferCommand } from './commands/transfer';
 import type { RunServer } from './server-settings';
 
 /** 1 is kept for findings and conflicts, so that a script can tell them from a command that did not work. */
@@ -34,7 +36,7 @@ export async function runCli(argv: string[], runServer: RunServer): Promise<void
     .version(version)
     .exitOverride();
   const commands = [
-    scanCommand(), auditCommand(), explainCommand(), reportCommand(), checkCommand(), overrideCommand(),
+    scanCommand(), auditCommand(), explainCommand(), reportCommand(), checkCommand(), overrideCommand(), planCommand(), transferCommand(),
     doctorCommand(), certsCommand(), serveCommand(runServer), devCommand(runServer),
   ];
   for (const command of commands) program.addCommand(command.exitOverride());

@@ -2,6 +2,7 @@
 import type { Dropper } from '../helm/claims';
 import type { ListedHook, ListedObject } from '../helm/content';
 import { everDeployed } from '../helm/record';
+import type { Operation } from '../helm/stamp';
 import { type Activity, DROPS_AFTER_FAILURE, type History, type Revision } from './history';
 
 export interface Listing<Listed = ListedObject> {
@@ -15,6 +16,10 @@ export interface Clock {
 }
 
 const HOOK_SUFFIX = { install: '-install', upgrade: '-upgrade', rollback: '-rollback', uninstall: '-delete' };
+
+export function isHookOf(hook: ListedHook, operation: Operation): boolean {
+  return hook.events.some((event) => event.endsWith(HOOK_SUFFIX[operation]));
+}
 
 export function phaseOf({ failed, revision }: Activity, { now, staleAfter }: Clock): Dropper['phase'] | undefined {
   const age = now - revision.header.writtenAt;
@@ -54,7 +59,7 @@ export function droppersIn(history: History, listings: Listing[], hooks: Listing
   for (const activity of history.activities) {
     const { revision, operation } = activity;
     const phase = phaseOf(activity, clock);
-    const forHook = hooks.some((hook) => hook.revision === revision && hook.listed.events.some((event) => event.endsWith(HOOK_SUFFIX[operation])));
+    const forHook = hooks.some((hook) => hook.revision === revision && isHookOf(hook.listed, operation));
     if (!phase || !(forHook || prunes(activity, listings))) continue;
     const own = listings.filter((listing) => listing.revision.history === history);
     droppers.push({

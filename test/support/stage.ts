@@ -80,10 +80,11 @@ export async function newStage(cluster, major = 4) {
       await upgrading;
     }),
 
-    /** What the guard put on the audit trail about this stage, as sorted `rule:verdict[:code]`. */
-    trail: () => [...new Set((cluster.guard?.decisions ?? [])
-      .filter(({ id, object }) => id && `${object.namespace}.${object.name}`.split(/[.-]/).includes(ns))
-      .map(({ rule, verdict, code }) => [rule, verdict, code].filter(Boolean).join(':')))].sort(),
+    /** What the guard put on the audit trail about this stage. */
+    decisions: () => (cluster.guard?.decisions ?? []).filter(({ id, object }) => id && `${object.namespace}.${object.name}`.split(/[.-]/).includes(ns)),
+
+    /** The same, as sorted `rule:verdict[:code]`. */
+    trail: () => [...new Set(stage.decisions().map(({ rule, verdict, code }) => [rule, verdict, code].filter(Boolean).join(':')))].sort(),
   };
   return stage;
 }
