@@ -49,6 +49,6 @@ export default typescript.config(
   },
   { files: ['test/**'], languageOptions: { globals: { ...globals.jest, document: 'readonly' } } },
   { files: ['**/*.browser.js'], languageOptions: { globals: globals.browser } },
-  { files: ['**/*.js'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
+  { files: ['**/*.js', '**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   importDirection,
 );

@@ -22,6 +22,8 @@ export interface ControlPlaneOptions {
   old?: boolean;
   /** Let etcd wait for the disk, as in production. */
   durable?: boolean;
+  /** The rules of an audit policy; `auditLog` has what they select. */
+  auditRules?: object[];
   apiServerFlags?: (controlPlane: ControlPlane) => string[];
 }
 
@@ -100,6 +102,10 @@ export class ControlPlane {
     return run(program('kubectl'), args, { env: this.environment(user), input });
   }
 
+  auditLog<Event>(): Event[] {
+    return readFileSync(this.path('audit.log'), 'utf8').split('\n').slice(0, -1).map((line) => JSON.parse(line) as Event);
+  }
+
   async restartApiServer(): Promise<void> {
     const apiServer = this.processes.get('kube-apiserver');
     if (apiServer) await end(apiServer);
@@ -159,6 +165,11 @@ export class ControlPlane {
     for (const [user, token] of this.tokens) this.writeKubeconfig(user, token);
   }
 
+  private auditFlags(): string[] {
+    const policy = { apiVersion: 'audit.k8s.io/v1', kind: 'Policy', omitStages: ['RequestReceived'], rules: this.options.auditRules };
+    return policy.rules ? [`--audit-policy-file=${this.write('audit-policy.json', JSON.stringify(policy))}`, `--audit-log-path=${this.path('audit.log')}`] : [];
+  }
+
   private async startApiServer(): Promise<void> {
     this.launch('kube-apiserver', program(this.options.old ? 'oldApiServer' : 'apiServer'), [
       `--etcd-servers=${this.etcdUrl}`, '--bind-address=127.0.0.1', '--advertise-address=127.0.0.1', '--endpoint-reconciler-type=none',
@@ -167,6 +178,7 @@ export class ControlPlane {
       `--token-auth-file=${this.path('tokens.csv')}`, '--authorization-mode=RBAC',
       `--service-account-key-file=${this.path('service-accounts.key')}`, `--service-account-signing-key-file=${this.path('service-accounts.key')}`,
       `--service-account-issuer=${this.url}`, '--service-cluster-ip-range=10.0.0.0/16',
+      ...this.auditFlags(),
       ...(this.options.apiServerFlags?.(this) ?? []),
     ]);
     await this.waitFor('the API server', '/readyz');

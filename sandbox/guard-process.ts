@@ -17,12 +17,11 @@ export class GuardProcess {
   port = 0;
   healthPort = 0;
 
-  /** `keeps` lets a benchmark or a soak drop the lines that it does not need. */
-  constructor(args: string[], env: NodeJS.ProcessEnv, command = [process.execPath, BUNDLE], keeps: (line: string) => boolean = () => true) {
+  constructor(args: string[], env: NodeJS.ProcessEnv, command = [process.execPath, BUNDLE]) {
     const [executable = '', ...leading] = command;
     this.child = launch(executable, [...leading, ...args], { env });
     this.child.stderr?.on('data', (chunk: Buffer) => (this.stderr += chunk.toString()));
-    if (this.child.stdout) createInterface(this.child.stdout).on('line', (line) => keeps(line) && this.lines.push(JSON.parse(line) as LogLine));
+    if (this.child.stdout) createInterface(this.child.stdout).on('line', (line) => this.lines.push(JSON.parse(line) as LogLine));
   }
 
   static dev(controlPlane: ControlPlane, policy?: object, flags: string[] = [], command?: string[]): Promise<GuardProcess> {

@@ -23,7 +23,6 @@ export interface ReplicaOptions {
   server?: string;
   flags?: string[];
   command?: string[];
-  keeps?: (line: string) => boolean;
 }
 
 export class Installation {
@@ -59,14 +58,14 @@ export class Installation {
     return this.helm.run('upgrade', '--install', 'release-guard', 'deploy/chart', '--create-namespace', '--values', file, ...flags);
   }
 
-  async startReplicas(count: number, { server, flags = [], command, keeps }: ReplicaOptions = {}): Promise<GuardProcess[]> {
+  async startReplicas(count: number, { server, flags = [], command }: ReplicaOptions = {}): Promise<GuardProcess[]> {
     const { controlPlane } = this;
     const deployment = await controlPlane.must<{ spec: { template: { spec: PodSpec } } }>('GET', `/apis/apps/v1/namespaces/${GUARD_NAMESPACE}/deployments/release-guard`);
     const pod = deployment.spec.template.spec;
     const { stdout: token } = await succeeded(controlPlane.kubectl(['create', 'token', pod.serviceAccountName, '-n', GUARD_NAMESPACE, '--duration=4h']));
     const env = { ...controlPlane.environment(), KUBECONFIG: controlPlane.writeKubeconfig(`replica-${this.replicas.length}`, token.trim(), server) };
     const args = [...(await this.mountVolumes(pod)), '--host=127.0.0.1', '--port=0', '--health-port=0', '--shutdown-delay=1s', ...flags];
-    const started = Array.from({ length: count }, () => new GuardProcess(args, env, command, keeps));
+    const started = Array.from({ length: count }, () => new GuardProcess(args, env, command));
     this.replicas.push(...started);
     await Promise.all(started.map((replica) => replica.ready()));
     await until('the Service to have the replicas', () => started.every((replica) => this.endpoints.includes(replica)));

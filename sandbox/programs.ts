@@ -9,6 +9,8 @@ interface Program {
   /** Also looked for under this name. */
   alias?: string;
   condaPackage?: string;
+  /** For a program that conda-forge lacks. It is unpacked into the cache, not installed. */
+  debianPackage?: string;
   versionArguments: string[];
   version: RegExp;
   /** Good enough when the wanted version cannot be had. */
@@ -31,7 +33,7 @@ const PROGRAMS = {
   kubectl: { binary: 'kubectl', condaPackage: 'kubernetes-client=1.34', versionArguments: ['version', '--client'], version: /v1\.(29|[3-9]\d)\.\d+\s/ },
   helm3: { binary: 'helm', alias: 'helm3', condaPackage: 'kubernetes-helm=3.19', versionArguments: ['version', '--short'], version: /^v3\.(19|[2-9]\d)\./ },
   helm4: { binary: 'helm', alias: 'helm4', condaPackage: 'kubernetes-helm=4.2', versionArguments: ['version', '--short'], version: /^v4\.([2-9]|\d\d)\./ },
-  promtool: { binary: 'promtool', condaPackage: 'prometheus', versionArguments: ['--version'], version: /version [23]\./ },
+  promtool: { binary: 'promtool', debianPackage: 'prometheus', versionArguments: ['--version'], version: /version [23]\./ },
   imageNode: { binary: 'node', condaPackage: 'nodejs=24', versionArguments: ['--version'], version: /^v24\./ },
   chromium: { binary: 'chromium', alias: 'google-chrome', versionArguments: ['--version'], version: /Chrom/ },
   wrk: { binary: 'wrk', condaPackage: 'wrk', versionArguments: ['--version'], version: /wrk/ },
@@ -65,13 +67,14 @@ function installed({ binary, alias, versionArguments }: Program, version: RegExp
   });
 }
 
+/** An interrupted install must not pass for a whole one. */
+const FINISHED = '.finished';
 const failedPackages = new Set<string>();
 
 function fromConda({ binary, condaPackage }: Program): string | undefined {
   if (!condaPackage) return undefined;
   const prefix = join(CACHE, condaPackage.replace('=', '-'));
-  // An interrupted install must not pass for a whole one.
-  const finished = join(prefix, '.finished');
+  const finished = join(prefix, FINISHED);
   if (!existsSync(finished)) {
     const [conda] = [...onPath('micromamba'), ...onPath('mamba'), ...onPath('conda')];
     if (!conda || failedPackages.has(condaPackage)) return undefined;
@@ -88,11 +91,22 @@ function fromConda({ binary, condaPackage }: Program): string | undefined {
   return [join(prefix, 'bin', binary)].find(isExecutable);
 }
 
+function fromDebian({ binary, debianPackage }: Program): string | undefined {
+  if (!debianPackage) return undefined;
+  const prefix = join(CACHE, `debian-${debianPackage}`);
+  if (!existsSync(join(prefix, FINISHED)) && onPath('apt-get').length) {
+    console.error(`Unpacking Debian's ${debianPackage} into ${prefix} ...`);
+    mkdirSync(prefix, { recursive: true });
+    spawnSync('sh', ['-c', `apt-get download -qq ${debianPackage} && dpkg-deb -x ./*.deb . && touch ${FINISHED}; rm -f ./*.deb`], { cwd: prefix, stdio: ['ignore', 2, 2] });
+  }
+  return existsSync(join(prefix, FINISHED)) ? join(prefix, 'usr/bin', binary) : undefined;
+}
+
 const found = new Map<ProgramName, string | undefined>();
 
 export function findProgram(name: ProgramName): string | undefined {
   const wanted: Program = PROGRAMS[name];
-  if (!found.has(name)) found.set(name, installed(wanted, wanted.version) ?? fromConda(wanted) ?? installed(wanted, wanted.fallbackVersion));
+  if (!found.has(name)) found.set(name, installed(wanted, wanted.version) ?? fromConda(wanted) ?? fromDebian(wanted) ?? installed(wanted, wanted.fallbackVersion));
   return found.get(name);
 }
 

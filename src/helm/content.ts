@@ -74,8 +74,7 @@ export async function contentOf(payload: Payload, storageNamespace: string): Pro
   return { namespace, objects, hooks, isRollback: payload.isRollback, problem: reader.problem };
 }
 
-/** Never fails on a bad record: the content then names the problem. */
-export async function readContent(address: RecordAddress, record: KubeObject, chunkNamed: ChunkSource): Promise<Content> {
+async function decode(address: RecordAddress, record: KubeObject, chunkNamed: ChunkSource): Promise<Content> {
   let payload: Payload | undefined;
   try {
     payload = await readPayload(address.driver, record, chunkNamed);
@@ -84,4 +83,13 @@ export async function readContent(address: RecordAddress, record: KubeObject, ch
     if (error instanceof UnreadableError) return unreadable(error.message, payload?.namespace);
     throw error;
   }
+}
+
+let lastInLine: Promise<unknown> = Promise.resolve();
+
+/** Never fails on a bad record: the content then names the problem. Records take turns, so the limits on one bound the memory of all. */
+export function readContent(address: RecordAddress, record: KubeObject, chunkNamed: ChunkSource): Promise<Content> {
+  const content = lastInLine.then(() => decode(address, record, chunkNamed));
+  lastInLine = content.catch(() => undefined);
+  return content;
 }

@@ -1,5 +1,7 @@
 /** Bounds on what one release record may cost. docs/limits.md lists them for users. */
 export const MAX_INFLATED_MIB = 64;
+/** Text costs up to four times its size while it is decoded. The chart and the values do not count: they are never decoded. */
+export const MAX_MANIFESTS_MIB = 32;
 export const MAX_CHUNKS = 64;
 export const MAX_OBJECTS_PER_RECORD = 20_000;
 export const MAX_DOCUMENTS = 50_000;

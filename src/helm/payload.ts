@@ -1,15 +1,16 @@
 import { promisify } from 'node:util';
 import { gunzip, gunzipSync } from 'node:zlib';
 import { codeOf } from '../common/errors';
-import { hasTooManyValues, MAX_JSON_VALUES, parseJson } from '../common/json';
+import { hasTooManyValues, MAX_JSON_VALUES, parseJson, sliceFields } from '../common/json';
 import { isMapping, isNamespaceName, type KubeObject } from '../common/objects';
-import { MAX_CHUNKS, MAX_INFLATED_MIB, UnreadableError } from './limits';
+import { MAX_CHUNKS, MAX_INFLATED_MIB, MAX_MANIFESTS_MIB, UnreadableError } from './limits';
 import type { Driver } from './record';
 
 const MAX_INFLATED = MAX_INFLATED_MIB * 2 ** 20;
 /** Inflating this much takes a few milliseconds: less than a trip through the thread pool is worth. */
 const INLINE_INFLATE = 2 ** 20;
 
+const NOT_JSON = 'it does not hold a release as JSON';
 export const MISSING_CHUNK = 'one of its chunks is missing';
 
 /** The parts of a release that say which objects it has. Values and chart are left behind. */
@@ -72,11 +73,19 @@ function readHooks(hooks: unknown): Payload['hooks'] {
   }));
 }
 
+function parseRelease(json: Buffer): Record<string, unknown> {
+  const slices = sliceFields(json, ['namespace', 'info', 'manifest', 'hooks']);
+  if (!slices) throw new UnreadableError(NOT_JSON);
+  const fields = [...slices];
+  if (fields.reduce((size, [, bytes]) => size + bytes.length, 0) > MAX_MANIFESTS_MIB * 2 ** 20) throw new UnreadableError(`its manifests are larger than ${MAX_MANIFESTS_MIB} MiB`);
+  if (fields.some(([, bytes]) => hasTooManyValues(bytes))) throw new UnreadableError(`its JSON has more than ${MAX_JSON_VALUES} values`);
+  const parsed = fields.map(([name, bytes]): [string, unknown] => [name, parseJson(bytes.toString())]);
+  if (parsed.some(([, value]) => value === undefined)) throw new UnreadableError(NOT_JSON);
+  return Object.fromEntries(parsed);
+}
+
 export async function readPayload(driver: Driver, record: KubeObject, chunkNamed: ChunkSource): Promise<Payload> {
-  const json = await inflate(await storedBytes(driver, record, chunkNamed));
-  if (hasTooManyValues(json)) throw new UnreadableError(`its JSON has more than ${MAX_JSON_VALUES} values`);
-  const release = parseJson(json.toString());
-  if (!isMapping(release)) throw new UnreadableError('it does not hold a release as JSON');
+  const release = parseRelease(await inflate(await storedBytes(driver, record, chunkNamed)));
   const manifest = release.manifest ?? '';
   const namespace = release.namespace || undefined;
   if (typeof manifest !== 'string') throw new UnreadableError('its manifest is not text');

@@ -36,9 +36,11 @@ export class LedgerFeed {
 
   /** Resolves after the first load, and keeps going in the background until stopped. */
   async start(stopping: AbortSignal): Promise<void> {
+    const startedAt = Date.now();
     for (const watch of this.watches) void watch.run(stopping);
     await Promise.all(this.watches.map((watch) => watch.reach(0n, stopping)));
     for (let failures = 0; !stopping.aborted && !(await this.catchUp()); failures++) await sleep(backoff(failures), stopping);
+    this.log.info({ releases: this.ledger.records.histories.size, milliseconds: Date.now() - startedAt }, 'the ledger is loaded');
     void this.sweepSurrenders(stopping);
   }
 

@@ -10,12 +10,7 @@ const RECORDS = '/apis/release-guard.io/v1/namespaces/release-guard/guarddecisio
 const SECRET = 'hunter2-do-not-show';
 const HOSTILE = '=cmd|\' /C calc\'!A0 <img src=x onerror=alert(1)>';
 
-function apiServerFlags(plane) {
-  const policy = { apiVersion: 'audit.k8s.io/v1', kind: 'Policy', omitStages: ['RequestReceived'], rules: [{ level: 'Metadata', verbs: ['delete', 'update'], users: ['alice'] }] };
-  return [`--audit-policy-file=${plane.write('audit-policy.json', JSON.stringify(policy))}`, `--audit-log-path=${plane.path('audit.log')}`];
-}
-
-describeCluster('the audit trail', { apiServerFlags }, (cluster) => {
+describeCluster('the audit trail', { auditRules: [{ level: 'Metadata', users: ['alice'] }] }, (cluster) => {
   let installation;
   const VALUES = { policy: { directDeletes: 'deny', restoreKeys: ['*'] } };
   const audit = async (t, ...flags) => JSON.parse((await succeeded(t.cli(['audit', '-o', 'json', ...flags]))).stdout);
@@ -46,8 +41,7 @@ describeCluster('the audit trail', { apiServerFlags }, (cluster) => {
     const line = logged(t).find((entry) => entry.id === id);
     expect(line).toMatchObject({ schema: 1, verdict: 'refuse', user: 'alice' });
     expect(await audit(t, id)).toMatchObject([{ id, count: 1, user: 'alice', actor: `${t.ns}/a`, owner: `${t.ns}/b`, recent: [{ requestId: line.requestId }] }]);
-    const auditLog = readFileSync(t.plane.path('audit.log'), 'utf8').trim().split('\n').map((text) => JSON.parse(text));
-    expect(auditLog.find((event) => event.annotations?.['owned.release-guard.io/id'] === id))
+    expect(t.plane.auditLog().find((event) => event.annotations?.['owned.release-guard.io/id'] === id))
       .toMatchObject({ responseStatus: { code: 404 }, objectRef: { name: 'shared' }, annotations: { 'owned.release-guard.io/verdict': 'refuse', 'owned.release-guard.io/actor': `${t.ns}/a` } });
     expect((await t.kubectl(['describe', 'configmap/shared'])).stdout).toMatch(new RegExp(`Warning +GuardRefused .*${id}`));
     expect((await t.plane.kubectl(['get', 'gd', '-n', 'release-guard'])).stdout).toMatch(new RegExp(`${id} +refuse +foreign-owner +ConfigMap +${t.ns} +shared +${t.ns}/b +${t.ns}/a +alice +1`));

@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
+import { sliceFields } from '../../src/common/json';
 import { readContent } from '../../src/helm/content';
 import { readHeader } from '../../src/helm/record';
 import { stampFor } from '../../src/rules/stamp';
@@ -33,11 +34,27 @@ describe('payloads', () => {
     ['a forged namespace', secret('{"namespace":"a/b"}'), 'its namespace is not a valid name'],
     ['a bomb', secret(bomb), 'it inflates past 64 MiB'],
     ['a bomb that understates its size', secret(Buffer.concat([bomb, gzipSync('')])), 'it inflates past 64 MiB'],
-    ['a bomb of JSON values', secret(gzipSync(`{"config":[${'{},'.repeat(600_000)}{}]}`)), 'its JSON has more than 1000000 values'],
+    ['a bomb of JSON values', secret(gzipSync(`{"hooks":[${'{},'.repeat(600_000)}{}]}`)), 'its JSON has more than 1000000 values'],
+    ['a huge manifest', secret(gzipSync(JSON.stringify({ manifest: ' '.repeat(33 * 2 ** 20) }))), 'its manifests are larger than 32 MiB'],
+    ['truncated JSON', secret(RELEASE.slice(0, -1)), 'it does not hold a release as JSON'],
     ['a missing chunk', chunked, 'one of its chunks is missing'],
     ['a chunk name that is a path', { ...chunked, extraChunks: Buffer.from('["../x"]').toString('base64') }, 'its list of chunks is corrupt'],
   ])('%s is reported', async (_name, data, problem) => {
     expect(await read(data)).toEqual({ objects: [], hooks: [], isRollback: false, problem });
+  });
+
+  test('a record just under the limit is read, however large its chart and values', async () => {
+    const padded = `{"chart":[${'{},'.repeat(21 * 2 ** 20)}{}],${RELEASE.slice(1)}`;
+    expect((await read(secret(gzipSync(padded)))).objects).toHaveLength(1);
+  });
+
+  test('fields are sliced out just as the parser finds them', () => {
+    const objects = fc.dictionary(fc.oneof(fc.constantFrom('a', 'b'), fc.string()), fc.jsonValue(), { noNullPrototype: true });
+    fc.assert(fc.property(objects, fc.nat(2), (object, indent) => {
+      const text = JSON.stringify(object, null, indent);
+      const sliced = [...sliceFields(Buffer.from(text), ['a', 'b'])].map(([key, bytes]) => [key, JSON.parse(bytes.toString())]);
+      expect(sliced).toEqual(Object.entries(JSON.parse(text)).filter(([key]) => key === 'a' || key === 'b'));
+    }), { seed: 8, numRuns: 2000 });
   });
 
   test('no damage to a record makes the reader throw or quote it', async () => {

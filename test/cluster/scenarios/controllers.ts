@@ -76,7 +76,7 @@ const storedAs = (name, options) => ({
   },
   unguarded: { between: ['lost', 'recreated', 'lost'], left: [] },
   guarded: { between: ['kept', 'kept', 'lost'], left: [] },
-  trail: [MOVED, KEPT, HELD],
+  trail: [MOVED, 'transfer:allow', KEPT, HELD],
 });
 
 export default [
