@@ -35,7 +35,7 @@ export async function startOfflineGuard(): Promise<OfflineGuard> {
       mutate: (review) => guard.admit(review, 'UPDATE'),
       stamp: (review) => stampRecord(review, parts.now()),
     },
-    isLoaded: () => true,
+    beforeAnswering: ignore,
     isDraining: () => false,
     observe: ignore,
     log,

@@ -27,7 +27,6 @@ async function runServer(settings: ServerSettings): Promise<void> {
 
   const ledger = new Ledger(policy);
   const feed = new LedgerFeed(api, ledger, { guardNamespace, recordOwners: policy.recordOwners }, log);
-  let isLoaded = false;
   let certificateExpiry: number | undefined;
   const metrics = new Metrics({
     releases: () => ledger.records.histories.size,
@@ -45,7 +44,7 @@ async function runServer(settings: ServerSettings): Promise<void> {
       mutate: (review) => guard.admit(review, 'UPDATE'),
       stamp: (review) => stampRecord(review, Date.now()),
     },
-    isLoaded: () => isLoaded,
+    beforeAnswering: () => log.flush(),
     isDraining: () => draining.signal.aborted,
     observe: (route, status, seconds) => metrics.observeRequest(route, status, seconds),
     log,
@@ -58,7 +57,7 @@ async function runServer(settings: ServerSettings): Promise<void> {
 
   async function start(): Promise<void> {
     await Promise.all([
-      feed.start(stopping.signal).then(() => (isLoaded = true)),
+      feed.start(stopping.signal),
       settings.certificates((pair) => {
         webhook.useCertificate(pair);
         certificateExpiry = expiryOf(pair.cert);
@@ -66,6 +65,7 @@ async function runServer(settings: ServerSettings): Promise<void> {
       }, log, stopping.signal),
     ]);
     if (draining.signal.aborted) return;
+    // Not before: an empty ledger would let everything through.
     const port = await listen(webhook.server, settings.port, settings.host);
     await settings.onListening?.(port, draining.signal);
     if (draining.signal.aborted) return;

@@ -9,7 +9,7 @@ import type { ReleaseId } from '../helm/marks';
 import type { Policy } from '../policy/policy';
 import type { Decision } from '../rules/decision';
 import { decideDelete } from '../rules/delete';
-import type { GuardedRequest, Situation } from '../rules/request';
+import type { DeleteRequest, GuardedRequest, Situation, UpdateRequest } from '../rules/request';
 import { decideUpdate } from '../rules/update';
 import { ledgerBehind, mustWait, needsCatchUp } from './freshness';
 import { applyMode, modeOf, type Outcome } from './mode';
@@ -41,10 +41,13 @@ interface Judgement {
   decisions: Decision[];
 }
 
+function isDeleting(situation: Situation<GuardedRequest>): situation is Situation<DeleteRequest> {
+  return situation.request.operation === 'DELETE';
+}
+
 function judge({ policy, guardNamespace, ledger }: Knowledge, request: GuardedRequest, now: number): Judgement {
   const situation = { request, claims: ledger.claims(request.ref, request.oldObject, now), policy, guardNamespace, now };
-  const decisions = request.operation === 'DELETE' ? [decideDelete({ ...situation, request })] : decideUpdate({ ...situation, request });
-  return { situation, decisions };
+  return { situation, decisions: isDeleting(situation) ? [decideDelete(situation)] : decideUpdate(situation as Situation<UpdateRequest>) };
 }
 
 /** The server's verdict on a ledger that is taken to be current, with no side effect. */

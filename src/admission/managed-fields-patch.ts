@@ -1,12 +1,13 @@
 /** The API server took the lost fields from their managers before it asked the guard. This gives them back. */
 import { fieldToken, isSameEntry, type MetadataField, sectionOf } from '../common/managed-fields';
-import { type FieldSet, isMapping, type ManagedFieldsEntry, type ObjectMeta } from '../common/objects';
+import type { FieldSet, ManagedFieldsEntry, ObjectMeta } from '../common/objects';
 import { type PatchOperation, reinsert } from './json-patch';
 
 /** The API server compares these trees as bytes, and writes their keys sorted. */
 function withChild(parent: FieldSet | undefined, name: string, child: FieldSet): FieldSet {
-  const entries = Object.entries({ ...(isMapping(parent) ? parent : {}), [name]: child });
-  return Object.fromEntries(entries.sort(([left], [right]) => (left < right ? -1 : 1)));
+  const sorted: FieldSet = {};
+  for (const key of [name, ...Object.keys(parent ?? {})].sort()) sorted[key] = key === name ? child : parent?.[key];
+  return sorted;
 }
 
 /** `current` plus those of the fields that the old entry managed; undefined if it managed none. */

@@ -6,7 +6,7 @@ import type { Metrics } from './metrics';
 import { Retention, type RetentionLimits } from './retention';
 import { DecisionStore } from './store';
 
-/** Hands each decision to every sink. Only the log is written before `record` returns. */
+/** Hands each decision to every sink. None of them makes the request wait for the cluster. */
 export class Trail {
   private readonly store: DecisionStore;
   private readonly events: EventSink;

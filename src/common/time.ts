@@ -22,9 +22,21 @@ export function parseTime(text: string): number | undefined {
   return Date.parse(text.toUpperCase().replace(' ', 'T')) || undefined;
 }
 
+/** Formatting a date costs as much as judging a request, and a busy server asks for the same second again and again. */
+export function secondFormatter(): (time: number) => string {
+  let last = { second: NaN, text: '' };
+  return (time) => {
+    const second = Math.floor(time / SECOND);
+    if (second !== last.second) last = { second, text: new Date(time).toISOString().slice(0, -5) };
+    return last.text;
+  };
+}
+
+const formatSecond = secondFormatter();
+
 /** RFC 3339 to the second, as Kubernetes writes times. */
 export function formatTime(time: number): string {
-  return `${new Date(time).toISOString().slice(0, -5)}Z`;
+  return `${formatSecond(time)}Z`;
 }
 
 export function formatAge(span: number): string {

@@ -9,11 +9,11 @@ const CHARACTERS_PER_TURN = 200_000;
 
 /** Splits as Kubernetes' reader does: at every line that starts with `---`, whatever surrounds it. */
 export function* splitDocuments(manifest: string): Generator<string> {
-  const separator = /(?:^|(?<=\n))---[^\n]*\n?/g;
   let start = 0;
-  for (let match = separator.exec(manifest); match; match = separator.exec(manifest)) {
-    if (match.index > start) yield manifest.slice(start, match.index);
-    start = separator.lastIndex;
+  for (let dashes = manifest.indexOf('---'); dashes >= 0; dashes = manifest.indexOf('---', Math.max(start, dashes + 3))) {
+    if (dashes > 0 && manifest[dashes - 1] !== '\n') continue;
+    if (dashes > start) yield manifest.slice(start, dashes);
+    start = manifest.indexOf('\n', dashes) + 1 || manifest.length;
   }
   if (start < manifest.length) yield manifest.slice(start);
 }

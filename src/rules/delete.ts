@@ -63,7 +63,7 @@ function byRelease(situation: Deleting, actor: Dropper, owner: ReleaseId | undef
   }
 
   const routine = actor.phase === 'in-flight' && actor.release === owner;
-  return { ...allow(situation, 'own-delete', 'logged', 'a release deleted its own object'), actor: actor.release, routine };
+  return { action: 'allow', notice: 'logged', rule: 'own-delete', message: 'a release deleted its own object', owner, actor: actor.release, routine };
 }
 
 function byAnyoneElse(situation: Deleting, owner: ReleaseId | undefined): Decision {

@@ -14,11 +14,21 @@ export class HttpError extends Error {
   }
 }
 
-/** Reads JSON bodies within a shared budget. express.json() has no such budget, and is several times slower. */
+export type Body = Buffer | HttpError;
+
+export function parseBody(body: Body): unknown {
+  if (body instanceof HttpError) throw body;
+  if (hasTooManyValues(body)) throw new HttpError(413, `the review has more than ${MAX_JSON_VALUES} JSON values`);
+  const parsed = parseJson(body.toString());
+  if (parsed === undefined) throw new HttpError(400, 'the body is not JSON');
+  return parsed;
+}
+
+/** Reads bodies within a shared budget, which express's own reader does not have. */
 export class BodyReader {
   private buffered = 0;
 
-  read(request: IncomingMessage, done: (error: HttpError | undefined, body?: unknown) => void): void {
+  read(request: IncomingMessage, done: (body: Body) => void): void {
     let chunks: Buffer[] | undefined = [];
     let size = 0;
     const release = (): Buffer[] | undefined => {
@@ -28,29 +38,23 @@ export class BodyReader {
       return held;
     };
     // The rest of the body is read and dropped: closing now could cost the client the answer.
-    const refuse = (status: number, message: string): void => {
+    const refuse = (status: 413 | 429): void => {
       release();
-      done(new HttpError(status, message));
+      done(new HttpError(status, status === 413 ? `the review is larger than ${MAX_BODY_MIB} MiB` : 'too many large reviews are arriving at once'));
     };
-    const tooLarge = (): void => refuse(413, `the review is larger than ${MAX_BODY_MIB} MiB`);
     request.on('data', (chunk: Buffer) => {
       if (!chunks) return;
       chunks.push(chunk);
       size += chunk.length;
       this.buffered += chunk.length;
-      if (size > MAX_BODY_MIB * 2 ** 20) tooLarge();
-      else if (size > ALWAYS_ADMITTED && this.buffered > MAX_BUFFERED_MIB * 2 ** 20) refuse(429, 'too many large reviews are arriving at once');
+      if (size > MAX_BODY_MIB * 2 ** 20) refuse(413);
+      else if (size > ALWAYS_ADMITTED && this.buffered > MAX_BUFFERED_MIB * 2 ** 20) refuse(429);
     });
     request.on('error', release);
     request.on('end', () => {
       const whole = release();
-      if (!whole) return;
-      const bytes = whole.length === 1 && whole[0] ? whole[0] : Buffer.concat(whole);
-      if (hasTooManyValues(bytes)) return refuse(413, `the review has more than ${MAX_JSON_VALUES} JSON values`);
-      const body = parseJson(bytes.toString());
-      if (body === undefined) refuse(400, 'the body is not JSON');
-      else done(undefined, body);
+      if (whole) done(whole.length === 1 && whole[0] ? whole[0] : Buffer.concat(whole));
     });
-    if (Number(request.headers['content-length']) > MAX_BODY_MIB * 2 ** 20) tooLarge();
+    if (Number(request.headers['content-length']) > MAX_BODY_MIB * 2 ** 20) refuse(413);
   }
 }
