@@ -10,6 +10,8 @@ await build({
   platform: 'node',
   target: 'node20',
   loader: { '.yaml': 'text', '.css': 'text', '.browser.js': 'text' },
+  // node-fetch wants only its URL class. The package is large, and loads a module that newer Nodes warn about.
+  alias: { 'whatwg-url': 'node:url' },
   // Node keeps a script's source in memory; names stay, so that stack traces still read.
   minifyWhitespace: true,
   minifySyntax: true,

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setFlagsFromString } from 'node:v8';
 import { Guard } from './admission/guard';
 import { stampRecord } from './admission/stamping';
 import { createLog } from './audit/log';
@@ -18,6 +19,8 @@ import { expiryOf } from './tls/certificates';
 
 /** Runs until SIGTERM or SIGINT. */
 async function runServer(settings: ServerSettings): Promise<void> {
+  // V8 would grow its young generation to 32 MiB or more during the first load, and keep it. Requests leave little alive.
+  setFlagsFromString('--semi-space-growth-factor=1');
   const { api, policy, namespace: guardNamespace } = settings;
   const log = createLog(settings.logLevel);
   const draining = new AbortController();

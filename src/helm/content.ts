@@ -5,6 +5,7 @@ import { ManifestReader } from './manifest';
 import type { ManifestEntry } from './manifest-entry';
 import { type ChunkSource, type Payload, readPayload } from './payload';
 import type { RecordAddress } from './record';
+import { detached, shared } from './strings';
 
 /** A manifest entry. Its namespace defaults to the release's, and means nothing if the kind is cluster-scoped. */
 export interface ListedObject extends ObjectRef {
@@ -28,24 +29,6 @@ export interface Content {
 }
 
 const HOOK_EVENT = /^((pre|post)-(install|upgrade|rollback|delete)|test)$/;
-const MAX_SHARED_STRINGS = 20_000;
-const sharedStrings = new Map<string, string>();
-
-/** A slice of a string keeps the whole manifest alive, secrets and all; a copy does not. */
-function detached(text: string): string {
-  return Buffer.from(text).toString();
-}
-
-/** One copy of a string that many objects repeat. */
-export function shared(text: string): string {
-  let known = sharedStrings.get(text);
-  if (known === undefined) {
-    if (sharedStrings.size >= MAX_SHARED_STRINGS) sharedStrings.clear();
-    known = detached(text);
-    sharedStrings.set(known, known);
-  }
-  return known;
-}
 
 function listed(entry: ManifestEntry, releaseNamespace: string): ListedObject {
   return {

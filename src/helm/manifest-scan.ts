@@ -12,7 +12,7 @@ const KEY_LINE = /^([A-Za-z][\w-]*):(?: +(.*))?$/;
 const SIMPLE_VALUE = /^(?:([A-Za-z0-9][\w./@-]*(?::+[\w./@-]+)*)|"([\w./@:-]*)"|'([\w./@:-]*)')(?: +#.*| *)$/;
 const NO_VALUE = /^(?:#.*)?$/;
 const CLOSED_LINE = /^[^"'[\]{}]*(?:(?:"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'|\{\}|\[\])(?: +#.*| *))?$/;
-const OTHER_LINE_BREAKS = /[\r\x85\u2028\u2029\ufeff]/;
+const OTHER_LINE_BREAKS = ['\r', '\x85', '\u2028', '\u2029', '\ufeff'];
 const TRACKING_MARKS = /argocd\.argoproj\.io\/tracking-id|kustomize\.toolkit\.fluxcd\.io\/|\\[xuU/]|: +\*/;
 /** Longer lines could overflow the stack of the regular expressions above. */
 const MAX_METADATA_LINE = 10_000;
@@ -53,7 +53,7 @@ function scanMetadata(block: string): Pick<ManifestEntry, 'name' | 'namespace'> 
 
 /** The document's one object, none for an empty document, or undefined when the parser must decide. */
 export function scanDocument(document: string): ManifestEntry[] | undefined {
-  if (OTHER_LINE_BREAKS.test(document)) return undefined;
+  if (OTHER_LINE_BREAKS.some((character) => document.includes(character))) return undefined;
   const found: { apiVersion?: string; kind?: string; metadata?: string } = {};
   TOP_LEVEL_LINE.lastIndex = 0;
   let line = TOP_LEVEL_LINE.exec(document);

@@ -1,4 +1,5 @@
 import type { ObjectMeta, ObjectRef } from '../common/objects';
+import { shared } from './strings';
 import { type Operation, readStamp, type Stamp } from './stamp';
 
 const RECORD_PREFIX = 'sh.helm.release.v1.';
@@ -74,12 +75,12 @@ export function readHeader(driver: Driver, metadata: ObjectMeta): RecordHeader |
   const stamp = readStamp(metadata);
   return {
     driver,
-    storageNamespace: address.storageNamespace,
-    name: address.name,
+    storageNamespace: shared(address.storageNamespace),
+    name: shared(address.name),
     version: address.version,
     uid: metadata.uid ?? '',
     resourceVersion: metadata.resourceVersion ?? '',
-    status,
+    status: shared(status),
     createdAt,
     writtenAt: stamp?.at ?? lastWrite(metadata, createdAt),
     stamp,

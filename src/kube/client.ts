@@ -4,12 +4,15 @@ import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { codeOf, messageOf, UserError } from '../common/errors';
 import { parseJson } from '../common/json';
 import { GUARD } from '../common/names';
-import { isMapping } from '../common/objects';
+import { isMapping, type KubeObject } from '../common/objects';
 import { SECOND } from '../common/time';
 import { type Api, ApiError, type CallOptions, type Query, type WatchEvent } from './api';
 import { type ClusterOptions, loadKubeConfig } from './kubeconfig';
+import { ListSplitter } from './list-splitter';
 
 const DEFAULT_TIMEOUT = 30 * SECOND;
+/** The API server's own limit on a request. */
+const LIST_TIMEOUT = 60 * SECOND;
 /** Service account tokens and exec credentials rotate, and asking for them can run a program. */
 const CREDENTIALS_LIFETIME = 30 * SECOND;
 /** The server ends each watch after this long, so a longer silence is a stall rather than a quiet cluster. */
@@ -58,21 +61,18 @@ class Client implements Api {
 
   constructor(private readonly config: KubeConfig, private readonly server: string) {}
 
-  async call<Result>(method: string, path: string, options: CallOptions = {}): Promise<Result> {
-    const timeout = options.timeout ?? DEFAULT_TIMEOUT;
-    const expiry = new AbortController();
-    const timer = setTimeout(() => expiry.abort(), timeout);
-    try {
-      const response = await this.open(method, path, options, expiry.signal);
-      const body = await readBody(response);
-      if (body === undefined) throw new Error('its answer is not JSON');
-      return body as Result;
-    } catch (error) {
-      if (error instanceof ApiError) throw error;
-      throw new UserError(`cannot reach the API server at ${this.server}: ${expiry.signal.aborted ? `no answer in ${timeout} ms` : messageOf(error)}`);
-    } finally {
-      clearTimeout(timer);
-    }
+  call<Result>(method: string, path: string, options: CallOptions = {}): Promise<Result> {
+    return this.exchange(method, path, options, readBody);
+  }
+
+  async listCached(path: string, options: CallOptions, take: (item: KubeObject) => Promise<void>): Promise<string> {
+    const cached = { timeout: LIST_TIMEOUT, ...options, query: { ...options.query, resourceVersion: '0' } };
+    const list = await this.exchange<KubeObject>('GET', path, cached, async (response) => {
+      const splitter = new ListSplitter();
+      for await (const chunk of response as AsyncIterable<Buffer>) for (const item of splitter.push(chunk)) await take(parseJson(item.toString()) as KubeObject);
+      return splitter.end();
+    });
+    return list.metadata.resourceVersion ?? '0';
   }
 
   async *watch<Item>(path: string, query: Query, signal: AbortSignal): AsyncGenerator<WatchEvent<Item>> {
@@ -98,6 +98,22 @@ class Client implements Api {
     } finally {
       clearTimeout(timer);
       signal.removeEventListener('abort', end);
+    }
+  }
+
+  private async exchange<Result>(method: string, path: string, options: CallOptions, read: (response: IncomingMessage) => Promise<unknown>): Promise<Result> {
+    const timeout = options.timeout ?? DEFAULT_TIMEOUT;
+    const expiry = new AbortController();
+    const timer = setTimeout(() => expiry.abort(), timeout);
+    try {
+      const body = await read(await this.open(method, path, options, expiry.signal));
+      if (body === undefined) throw new Error('its answer is not JSON');
+      return body as Result;
+    } catch (error) {
+      if (error instanceof ApiError || error instanceof UserError) throw error;
+      throw new UserError(`cannot reach the API server at ${this.server}: ${expiry.signal.aborted ? `no answer in ${timeout} ms` : messageOf(error)}`);
+    } finally {
+      clearTimeout(timer);
     }
   }
 

@@ -20,7 +20,7 @@ export class LedgerFeed {
   constructor(api: Api, private readonly ledger: Ledger, options: LoaderOptions, private readonly log: Log) {
     const onUnreadable: LoaderOptions['onUnreadable'] = (address, problem) =>
       log.warn({ namespace: address.storageNamespace, record: recordName(address), problem }, 'skipped an unreadable release record');
-    this.watches = DRIVERS.map((driver) => new RecordWatch(api, new RecordLoader(api, driver, ledger, { ...options, onUnreadable }), log));
+    this.watches = DRIVERS.map((driver) => new RecordWatch(api, new RecordLoader(api, driver, ledger, { ...options, mayLag: true, onUnreadable }), log));
     this.barriers = this.watches.map((watch) => new Barrier(api, watch, options.guardNamespace));
     this.surrenders = new SurrenderBook(api, options.guardNamespace);
   }

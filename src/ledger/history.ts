@@ -63,9 +63,10 @@ export class History {
     return revision;
   }
 
-  /** The revisions whose content a verdict can depend on. */
-  relevant(): Set<Revision> {
-    return new Set([...this.held, ...this.activities.flatMap(({ revision, sources }) => [revision, ...sources])]);
+  /** Whether a verdict can depend on the revision's content. */
+  isRelevant(revision: Revision): boolean {
+    return revision.header.version >= (this.held[0]?.header.version ?? Infinity)
+      || this.activities.some((activity) => activity.revision === revision || activity.sources.includes(revision));
   }
 
   /** The last few revisions, if the release has just rolled back; none otherwise, so that they are seldom read. */
@@ -80,7 +81,7 @@ export class History {
     const live = this.revisions.slice(this.revisions.findLastIndex((revision) => revision.header.status === 'uninstalled') + 1);
     this.base = baseOf(live);
     this.held = live.slice(this.base ? live.indexOf(this.base) : 0);
-    this.activities = live.flatMap((revision, index) => activityOf(revision, live, index, now) ?? []);
+    this.activities = live.map((revision, index) => activityOf(revision, live, index, now)).filter((activity) => activity !== undefined);
   }
 }
 

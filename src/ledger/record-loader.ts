@@ -5,7 +5,7 @@ import { type Content, readContent } from '../helm/content';
 import { type ChunkSource, MISSING_CHUNK } from '../helm/payload';
 import { addressOf, type Driver, readHeader, type RecordAddress, type RecordHeader, recordName } from '../helm/record';
 import type { Api, WatchEvent } from '../kube/api';
-import { getIfExists, ignoring, listPages, type Page, resourcePath } from '../kube/requests';
+import { getIfExists, ignoring, listPages, resourcePath } from '../kube/requests';
 import type { History, Revision } from './history';
 import type { Ledger } from './ledger';
 import { OWN_RECORD_OWNER } from './own-object';
@@ -21,6 +21,8 @@ export interface LoaderOptions {
   recordOwners: string[];
   /** Load this storage namespace alone. */
   namespace?: string;
+  /** A watch follows the load, so a list that is a little behind will do. */
+  mayLag?: boolean;
   onUnreadable?: (address: RecordAddress, problem: string) => void;
   onProgress?: () => void;
 }
@@ -37,20 +39,20 @@ export function chunksIn(api: Api, namespace: string): ChunkSource {
 export class RecordLoader {
   readonly path: string;
   readonly selector: string;
-  private hasLoaded = false;
+  private hasStarted = false;
 
   constructor(private readonly api: Api, readonly driver: Driver, private readonly ledger: Ledger, private readonly options: LoaderOptions) {
     this.path = resourcePath('v1', driver, options.namespace);
     this.selector = `owner in (${[...options.recordOwners, OWN_RECORD_OWNER].join(',')})`;
   }
 
-  /** Returns a resource version from before the load: replaying events from there mends any list that raced a write. */
-  async load(): Promise<string> {
-    const start = await this.api.call<Page<KubeObject>>('GET', this.path, { query: { limit: 1 }, metadataOnly: 'list' });
+  /** Returns the resource version of its oldest list: replaying events from there mends whatever raced a write. */
+  async load(): Promise<bigint> {
     const seen = new Set<Revision | undefined>();
-    // At first every deployed record is needed; later, only those that changed.
-    const lists: [narrowing: string, whole: boolean][] = this.hasLoaded ? [['', false]] : [[',status=deployed', true], [',status!=deployed', false]];
-    await mapParallel(lists, lists.length, ([narrowing, whole]) => this.list(narrowing, whole, seen));
+    // At first every deployed record is needed; later, only those that changed or that a broken first load did not get to.
+    const lists: [narrowing: string, whole: boolean][] = this.ledger.records.histories.size && this.hasStarted ? [['', false]] : [[',status=deployed', true], [',status!=deployed', false]];
+    this.hasStarted = true;
+    const versions = await mapParallel(lists, lists.length, ([narrowing, whole]) => this.list(narrowing, whole, seen));
     const histories = [...this.ledger.records.histories.values()].filter((history) => history.driver === this.driver);
     for (const revision of histories.flatMap((history) => history.revisions)) {
       if (!seen.has(revision)) this.ledger.records.remove(revision.header, Date.now());
@@ -60,8 +62,7 @@ export class RecordLoader {
       const path = resourcePath('v1', 'configmaps', this.options.guardNamespace, SURRENDERS_NAME);
       this.ledger.surrenders = readSurrenders(await ignoring([403, 404], this.api.call('GET', path)));
     }
-    this.hasLoaded = true;
-    return start.metadata.resourceVersion;
+    return versions.reduce((oldest, version) => (version < oldest ? version : oldest));
   }
 
   async accept({ type, object }: WatchEvent): Promise<void> {
@@ -81,18 +82,21 @@ export class RecordLoader {
     }
   }
 
-  private async list(narrowing: string, whole: boolean, seen: Set<Revision | undefined>): Promise<void> {
-    const query = { labelSelector: this.selector + narrowing };
-    const pages = whole ? listPages(this.api, this.path, RECORDS_PER_PAGE, { query }) : listPages(this.api, this.path, HEADERS_PER_PAGE, { query, metadataOnly: 'list' });
-    for await (const page of pages) {
-      for (const record of page.items) {
-        const header = readHeader(this.driver, record.metadata);
-        if (!header) continue;
-        await this.put(header, whole ? record : undefined);
-        seen.add(this.ledger.records.find(header));
-      }
+  private async list(narrowing: string, whole: boolean, seen: Set<Revision | undefined>): Promise<bigint> {
+    const options = { query: { labelSelector: this.selector + narrowing }, metadataOnly: whole ? undefined : 'list' as const };
+    const take = async (record: KubeObject): Promise<void> => {
+      const header = readHeader(this.driver, record.metadata);
+      if (!header) return;
+      seen.add((await this.put(header, whole ? record : undefined)).find(header.version));
       this.options.onProgress?.();
+    };
+    if (this.options.mayLag) return BigInt(await this.api.listCached(this.path, options, take));
+    let version = '0';
+    for await (const page of listPages(this.api, this.path, whole ? RECORDS_PER_PAGE : HEADERS_PER_PAGE, options)) {
+      for (const record of page.items) await take(record);
+      version = page.metadata.resourceVersion;
     }
+    return BigInt(version);
   }
 
   private async put(header: RecordHeader, record: KubeObject | undefined): Promise<History> {

@@ -1,4 +1,4 @@
-import { type Content, type ListedHook, shared, unreadable } from '../helm/content';
+import { type Content, type ListedHook, unreadable } from '../helm/content';
 import type { RecordAddress, RecordHeader } from '../helm/record';
 import { History, type Revision } from './history';
 import { ObjectIndex } from './object-index';
@@ -36,11 +36,11 @@ export class RecordStore {
   /** Without `content`, what was read from the same record stays until it is read again. */
   put(header: RecordHeader, content: Content | undefined, now: number): History {
     const key = historyKey(header);
-    const history = this.histories.get(key) ?? new History(header.driver, shared(header.storageNamespace), header.name);
+    const history = this.histories.get(key) ?? new History(header.driver, header.storageNamespace, header.name);
     this.histories.set(key, history);
     const revision = history.find(header.version) ?? history.add(header);
     const previous = revision.header;
-    revision.header = { ...header, storageNamespace: history.storageNamespace, name: history.name, status: shared(header.status) };
+    revision.header = header;
     if (content || previous.uid !== header.uid) this.setContent(revision, content);
     else if (previous.resourceVersion !== header.resourceVersion) revision.outdated ||= header.status !== 'superseded';
     this.review(history, now);
@@ -60,16 +60,14 @@ export class RecordStore {
 
   /** The revisions whose records must still be read. */
   unread(history: History): Revision[] {
-    return [
-      ...[...history.relevant()].filter((revision) => !revision.content || revision.outdated),
-      ...history.rollbackWindow().filter((revision) => revision.isRollback === undefined),
-    ];
+    const window = history.rollbackWindow();
+    return history.revisions.filter((revision) =>
+      (history.isRelevant(revision) ? !revision.content || revision.outdated : revision.isRollback === undefined && window.includes(revision)));
   }
 
   private review(history: History, now: number): void {
     history.review(now);
-    const relevant = history.relevant();
-    for (const revision of history.revisions) if (revision.content && !relevant.has(revision)) this.setContent(revision, undefined);
+    for (const revision of history.revisions) if (revision.content && !history.isRelevant(revision)) this.setContent(revision, undefined);
   }
 
   private setContent(revision: Revision, given: Content | undefined): void {

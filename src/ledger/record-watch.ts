@@ -88,14 +88,14 @@ export class RecordWatch {
     for await (const event of this.api.watch(this.loader.path, query, signal)) {
       this.isWaitingForEvents = false;
       if (event.type !== 'BOOKMARK') await this.loader.accept(event);
-      this.advance(event.object.metadata.resourceVersion ?? '0');
+      this.advance(BigInt(event.object.metadata.resourceVersion ?? 0));
       this.isLive = this.isWaitingForEvents = true;
     }
     this.heardAt = Date.now();
   }
 
-  private advance(resourceVersion: string): void {
-    this.position = BigInt(resourceVersion);
+  private advance(version: bigint): void {
+    this.position = version;
     this.heardAt = Date.now();
     const reached = this.waiters.filter((waiter) => this.hasReached(waiter.version));
     this.waiters = this.waiters.filter((waiter) => !reached.includes(waiter));

@@ -1,0 +1,66 @@
+import { parseJson } from '../common/json';
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const OPEN_BRACE = 0x7b;
+const CLOSE_BRACE = 0x7d;
+const OPEN_BRACKET = 0x5b;
+const CLOSE_BRACKET = 0x5d;
+/** Inside the list's object and its `items`. */
+const ITEM_DEPTH = 2;
+
+/** Takes a Kubernetes list apart as it arrives, so that only one item at a time is in memory, however long the list. */
+export class ListSplitter {
+  private depth = 0;
+  private isInString = false;
+  private isEscaped = false;
+  private isInItems = false;
+  private item: Buffer[] = [];
+  private readonly envelope: Buffer[] = [];
+
+  /** The items that this chunk completes, as JSON. */
+  push(chunk: Buffer): Buffer[] {
+    const items: Buffer[] = [];
+    let start = 0;
+    for (let index = this.skipString(chunk, 0); index < chunk.length; index = this.skipString(chunk, index + 1)) {
+      const byte = chunk[index];
+      if (byte === QUOTE) {
+        this.isInString = true;
+      } else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) {
+        if (this.isInItems && this.depth === ITEM_DEPTH) start = index;
+        if (++this.depth === ITEM_DEPTH && byte === OPEN_BRACKET) {
+          this.isInItems = true;
+          this.envelope.push(Buffer.from(chunk.subarray(start, index + 1)));
+        }
+      } else if (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) {
+        if (--this.depth > ITEM_DEPTH || !this.isInItems) continue;
+        if (this.depth === ITEM_DEPTH) {
+          const last = chunk.subarray(start, index + 1);
+          items.push(this.item.length ? Buffer.concat([...this.item, last]) : last);
+          this.item = [];
+        } else {
+          this.isInItems = false;
+          start = index;
+        }
+      }
+    }
+    if (!this.isInItems) this.envelope.push(chunk.subarray(start));
+    else if (this.depth > ITEM_DEPTH) this.item.push(chunk.subarray(start));
+    return items;
+  }
+
+  /** The list without its items; undefined if it was cut short. */
+  end(): unknown {
+    return parseJson(Buffer.concat(this.envelope).toString());
+  }
+
+  /** The first position from `index` on that is outside a string. */
+  private skipString(chunk: Buffer, index: number): number {
+    if (!this.isInString) return index;
+    let position = index + Number(this.isEscaped);
+    while (position < chunk.length && chunk[position] !== QUOTE) position += chunk[position] === BACKSLASH ? 2 : 1;
+    this.isEscaped = position > chunk.length;
+    this.isInString = position >= chunk.length;
+    return position + 1;
+  }
+}
