@@ -31,9 +31,8 @@ function arms(controlPlane: ControlPlane, guard: GuardProcess): Record<'update' 
   const deletes = (status: string): Arm => async (isGuarded) => {
     const release = `release-${++serial}`;
     const names = Array.from({ length: REQUESTS }, (_, index) => `${release}-${index}`);
-    for (const name of names) await create(name, release);
     await storeRecord(controlPlane, 'default', release, 1, status, names.map(document).join(''));
-    await sleep(200);
+    for (const name of names) await create(name, release);
     return medianLatency(async (index) => {
       const answer = await controlPlane.call('DELETE', `${CONFIG_MAPS}/${names[index]}`);
       check(answer.status === 200 && answer.warnings.length > 0 === (isGuarded && status === 'deployed'), 'a delete');

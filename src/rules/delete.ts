@@ -98,7 +98,7 @@ export function decideDelete(situation: Deleting): Decision {
   const isControllersOwn = !owner && hasController(metadata) && !isContainer(ref) && metadata.annotations?.[DISOWNED_FROM] === undefined;
   if (isExempt(situation) || metadata.deletionTimestamp || isControllersOwn) return allow(situation, 'exempt', 'silent', 'the request is exempt');
 
-  const actor = findActor(claims.droppers, user, owner);
+  const actor = findActor(claims, user, owner);
   const override = activeOverride(metadata, now);
   if (override) return { ...overrideUsed(ref, metadata, override), actor: actor?.release };
 

@@ -21,6 +21,10 @@ test.each([
   ['the owner wins among fresh candidates', live('b'), [...dropping('a', 1), ...dropping('b', 60)], 'own-delete b'],
   ['a fresh candidate beats a stale owner', live('b'), [...dropping('a'), ...dropping('b', 1801)], 'foreign-owner 404 a'],
   ['a running candidate beats an owner that has just failed', live('b'), [...dropping('a'), ...failedDrop('b', 5)], 'foreign-owner 404 a'],
+  ['of two that have just failed, the owner is not blamed while it holds the object', live('b'), [
+    ...failedDrop('b', 1), record({ name: 'b', version: 3, objects: X }), holding('a', { status: 'superseded' }),
+    record({ name: 'a', version: 2, status: 'failed', stamp: stamp(5) }), record({ name: 'a', version: 3 }),
+  ], 'foreign-owner 404 a'],
   ['the newest wins among others', live('c'), [...dropping('a', 9), ...dropping('b', 2)], 'foreign-owner 404 b'],
   ['another user\'s release is no candidate', live('b'), [holding('b'), ...dropping('a', 1, { stamp: stamp(1, { user: 'bob' }) })], 'direct-delete'],
   ['a record with no stamp is anyone\'s', live('b'), dropping('a', 1, { stamp: undefined, createdAt: ago(1) }), 'foreign-owner 404 a'],
