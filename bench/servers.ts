@@ -14,7 +14,8 @@ const PEPR = 'pepr@1.1.4';
 export class Server {
   private constructor(private readonly child: ChildProcess, readonly url: string, private readonly logFile: string) {}
 
-  static async start(controlPlane: ControlPlane, args: (port: number) => string[], env: NodeJS.ProcessEnv, route: string): Promise<Server> {
+  /** It is ready once `route` answers; with no route, once its log says so. */
+  static async start(controlPlane: ControlPlane, args: (port: number) => string[], env: NodeJS.ProcessEnv, route?: string): Promise<Server> {
     const [port = 0] = await freePorts(1);
     const logFile = controlPlane.path(`server-${port}.log`);
     const log = openSync(logFile, 'w');
@@ -24,6 +25,7 @@ export class Server {
     const server = new Server(child, `https://127.0.0.1:${port}`, logFile);
     await until('a server to answer', async () => {
       if (hasEnded(child)) throw new Error(`a server exited:\n${server.log.slice(-2000)}`);
+      if (!route) return server.log.includes('"msg":"ready"');
       return (await exchange(server.url + route, { method: 'POST', ca: controlPlane.authority.cert }, reviewOf(0, 'DELETE')).catch(() => undefined))?.status === 200;
     }, 180_000);
     return server;
@@ -44,7 +46,12 @@ export class Server {
 
 export function startGuard(controlPlane: ControlPlane): Promise<Server> {
   const tls = ['--tls-cert', controlPlane.path('apiserver.crt'), '--tls-key', controlPlane.path('apiserver.key')];
-  return Server.start(controlPlane, (port) => [BUNDLE, 'serve', '--host=127.0.0.1', `--port=${port}`, '--health-port=0', ...tls], {}, '/stamp');
+  return Server.start(controlPlane, (port) => [BUNDLE, 'serve', '--host=127.0.0.1', `--port=${port}`, '--health-port=0', ...tls], {});
+}
+
+export function startDev(controlPlane: ControlPlane, healthPort: number): Promise<Server> {
+  const args = (port: number): string[] => [BUNDLE, 'dev', `--kubeconfig=${controlPlane.kubeconfig()}`, `--port=${port}`, `--health-port=${healthPort}`];
+  return Server.start(controlPlane, args, {});
 }
 
 export function startBare(controlPlane: ControlPlane): Promise<Server> {

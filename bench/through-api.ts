@@ -1,14 +1,14 @@
 /** What the guard adds to a request through a real API server, whose etcd waits for the disk. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ControlPlane } from '../sandbox/control-plane';
-import { GuardProcess } from '../sandbox/guard-process';
 import { Helm } from '../sandbox/helm';
-import { succeeded } from '../sandbox/processes';
+import { freePorts, succeeded } from '../sandbox/processes';
 import { BOTH_WEBHOOK_KINDS, webhookCollection, type WebhookConfiguration, webhookPath } from '../src/kube/webhook-configuration';
 import { document, marks, storeRecord } from './fixtures';
 import { check, interleave, median, reportRatio, timed } from './results';
+import { startBare, startDev } from './servers';
 
-const ROUNDS = 9;
+const ROUNDS = 7;
 const REQUESTS = 300;
 const CONFIG_MAPS = '/api/v1/namespaces/default/configmaps';
 const FINALIZERS = ['backup.example.com/snapshot'];
@@ -21,9 +21,9 @@ async function medianLatency(send: (index: number) => Promise<unknown>): Promise
   return median(times);
 }
 
-function arms(controlPlane: ControlPlane, guard: GuardProcess): Record<'update' | 'restore' | 'prune' | 'direct' | 'helm3' | 'helm4', Arm> {
+function arms(controlPlane: ControlPlane, healthPort: number): Record<'update' | 'restore' | 'prune' | 'direct' | 'helm3' | 'helm4', Arm> {
   let serial = 0;
-  const calls = async (): Promise<string> => (await guard.health('/metrics')).text.match(/^release_guard_request_duration_seconds_count.*/gm)?.join() ?? '';
+  const calls = async (): Promise<string> => (await (await fetch(`http://127.0.0.1:${healthPort}/metrics`)).text()).match(/^release_guard_request_duration_seconds_count.*/gm)?.join() ?? '';
   const data = (): object => ({ serial: String(++serial), text: 'x'.repeat(1500) });
   const create = (name: string, release: string, finalizers?: string[]): Promise<unknown> =>
     controlPlane.must('POST', `${CONFIG_MAPS}?fieldManager=creator`, { metadata: { name, finalizers, ...marks(release, 'default') }, data: data() });
@@ -78,29 +78,36 @@ function arms(controlPlane: ControlPlane, guard: GuardProcess): Record<'update' 
 
 export async function throughApi(): Promise<void> {
   const controlPlane = await ControlPlane.start({ durable: true });
-  const guard = await GuardProcess.dev(controlPlane);
+  const [healthPort = 0] = await freePorts(1);
+  const [guard, bare] = [await startDev(controlPlane, healthPort), await startBare(controlPlane)];
   const configurations = await Promise.all(BOTH_WEBHOOK_KINDS.map((kind) => controlPlane.must<WebhookConfiguration>('GET', webhookPath(kind))));
-  const work = arms(controlPlane, guard);
-  const round = (isGuarded: boolean) => async (): Promise<Record<string, number>> => {
+  const work = arms(controlPlane, healthPort);
+  const everything = ['update', 'prune', 'helm3', 'helm4', 'restore', 'direct'] as const;
+  const round = (server: 'guard' | 'empty' | 'none', names: readonly (keyof typeof work)[]) => async (): Promise<Record<string, number>> => {
+    const clientConfig = { url: bare.url, caBundle: Buffer.from(controlPlane.authority.cert).toString('base64') };
     for (const [index, kind] of BOTH_WEBHOOK_KINDS.entries()) {
+      const webhooks = configurations[index]?.webhooks?.map((hook) => (server === 'empty' ? { ...hook, clientConfig } : hook));
       await controlPlane.call('DELETE', webhookPath(kind));
-      if (isGuarded) await controlPlane.must('POST', webhookCollection(kind), { ...configurations[index], metadata: { name: 'release-guard' } });
+      if (server !== 'none') await controlPlane.must('POST', webhookCollection(kind), { metadata: { name: 'release-guard' }, webhooks });
     }
     // Also lets the guard finish storing the last round's records.
     await sleep(2000);
     const times: Record<string, number> = {};
-    for (const name of ['update', 'prune', 'helm3', 'helm4', 'restore', 'direct'] as const) times[name] = await work[name](isGuarded);
+    for (const name of names) times[name] = await work[name](server === 'guard');
     return times;
   };
-  const { guarded, bare } = await interleave(ROUNDS, { guarded: round(true), bare: round(false) });
-  const compare = (name: string, what: string, atMost: number): void =>
-    reportRatio(`${what}, against no webhook`, guarded.map((times) => times[name] ?? NaN), bare.map((times) => times[name] ?? NaN), 'ms', { atMost });
+  const rounds = await interleave(ROUNDS, { guard: round('guard', everything), none: round('none', everything), empty: round('empty', ['prune', 'restore']) });
+  const compare = (name: string, what: string, atMost?: number, server: 'guard' | 'empty' = 'guard'): void => {
+    const [ours, theirs] = [rounds[server].map((times) => times[name] ?? NaN), rounds.none.map((times) => times[name] ?? NaN)];
+    reportRatio(`${what}, against no webhook`, ours, theirs, 'ms', atMost === undefined ? undefined : { atMost });
+  };
   compare('update', 'an UPDATE that loses nothing (never reached the guard)', 1.15);
   compare('prune', 'a guarded request: an owner\'s prune', 1.5);
+  compare('prune', 'the same sent to a webhook that does nothing', undefined, 'empty');
   compare('restore', 'a guarded request: a restore', 1.5);
+  compare('restore', 'the same sent to a webhook that does nothing', undefined, 'empty');
   compare('direct', 'a guarded request: a direct delete, with its barrier and record', 1.5);
   compare('helm3', 'Helm 3 upgrade of 100 objects that prunes 20', 1.2);
   compare('helm4', 'Helm 4 upgrade of 100 objects that prunes 20', 1.2);
-  await guard.stop();
-  await controlPlane.stop();
+  await Promise.all([guard.stop(), bare.stop(), controlPlane.stop()]);
 }

@@ -35,7 +35,8 @@ function findContests(records: DecisionRecord[], findings: Finding[]): Contest[]
 export function contestPicture(records: DecisionRecord[], findings: Finding[]): Html {
   const all = findContests(records, findings);
   if (!all.length) return empty('No object is contested.');
-  const shown = all.slice(0, MAX_OBJECTS).map(({ object, refusals }) => ({ object, claims: [...refusals].sort((left, right) => right[1] - left[1]).slice(0, MAX_PARTIES) }));
+  const shown = all.slice(0, MAX_OBJECTS).sort((left, right) => left.object.namespace.localeCompare(right.object.namespace))
+    .map(({ object, refusals }) => ({ object, claims: [...refusals].sort((left, right) => right[1] - left[1]).slice(0, MAX_PARTIES) }));
   const parties = [...new Set(shown.flatMap(({ claims }) => claims.map(([party]) => party)))];
   const height = Math.max(parties.length, shown.length) * ROW;
   const y = (index: number, count: number): number => ((index + 0.5) * height) / count;

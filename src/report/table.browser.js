@@ -11,7 +11,8 @@ function tableRow({ cells }) {
   const row = document.createElement('tr');
   cells.forEach((value, column) => {
     const text = row.insertCell().appendChild(document.createElement('span'));
-    text.textContent = value;
+    // A service account's name may wrap at its colons.
+    text.append(...String(value).split(/(?<=:)/).flatMap((part) => [part, document.createElement('wbr')]));
     if (column === VERDICT_COLUMN) text.className = `verdict ${value}`;
   });
   return row;
