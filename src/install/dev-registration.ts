@@ -27,7 +27,6 @@ export async function prepareCluster(api: Api, namespace: string, policyText: st
 /** Returns once the API server calls the hooks, which is a moment after it has stored them. */
 export async function register(api: Api, namespace: string, configurations: Record<WebhookKind, WebhookConfiguration>, stopping: AbortSignal): Promise<void> {
   await apply(api, webhookPath('mutating'), configurations.mutating);
-  await apply(api, webhookPath('validating'), configurations.validating);
   const deadline = Date.now() + PATIENCE;
   let cause = '';
   const reaches = (route: keyof typeof PROBES): Promise<boolean> => PROBES[route](api, namespace).catch((error) => {
@@ -38,6 +37,8 @@ export async function register(api: Api, namespace: string, configurations: Reco
     if (Date.now() > deadline) throw new UserError(`the API server does not reach this machine's loopback address${cause}; dev needs an API server that runs here`);
     await sleep(50, stopping);
   }
+  // Only now the hook that fails closed: a cluster that cannot reach this machine would lose its deletes.
+  await apply(api, webhookPath('validating'), configurations.validating);
   // This one stays unanswered if the policy exempts the user who runs dev.
   for (let tries = 0; tries < 20 && !stopping.aborted && !(await reaches('/validate')); tries++) await sleep(50, stopping);
 }

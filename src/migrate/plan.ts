@@ -1,7 +1,7 @@
 /** Puts the record that Helm would write into the ledger, and asks the server's rules about each delete that would follow. */
 import type { AuditEntry } from '../audit/entry';
 import { UserError } from '../common/errors';
-import { type KubeObject, objectKey, type ObjectRef } from '../common/objects';
+import { type KubeObject, objectKey, type ObjectRef, qualifiedKind } from '../common/objects';
 import { mapParallel } from '../common/parallel';
 import { summarise } from '../common/text';
 import { describeOwner, trackersOf } from '../common/tracking';
@@ -36,6 +36,7 @@ export interface PlanStep {
 export interface PlanContext extends FullKnowledge {
   api: Api;
   discovery: Discovery;
+  note(text: string): void;
 }
 
 interface Live {
@@ -120,6 +121,8 @@ function takeover(context: PlanContext, release: string, { ref, object, listed }
 export async function plan(context: PlanContext, release: NamedRelease, change: Change, now: number): Promise<PlanStep[]> {
   const { header, payload } = await nextRevision(context, release, change, now);
   const content = await readWhole(payload, header.storageNamespace);
+  const unserved = new Set(content.objects.filter((listed) => !context.discovery.typeOf(listed)).map(qualifiedKind));
+  if (unserved.size) context.note(`the cluster serves no ${summarise([...unserved])}; check the spelling, unless the chart brings the CRD`);
   const staying = await liveObjects(context, change.kind === 'uninstall' ? [] : content.objects);
   const takeovers = [...staying.values()].flatMap((live) => takeover(context, release.id, live, now));
   const history = context.ledger.records.put(header, content, now);

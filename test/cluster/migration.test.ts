@@ -104,6 +104,7 @@ describeCluster('moving objects', {}, (cluster) => {
       expect(await plan(t, ['a', '--uninstall'])).toEqual({ ...dropped, stays: 'delete' });
       expect(await plan(t, ['b'], manifestOf(configMaps('shared', 'theirs')))).toEqual({ code: 0, hooked: 'delete' });
       expect(await plan(t, ['c'], manifestOf(configMaps('own', 'new')))).toEqual({ code: 1, own: 'take' });
+      expect((await t.cli(['plan', 'b', '-n', t.ns], { input: manifestOf([{ ...configMap('theirs'), kind: 'configmap' }]) })).stderr).toContain('the cluster serves no configmap');
       await succeeded(t.helm.uninstall('a'));
       expect(await t.remaining()).toEqual(['by-hand', 'hooked', 'offered', 'pinned', 'shared', 'theirs']);
     });

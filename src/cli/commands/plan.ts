@@ -38,9 +38,10 @@ async function runPlan(name: string, options: PlanOptions): Promise<void> {
   const change = await readChange(options);
   const session = await openSession(options);
   const view = await withProgress((progress) => viewCluster(session, options, progress));
+  const note = (text: string): void => printNote(`Note: ${text}.`);
   const release = lookUpRelease(view.ledger, name, session.namespace);
-  if (change.kind === 'manifest' && !release.history?.held.length) printNote(`Note: there is no release ${release.id} yet, so this plans an install.`);
-  const steps = await withProgress(() => plan({ ...view, api: session.api }, release, change, Date.now()));
+  if (change.kind === 'manifest' && !release.history?.held.length) note(`there is no release ${release.id} yet, so this plans an install`);
+  const steps = await withProgress(() => plan({ ...view, api: session.api, note }, release, change, Date.now()));
   if (options.output === 'json') printJson(steps);
   else if (steps.length) printLines(new Table().lines([['ACTION', 'OBJECT', 'WHY'], ...steps.map(({ action, object, message }) => [action, describeObject(object), message])]));
 
