@@ -1,4 +1,4 @@
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
 import { Guard } from './admission/guard';
 import { stampRecord } from './admission/stamping';
@@ -25,6 +25,8 @@ async function runServer(settings: ServerSettings): Promise<void> {
   const log = createLog(settings.logLevel);
   const draining = new AbortController();
   const stopping = new AbortController();
+  // Every background loop listens to it, which is no leak.
+  setMaxListeners(0, stopping.signal);
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => draining.abort());
   const signalled = once(draining.signal, 'abort');
 

@@ -50,7 +50,8 @@ export class RecordLoader {
   async load(): Promise<bigint> {
     const seen = new Set<Revision | undefined>();
     // At first every deployed record is needed; later, only those that changed or that a broken first load did not get to.
-    const lists: [narrowing: string, whole: boolean][] = this.ledger.records.histories.size && this.hasStarted ? [['', false]] : [[',status=deployed', true], [',status!=deployed', false]];
+    const isRepeat = this.hasStarted && this.ledger.records.histories.size > 0;
+    const lists: [narrowing: string, whole: boolean][] = isRepeat ? [['', false]] : [[',status=deployed', true], [',status!=deployed', false]];
     this.hasStarted = true;
     const versions = await mapParallel(lists, lists.length, ([narrowing, whole]) => this.list(narrowing, whole, seen));
     const histories = [...this.ledger.records.histories.values()].filter((history) => history.driver === this.driver);
@@ -67,17 +68,17 @@ export class RecordLoader {
 
   async accept({ type, object }: WatchEvent): Promise<void> {
     const { namespace, name, labels } = object.metadata;
+    const address = addressOf(this.driver, namespace, name);
     if (this.driver === 'configmaps' && name === SURRENDERS_NAME && namespace === this.options.guardNamespace) {
       this.ledger.surrenders = readSurrenders(type === 'DELETED' ? undefined : object);
-    } else if (labels?.type === 'chunk') {
+    } else if (!address) {
       // Chunks are written after their index, which may have been read too early.
-      const address = addressOf(this.driver, namespace, labels.key);
-      const revision = address && this.ledger.records.find(address);
+      const index = addressOf(this.driver, namespace, labels?.key);
+      const revision = index && this.ledger.records.find(index);
       if (type !== 'DELETED' && revision?.content?.problem) await this.read(revision);
     } else {
       const header = type === 'DELETED' ? undefined : readHeader(this.driver, object.metadata);
-      const address = addressOf(this.driver, namespace, name);
-      const history = header ? await this.put(header, object) : address && this.ledger.records.remove(address, Date.now());
+      const history = header ? await this.put(header, object) : this.ledger.records.remove(address, Date.now());
       if (history) await this.complete(history);
     }
   }

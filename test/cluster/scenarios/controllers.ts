@@ -96,6 +96,18 @@ export default [
     guarded: ['lost', 'kept'],
     trail: [MOVED, HELD, KEPT],
   },
+  {
+    name: 'a release whose own labels look like a chunk\'s is still a release',
+    async run(t) {
+      await t.install('a', configMaps('shared'), '--labels', 'type=chunk,key=x');
+      await t.install('b', configMaps('shared'), '--take-ownership');
+      await succeeded(t.helm.uninstall('b'));
+      return t.remaining();
+    },
+    unguarded: [],
+    guarded: ['shared'],
+    trail: [MOVED, HELD],
+  },
   storedAs('with records in another namespace (Flux)', async (t) => {
     await t.plane.must('POST', '/api/v1/namespaces', { metadata: { name: `${t.ns}-flux` } });
     return { storedIn: `${t.ns}-flux` };
