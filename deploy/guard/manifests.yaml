@@ -141,7 +141,7 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [release-guard]
-    verbs: [get, watch, patch]
+    verbs: [get, list, watch, patch]
 ---
 # Source: release-guard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -24,7 +24,7 @@ function needed(namespace: string, keepsCertificates: boolean): Permission[] {
     ...(keepsCertificates ? [
       ...each(['create', 'patch'], { resource: 'secrets', namespace, name: TLS_SECRET_NAME }),
       ...BOTH_WEBHOOK_KINDS.flatMap((kind) =>
-        each(['get', 'watch', 'patch'], { group: 'admissionregistration.k8s.io', resource: `${kind}webhookconfigurations`, name: GUARD })),
+        each(['get', 'list', 'watch', 'patch'], { group: 'admissionregistration.k8s.io', resource: `${kind}webhookconfigurations`, name: GUARD })),
     ] : []),
   ];
 }

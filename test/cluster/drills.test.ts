@@ -70,7 +70,7 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
     await succeeded(installation.apply({}, '--force'));
     await until('caBundle to be set again', () => logged(/set caBundle/).length >= resets + 2);
     await until('the Secret to be filled again', tlsSecret);
-    expect([await tlsSecret(), await caBundles()]).toEqual([before, [before['ca.crt']]]);
+    expect([await tlsSecret(), await caBundles(), logged(/lost a watch/)]).toEqual([before, [before['ca.crt']], []]);
   });
 
   test('certificate and CA rotate during a rolling restart, and no request fails', async () => {

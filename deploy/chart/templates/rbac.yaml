@@ -22,7 +22,7 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [release-guard]
-    verbs: [get, watch, patch]
+    verbs: [get, list, watch, patch]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
