@@ -9,6 +9,13 @@ export interface Change {
   object: { kind: string; metadata: { name: string; uid: string; resourceVersion: string; labels: Record<string, string> }; data: Record<string, string> };
 }
 
+/** A DELETE that was not refused, in the order of the audit log. `uid` is there if its client heard of success. */
+export interface Attempt {
+  name: string;
+  release: string;
+  uid: string | undefined;
+}
+
 interface Revision {
   status: string;
   objects: Set<string>;
@@ -27,11 +34,22 @@ function holds(revisions: Map<number, Revision>, name: string): boolean {
   return newestFirst.find((revision) => revision.status === 'deployed')?.objects.has(name) ?? false;
 }
 
-/** `deleters` maps an object's UID to the release that deleted it. */
-export function findLosses(changes: Change[], deleters: Map<string, string>): { deletes: number; losses: string[] } {
+/** Undefined unless one release alone can have deleted it. `gone` are the UIDs that were deleted before. */
+function deleterOf(name: string, uid: string, attempts: Attempt[], gone: Set<string>): string | undefined {
+  const confirmed = attempts.find((attempt) => attempt.uid === uid);
+  if (confirmed) return confirmed.release;
+  // A cancelled Helm can exit while its delete is under way, which then lands with no answer in the log.
+  const onName = attempts.filter((attempt) => attempt.name === name);
+  const since = onName.slice(onName.findLastIndex((attempt) => attempt.uid !== undefined && gone.has(attempt.uid)) + 1);
+  const nextConfirmed = since.findIndex((attempt) => attempt.uid !== undefined);
+  const suspects = new Set(since.slice(0, nextConfirmed < 0 ? undefined : nextConfirmed).map((attempt) => attempt.release));
+  return suspects.size === 1 ? [...suspects][0] : undefined;
+}
+
+export function findLosses(changes: Change[], attempts: Attempt[]): { deletes: number; losses: string[] } {
   const releases = new Map<string, Map<number, Revision>>();
   const losses: string[] = [];
-  let deletes = 0;
+  const gone = new Set<string>();
   for (const { type, object } of changes.toSorted((left, right) => Number(left.object.metadata.resourceVersion) - Number(right.object.metadata.resourceVersion))) {
     const { name, uid, labels, resourceVersion } = object.metadata;
     if (object.kind === 'Secret') {
@@ -40,10 +58,11 @@ export function findLosses(changes: Change[], deleters: Map<string, string>): { 
       if (type === 'DELETED') revisions.delete(Number(labels.version));
       else revisions.set(Number(labels.version), readRevision(object));
     } else if (type === 'DELETED') {
-      deletes++;
-      const victims = [...releases].filter(([release, revisions]) => release !== deleters.get(uid) && holds(revisions, name)).map(([release]) => release);
-      if (victims.length) losses.push(`${deleters.get(uid) ?? 'an unknown release'} deleted ${name} (${uid}) at ${resourceVersion} while ${victims.join(', ')} held it`);
+      const deleter = deleterOf(name, uid, attempts, gone);
+      gone.add(uid);
+      const victims = [...releases].filter(([release, revisions]) => release !== deleter && holds(revisions, name)).map(([release]) => release);
+      if (victims.length) losses.push(`${deleter ?? 'an unknown release'} deleted ${name} (${uid}) at ${resourceVersion} while ${victims.join(', ')} held it`);
     }
   }
-  return { deletes, losses };
+  return { deletes: gone.size, losses };
 }

@@ -1,6 +1,6 @@
 import type { ControlPlane } from '../control-plane';
 import { until } from '../processes';
-import { type Change, findLosses } from './model';
+import { type Attempt, type Change, findLosses } from './model';
 import { type Tally, Worker } from './worker';
 
 export const SOAK_AUDIT_RULES = [{ level: 'RequestResponse', verbs: ['delete'], resources: [{ group: '', resources: ['configmaps'] }] }];
@@ -8,6 +8,8 @@ export const SOAK_AUDIT_RULES = [{ level: 'RequestResponse', verbs: ['delete'], 
 const WORKERS = 3;
 
 interface AuditEvent {
+  objectRef: { namespace: string; name: string };
+  responseStatus?: { code: number };
   impersonatedUser?: { groups: string[] };
   responseObject?: { status?: string; details?: { uid?: string } };
 }
@@ -19,11 +21,12 @@ export interface SoakResult extends Tally {
   leftovers: number;
 }
 
-function deletersIn(events: AuditEvent[]): Map<string, string> {
-  return new Map(events.flatMap(({ impersonatedUser, responseObject }) => {
+function attemptsIn(events: AuditEvent[]): Attempt[] {
+  return events.flatMap(({ objectRef, impersonatedUser, responseStatus, responseObject }) => {
     const release = impersonatedUser?.groups.find((group) => group.startsWith('release:'))?.slice('release:'.length);
-    return release && responseObject?.status === 'Success' && responseObject.details?.uid ? [[responseObject.details.uid, release]] : [];
-  }));
+    const wasRefused = responseStatus?.code === 403 || responseStatus?.code === 404;
+    return release && !wasRefused ? [{ name: objectRef.name, release, uid: responseObject?.status === 'Success' ? responseObject.details?.uid : undefined }] : [];
+  });
 }
 
 /** Concurrent Helm operations in a new namespace, for as long as `goesOn` says, given each worker's count of steps. */
@@ -50,5 +53,6 @@ export async function soak(controlPlane: ControlPlane, namespace: string, seed: 
   await until('the watches to catch up', () => watches.every((watch) => watch.seen.includes('the-end')));
   const outputs = await Promise.all(watches.map(({ run }) => (run.child.kill(), run)));
   const changes = outputs.flatMap(({ stdout }) => stdout.split('\n').filter((line) => line && !line.includes('the-end')).map((line) => JSON.parse(line) as Change));
-  return { ...tally, ...findLosses(changes, deletersIn(controlPlane.auditLog<AuditEvent>())), leftovers: items.length };
+  const events = controlPlane.auditLog<AuditEvent>().filter((event) => event.objectRef.namespace === namespace);
+  return { ...tally, ...findLosses(changes, attemptsIn(events)), leftovers: items.length };
 }

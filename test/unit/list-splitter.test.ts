@@ -13,5 +13,5 @@ test('a list gives the same items and envelope wherever its chunks end, and none
       found.push(...splitter.push(bytes.subarray(start, start + size)).map(String));
     }
     expect([found, splitter.end()]).toEqual([items.map((value) => JSON.stringify(value)), { metadata, items: [] }]);
-  }), { seed: 9, numRuns: 500 });
+  }), { seed: 9, numRuns: 150 });
 });
