@@ -96,7 +96,7 @@ export async function throughApi(): Promise<void> {
     for (const name of names) times[name] = await work[name](server === 'guard');
     return times;
   };
-  const rounds = await interleave(ROUNDS, { guard: round('guard', everything), none: round('none', everything), empty: round('empty', ['prune', 'restore']) });
+  const rounds = await interleave(ROUNDS, { guard: round('guard', everything), none: round('none', everything), empty: round('empty', ['prune']) });
   const compare = (name: string, what: string, atMost?: number, server: 'guard' | 'empty' = 'guard'): void => {
     const [ours, theirs] = [rounds[server].map((times) => times[name] ?? NaN), rounds.none.map((times) => times[name] ?? NaN)];
     reportRatio(`${what}, against no webhook`, ours, theirs, 'ms', atMost === undefined ? undefined : { atMost });
@@ -105,7 +105,6 @@ export async function throughApi(): Promise<void> {
   compare('prune', 'a guarded request: an owner\'s prune', 1.5);
   compare('prune', 'the same sent to a webhook that does nothing', undefined, 'empty');
   compare('restore', 'a guarded request: a restore', 1.5);
-  compare('restore', 'the same sent to a webhook that does nothing', undefined, 'empty');
   compare('direct', 'a guarded request: a direct delete, with its barrier and record', 1.5);
   compare('helm3', 'Helm 3 upgrade of 100 objects that prunes 20', 1.2);
   compare('helm4', 'Helm 4 upgrade of 100 objects that prunes 20', 1.2);
