@@ -14,7 +14,7 @@ policy:
 
 logLevel: info
 
-# Limits on the stored decisions. A record takes about 2 kB in etcd.
+# Limits on the stored decisions.
 audit:
   retention: 30d
   maxPerNamespace: 2000
