@@ -18,21 +18,43 @@ const mayImport = {
   scan: ['common', 'helm', 'kube', 'ledger', 'policy', 'rules', 'audit', 'admission'],
   migrate: ['common', 'helm', 'kube', 'ledger', 'audit', 'scan'],
   report: ['common', 'audit', 'scan'],
-  cli: ['common', 'helm', 'policy', 'kube', 'ledger', 'rules', 'audit', 'admission', 'tls', 'install', 'scan', 'migrate', 'report'],
+  cli: [
+    'common',
+    'helm',
+    'policy',
+    'kube',
+    'ledger',
+    'rules',
+    'audit',
+    'admission',
+    'tls',
+    'install',
+    'scan',
+    'migrate',
+    'report',
+  ],
 };
 
 const importDirection = Object.entries(mayImport).map(([folder, allowed]) => ({
   files: [`src/${folder}/**`],
   rules: {
-    'no-restricted-imports': ['error', {
-      patterns: [
-        ...[...Object.keys(mayImport), 'main']
-          .filter((other) => other !== folder && !allowed.includes(other))
-          .map((other) => ({ regex: `^(\\.\\./)+${other}(/|$)`, message: `src/${folder} may import only: ${allowed.join(', ')}.` })),
-        { regex: '^(\\.\\./)+(sandbox|bench|test)/', message: 'That folder is not shipped.' },
-        ...(folder === 'kube' ? [] : [{ regex: '^@kubernetes/client-node', message: 'Go through src/kube.' }]),
-      ],
-    }],
+    'no-restricted-imports': [
+      'error',
+      {
+        patterns: [
+          ...[...Object.keys(mayImport), 'main']
+            .filter((other) => other !== folder && !allowed.includes(other))
+            .map((other) => ({
+              regex: `^(\\.\\./)+${other}(/|$)`,
+              message: `src/${folder} may import only: ${allowed.join(', ')}.`,
+            })),
+          { regex: '^(\\.\\./)+(sandbox|bench|test)/', message: 'That folder is not shipped.' },
+          ...(folder === 'kube'
+            ? []
+            : [{ regex: '^@kubernetes/client-node', message: 'Go through src/kube.' }]),
+        ],
+      },
+    ],
   },
 }));
 
@@ -40,12 +62,17 @@ export default typescript.config(
   { ignores: ['dist', 'node_modules'] },
   js.configs.recommended,
   typescript.configs.recommended,
-  { languageOptions: { globals: globals.node }, rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }] } },
+  {
+    languageOptions: { globals: globals.node },
+    rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }] },
+  },
   {
     files: ['src/**/*.ts', 'sandbox/**/*.ts', 'bench/**/*.ts'],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
-    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+    },
   },
   { files: ['test/**'], languageOptions: { globals: { ...globals.jest, document: 'readonly' } } },
   { files: ['**/*.browser.js'], languageOptions: { globals: globals.browser } },

@@ -2,11 +2,22 @@
 const { readFileSync } = require('node:fs');
 const { createServer } = require('node:https');
 
-createServer({ cert: readFileSync(process.env.SSL_CERT_PATH), key: readFileSync(process.env.SSL_KEY_PATH) }, (request, response) => {
-  const chunks = [];
-  request.on('data', (chunk) => chunks.push(chunk)).on('end', () => {
-    const { uid } = JSON.parse(Buffer.concat(chunks).toString()).request;
-    response.setHeader('content-type', 'application/json');
-    response.end(JSON.stringify({ apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', response: { uid, allowed: true } }));
-  });
-}).listen(Number(process.env.PORT), '127.0.0.1');
+createServer(
+  { cert: readFileSync(process.env.SSL_CERT_PATH), key: readFileSync(process.env.SSL_KEY_PATH) },
+  (request, response) => {
+    const chunks = [];
+    request
+      .on('data', (chunk) => chunks.push(chunk))
+      .on('end', () => {
+        const { uid } = JSON.parse(Buffer.concat(chunks).toString()).request;
+        response.setHeader('content-type', 'application/json');
+        response.end(
+          JSON.stringify({
+            apiVersion: 'admission.k8s.io/v1',
+            kind: 'AdmissionReview',
+            response: { uid, allowed: true },
+          }),
+        );
+      });
+  },
+).listen(Number(process.env.PORT), '127.0.0.1');

@@ -15,12 +15,20 @@ const ON_THEIR_OWN = { api: throughApi, scale };
 async function main(chosen: string[]): Promise<void> {
   exitOnSignals();
   const known = Object.keys({ ...ON_A_THOUSAND_RELEASES, ...ON_THEIR_OWN });
-  if (chosen.some((name) => !known.includes(name))) throw new Error(`the suites are ${known.join(', ')}`);
-  const wanted = <Suite>(suites: Record<string, Suite>): Suite[] => Object.entries(suites).filter(([name]) => !chosen.length || chosen.includes(name)).map(([, suite]) => suite);
+  if (chosen.some((name) => !known.includes(name)))
+    throw new Error(`the suites are ${known.join(', ')}`);
+  const wanted = <Suite>(suites: Record<string, Suite>): Suite[] =>
+    Object.entries(suites)
+      .filter(([name]) => !chosen.length || chosen.includes(name))
+      .map(([, suite]) => suite);
 
-  console.log(`${cpus().length} cores (${cpus()[0]?.model}), Node ${process.version}\n\n| work | result | target | | figures |\n|---|---|---|---|---|`);
+  console.log(
+    `${cpus().length} cores (${cpus()[0]?.model}), Node ${process.version}\n\n| work | result | target | | figures |\n|---|---|---|---|---|`,
+  );
   if (wanted(ON_A_THOUSAND_RELEASES).length) {
-    const controlPlane = await ControlPlane.start({ auditRules: [{ level: 'Metadata', users: ['bob'] }] });
+    const controlPlane = await ControlPlane.start({
+      auditRules: [{ level: 'Metadata', users: ['bob'] }],
+    });
     await storeReleases(controlPlane, 1000, 10);
     for (const suite of wanted(ON_A_THOUSAND_RELEASES)) await suite(controlPlane);
     await controlPlane.stop();

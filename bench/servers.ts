@@ -12,22 +12,50 @@ import { reviewOf } from './fixtures';
 const PEPR = 'pepr@1.1.4';
 
 export class Server {
-  private constructor(private readonly child: ChildProcess, readonly url: string, private readonly logFile: string) {}
+  private constructor(
+    private readonly child: ChildProcess,
+    readonly url: string,
+    private readonly logFile: string,
+  ) {}
 
   /** It is ready once `route` answers; with no route, once its log says so. */
-  static async start(controlPlane: ControlPlane, args: (port: number) => string[], env: NodeJS.ProcessEnv, route?: string): Promise<Server> {
+  static async start(
+    controlPlane: ControlPlane,
+    args: (port: number) => string[],
+    env: NodeJS.ProcessEnv,
+    route?: string,
+  ): Promise<Server> {
     const [port = 0] = await freePorts(1);
     const logFile = controlPlane.path(`server-${port}.log`);
     const log = openSync(logFile, 'w');
-    const shared = { PORT: String(port), SSL_CERT_PATH: controlPlane.path('apiserver.crt'), SSL_KEY_PATH: controlPlane.path('apiserver.key') };
-    const child = launch(process.execPath, args(port), { stdio: ['ignore', log, log], env: { ...controlPlane.environment(), ...shared, ...env } });
+    const shared = {
+      PORT: String(port),
+      SSL_CERT_PATH: controlPlane.path('apiserver.crt'),
+      SSL_KEY_PATH: controlPlane.path('apiserver.key'),
+    };
+    const child = launch(process.execPath, args(port), {
+      stdio: ['ignore', log, log],
+      env: { ...controlPlane.environment(), ...shared, ...env },
+    });
     closeSync(log);
     const server = new Server(child, `https://127.0.0.1:${port}`, logFile);
-    await until('a server to answer', async () => {
-      if (hasEnded(child)) throw new Error(`a server exited:\n${server.log.slice(-2000)}`);
-      if (!route) return server.log.includes('"msg":"ready"');
-      return (await exchange(server.url + route, { method: 'POST', ca: controlPlane.authority.cert }, reviewOf(0, 'DELETE')).catch(() => undefined))?.status === 200;
-    }, 180_000);
+    await until(
+      'a server to answer',
+      async () => {
+        if (hasEnded(child)) throw new Error(`a server exited:\n${server.log.slice(-2000)}`);
+        if (!route) return server.log.includes('"msg":"ready"');
+        return (
+          (
+            await exchange(
+              server.url + route,
+              { method: 'POST', ca: controlPlane.authority.cert },
+              reviewOf(0, 'DELETE'),
+            ).catch(() => undefined)
+          )?.status === 200
+        );
+      },
+      180_000,
+    );
     return server;
   }
 
@@ -36,7 +64,10 @@ export class Server {
   }
 
   async residentMiB(): Promise<number> {
-    return Number((await succeeded(run('ps', ['-o', 'rss=', '-p', String(this.child.pid)]))).stdout) / 1024;
+    return (
+      Number((await succeeded(run('ps', ['-o', 'rss=', '-p', String(this.child.pid)]))).stdout) /
+      1024
+    );
   }
 
   stop(): Promise<void> {
@@ -45,12 +76,27 @@ export class Server {
 }
 
 export function startGuard(controlPlane: ControlPlane): Promise<Server> {
-  const tls = ['--tls-cert', controlPlane.path('apiserver.crt'), '--tls-key', controlPlane.path('apiserver.key')];
-  return Server.start(controlPlane, (port) => [BUNDLE, 'serve', '--host=127.0.0.1', `--port=${port}`, '--health-port=0', ...tls], {});
+  const tls = [
+    '--tls-cert',
+    controlPlane.path('apiserver.crt'),
+    '--tls-key',
+    controlPlane.path('apiserver.key'),
+  ];
+  return Server.start(
+    controlPlane,
+    (port) => [BUNDLE, 'serve', '--host=127.0.0.1', `--port=${port}`, '--health-port=0', ...tls],
+    {},
+  );
 }
 
 export function startDev(controlPlane: ControlPlane, healthPort: number): Promise<Server> {
-  const args = (port: number): string[] => [BUNDLE, 'dev', `--kubeconfig=${controlPlane.kubeconfig()}`, `--port=${port}`, `--health-port=${healthPort}`];
+  const args = (port: number): string[] => [
+    BUNDLE,
+    'dev',
+    `--kubeconfig=${controlPlane.kubeconfig()}`,
+    `--port=${port}`,
+    `--health-port=${healthPort}`,
+  ];
   return Server.start(controlPlane, args, {});
 }
 
@@ -63,16 +109,40 @@ export async function startPepr(controlPlane: ControlPlane): Promise<Server> {
   if (!existsSync(join(prefix, 'node_modules/.package-lock.json'))) {
     console.error(`Installing ${PEPR} into ${prefix} ...`);
     mkdirSync(prefix, { recursive: true });
-    await succeeded(run('npm', ['install', '--prefix', prefix, '--ignore-scripts', '--no-audit', '--no-fund', PEPR]));
+    await succeeded(
+      run('npm', [
+        'install',
+        '--prefix',
+        prefix,
+        '--ignore-scripts',
+        '--no-audit',
+        '--no-fund',
+        PEPR,
+      ]),
+    );
   }
   // Pepr binds its routes only once it has seen its store.
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  const schema = {
+    openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },
+  };
   await controlPlane.must('POST', '/api/v1/namespaces', { metadata: { name: 'pepr-system' } });
   await controlPlane.must('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', {
     metadata: { name: 'peprstores.pepr.dev' },
-    spec: { group: 'pepr.dev', scope: 'Namespaced', names: { kind: 'PeprStore', plural: 'peprstores' }, versions: [{ name: 'v1', served: true, storage: true, schema }] },
+    spec: {
+      group: 'pepr.dev',
+      scope: 'Namespaced',
+      names: { kind: 'PeprStore', plural: 'peprstores' },
+      versions: [{ name: 'v1', served: true, storage: true, schema }],
+    },
   });
-  await until('Pepr\'s store', async () => (await controlPlane.call('GET', '/apis/pepr.dev/v1/peprstores')).status === 200);
-  const env = { NODE_PATH: join(prefix, 'node_modules'), PEPR_API_PATH: 'bench', LOG_LEVEL: 'warn' };
+  await until(
+    "Pepr's store",
+    async () => (await controlPlane.call('GET', '/apis/pepr.dev/v1/peprstores')).status === 200,
+  );
+  const env = {
+    NODE_PATH: join(prefix, 'node_modules'),
+    PEPR_API_PATH: 'bench',
+    LOG_LEVEL: 'warn',
+  };
   return Server.start(controlPlane, () => ['bench/pepr-server.cjs'], env, '/validate/bench');
 }

@@ -14,7 +14,13 @@ import { program } from './programs';
 
 const CONTROLLER_MANAGER = 'system:kube-controller-manager';
 /** All but `nobody` may do anything. */
-const USERS = { admin: 'system:masters', alice: 'system:masters', bob: 'system:masters', nobody: 'guests', [CONTROLLER_MANAGER]: 'controllers' };
+const USERS = {
+  admin: 'system:masters',
+  alice: 'system:masters',
+  bob: 'system:masters',
+  nobody: 'guests',
+  [CONTROLLER_MANAGER]: 'controllers',
+};
 export type User = keyof typeof USERS;
 
 export interface ControlPlaneOptions {
@@ -40,7 +46,8 @@ export class ControlPlane {
   private readonly tokens = new Map(Object.keys(USERS).map((user) => [user, randomUUID()]));
   private readonly processes = new Map<string, ChildProcess>();
   private readonly agent = new Agent({ keepAlive: true, timeout: 20_000 });
-  private readonly removeDirectory = (): void => rmSync(this.directory, { recursive: true, force: true, maxRetries: 5 });
+  private readonly removeDirectory = (): void =>
+    rmSync(this.directory, { recursive: true, force: true, maxRetries: 5 });
 
   private constructor(private readonly options: ControlPlaneOptions) {}
 
@@ -70,14 +77,19 @@ export class ControlPlane {
   }
 
   writeKubeconfig(name: string, token: string, server = this.url): string {
-    return this.write(`${name}.kubeconfig`, JSON.stringify({
-      apiVersion: 'v1',
-      kind: 'Config',
-      clusters: [{ name: 'sandbox', cluster: { server, 'certificate-authority': this.path('ca.crt') } }],
-      users: [{ name, user: { token } }],
-      contexts: [{ name: 'sandbox', context: { cluster: 'sandbox', user: name } }],
-      'current-context': 'sandbox',
-    }));
+    return this.write(
+      `${name}.kubeconfig`,
+      JSON.stringify({
+        apiVersion: 'v1',
+        kind: 'Config',
+        clusters: [
+          { name: 'sandbox', cluster: { server, 'certificate-authority': this.path('ca.crt') } },
+        ],
+        users: [{ name, user: { token } }],
+        contexts: [{ name: 'sandbox', context: { cluster: 'sandbox', user: name } }],
+        'current-context': 'sandbox',
+      }),
+    );
   }
 
   /** An environment in which no program can find the user's own kubeconfig, caches or Helm settings. */
@@ -85,16 +97,38 @@ export class ControlPlane {
     return { PATH: process.env.PATH, HOME: this.directory, KUBECONFIG: this.kubeconfig(user) };
   }
 
-  call<Body = KubeObject>(method: string, path: string, body?: unknown, { user = 'admin', headers }: CallOptions = {}): Promise<Answer<Body>> {
+  call<Body = KubeObject>(
+    method: string,
+    path: string,
+    body?: unknown,
+    { user = 'admin', headers }: CallOptions = {},
+  ): Promise<Answer<Body>> {
     const patchType = method === 'PATCH' ? { 'content-type': 'application/merge-patch+json' } : {};
-    const allHeaders = { authorization: `Bearer ${this.tokens.get(user)}`, 'user-agent': 'sandbox', ...patchType, ...headers };
-    return exchange(this.url + path, { method, agent: this.agent, ca: this.authority.cert, headers: allHeaders }, body);
+    const allHeaders = {
+      authorization: `Bearer ${this.tokens.get(user)}`,
+      'user-agent': 'sandbox',
+      ...patchType,
+      ...headers,
+    };
+    return exchange(
+      this.url + path,
+      { method, agent: this.agent, ca: this.authority.cert, headers: allHeaders },
+      body,
+    );
   }
 
   /** Like `call`, but anything other than success is an error. */
-  async must<Body = KubeObject>(method: string, path: string, body?: unknown, options?: CallOptions): Promise<Body> {
+  async must<Body = KubeObject>(
+    method: string,
+    path: string,
+    body?: unknown,
+    options?: CallOptions,
+  ): Promise<Body> {
     const answer = await this.call<Body>(method, path, body, options);
-    if (answer.status >= 300) throw new Error(`${method} ${path} answered ${answer.status}: ${JSON.stringify(answer.body)}`);
+    if (answer.status >= 300)
+      throw new Error(
+        `${method} ${path} answered ${answer.status}: ${JSON.stringify(answer.body)}`,
+      );
     return answer.body;
   }
 
@@ -103,7 +137,10 @@ export class ControlPlane {
   }
 
   auditLog<Event>(): Event[] {
-    return readFileSync(this.path('audit.log'), 'utf8').split('\n').slice(0, -1).map((line) => JSON.parse(line) as Event);
+    return readFileSync(this.path('audit.log'), 'utf8')
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => JSON.parse(line) as Event);
   }
 
   async restartApiServer(): Promise<void> {
@@ -121,17 +158,30 @@ export class ControlPlane {
 
   private launch(name: string, command: string, args: string[]): void {
     const log = openSync(this.path(`${name}.log`), 'a');
-    this.processes.set(name, launch(command, args, { stdio: ['ignore', log, log], env: { ETCD_UNSUPPORTED_ARCH: process.arch === 'arm64' ? 'arm64' : undefined } }));
+    this.processes.set(
+      name,
+      launch(command, args, {
+        stdio: ['ignore', log, log],
+        env: { ETCD_UNSUPPORTED_ARCH: process.arch === 'arm64' ? 'arm64' : undefined },
+      }),
+    );
     closeSync(log);
   }
 
   private async waitFor(what: string, path: string): Promise<void> {
-    await until(what, async () => {
-      for (const [name, child] of this.processes) {
-        if (hasEnded(child)) throw new Error(`${name} exited:\n${readFileSync(this.path(`${name}.log`), 'utf8').slice(-2000)}`);
-      }
-      return (await this.call('GET', path).catch(() => undefined))?.status === 200;
-    }, 90_000);
+    await until(
+      what,
+      async () => {
+        for (const [name, child] of this.processes) {
+          if (hasEnded(child))
+            throw new Error(
+              `${name} exited:\n${readFileSync(this.path(`${name}.log`), 'utf8').slice(-2000)}`,
+            );
+        }
+        return (await this.call('GET', path).catch(() => undefined))?.status === 200;
+      },
+      90_000,
+    );
   }
 
   private async boot(): Promise<void> {
@@ -140,44 +190,92 @@ export class ControlPlane {
     this.etcdUrl = `http://127.0.0.1:${etcdPort}`;
     const peerUrl = `http://127.0.0.1:${peerPort}`;
     this.launch('etcd', program('etcd'), [
-      `--data-dir=${this.path('etcd')}`, `--listen-client-urls=${this.etcdUrl}`, `--advertise-client-urls=${this.etcdUrl}`,
-      `--listen-peer-urls=${peerUrl}`, `--initial-advertise-peer-urls=${peerUrl}`, `--initial-cluster=default=${peerUrl}`,
+      `--data-dir=${this.path('etcd')}`,
+      `--listen-client-urls=${this.etcdUrl}`,
+      `--advertise-client-urls=${this.etcdUrl}`,
+      `--listen-peer-urls=${peerUrl}`,
+      `--initial-advertise-peer-urls=${peerUrl}`,
+      `--initial-cluster=default=${peerUrl}`,
       ...(this.options.durable ? [] : ['--unsafe-no-fsync']),
     ]);
     await this.writeCredentials();
     await this.startApiServer();
-    this.launch('kube-controller-manager', program(this.options.old ? 'oldControllerManager' : 'controllerManager'), [
-      `--kubeconfig=${this.kubeconfig(CONTROLLER_MANAGER)}`, '--use-service-account-credentials', '--leader-elect=false', '--secure-port=0',
-      `--service-account-private-key-file=${this.path('service-accounts.key')}`, `--root-ca-file=${this.path('ca.crt')}`,
-      '--kube-api-qps=200', '--kube-api-burst=400', `--flex-volume-plugin-dir=${this.path('volume-plugins')}`,
-    ]);
+    this.launch(
+      'kube-controller-manager',
+      program(this.options.old ? 'oldControllerManager' : 'controllerManager'),
+      [
+        `--kubeconfig=${this.kubeconfig(CONTROLLER_MANAGER)}`,
+        '--use-service-account-credentials',
+        '--leader-elect=false',
+        '--secure-port=0',
+        `--service-account-private-key-file=${this.path('service-accounts.key')}`,
+        `--root-ca-file=${this.path('ca.crt')}`,
+        '--kube-api-qps=200',
+        '--kube-api-burst=400',
+        `--flex-volume-plugin-dir=${this.path('volume-plugins')}`,
+      ],
+    );
     await this.waitFor('the controllers', '/api/v1/namespaces/default/serviceaccounts/default');
   }
 
   private async writeCredentials(): Promise<void> {
     this.authority = await makeAuthority(Date.now(), 30 * DAY);
-    const serving = await makeCertificate(this.authority, ['localhost', '127.0.0.1'], Date.now(), 30 * DAY);
+    const serving = await makeCertificate(
+      this.authority,
+      ['localhost', '127.0.0.1'],
+      Date.now(),
+      30 * DAY,
+    );
     this.write('ca.crt', this.authority.cert);
     this.write('apiserver.crt', serving.cert);
     this.write('apiserver.key', serving.key);
-    this.write('service-accounts.key', generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'sec1', format: 'pem' }));
-    this.write('tokens.csv', Object.entries(USERS).map(([user, group]) => `${this.tokens.get(user)},${user},${user},${group}\n`).join(''));
+    this.write(
+      'service-accounts.key',
+      generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({
+        type: 'sec1',
+        format: 'pem',
+      }),
+    );
+    this.write(
+      'tokens.csv',
+      Object.entries(USERS)
+        .map(([user, group]) => `${this.tokens.get(user)},${user},${user},${group}\n`)
+        .join(''),
+    );
     for (const [user, token] of this.tokens) this.writeKubeconfig(user, token);
   }
 
   private auditFlags(): string[] {
-    const policy = { apiVersion: 'audit.k8s.io/v1', kind: 'Policy', omitStages: ['RequestReceived'], rules: this.options.auditRules };
-    return policy.rules ? [`--audit-policy-file=${this.write('audit-policy.json', JSON.stringify(policy))}`, `--audit-log-path=${this.path('audit.log')}`] : [];
+    const policy = {
+      apiVersion: 'audit.k8s.io/v1',
+      kind: 'Policy',
+      omitStages: ['RequestReceived'],
+      rules: this.options.auditRules,
+    };
+    return policy.rules
+      ? [
+          `--audit-policy-file=${this.write('audit-policy.json', JSON.stringify(policy))}`,
+          `--audit-log-path=${this.path('audit.log')}`,
+        ]
+      : [];
   }
 
   private async startApiServer(): Promise<void> {
     this.launch('kube-apiserver', program(this.options.old ? 'oldApiServer' : 'apiServer'), [
-      `--etcd-servers=${this.etcdUrl}`, '--bind-address=127.0.0.1', '--advertise-address=127.0.0.1', '--endpoint-reconciler-type=none',
-      `--secure-port=${new URL(this.url).port}`, `--cert-dir=${this.directory}`,
-      `--tls-cert-file=${this.path('apiserver.crt')}`, `--tls-private-key-file=${this.path('apiserver.key')}`,
-      `--token-auth-file=${this.path('tokens.csv')}`, '--authorization-mode=RBAC',
-      `--service-account-key-file=${this.path('service-accounts.key')}`, `--service-account-signing-key-file=${this.path('service-accounts.key')}`,
-      `--service-account-issuer=${this.url}`, '--service-cluster-ip-range=10.0.0.0/16',
+      `--etcd-servers=${this.etcdUrl}`,
+      '--bind-address=127.0.0.1',
+      '--advertise-address=127.0.0.1',
+      '--endpoint-reconciler-type=none',
+      `--secure-port=${new URL(this.url).port}`,
+      `--cert-dir=${this.directory}`,
+      `--tls-cert-file=${this.path('apiserver.crt')}`,
+      `--tls-private-key-file=${this.path('apiserver.key')}`,
+      `--token-auth-file=${this.path('tokens.csv')}`,
+      '--authorization-mode=RBAC',
+      `--service-account-key-file=${this.path('service-accounts.key')}`,
+      `--service-account-signing-key-file=${this.path('service-accounts.key')}`,
+      `--service-account-issuer=${this.url}`,
+      '--service-cluster-ip-range=10.0.0.0/16',
       ...this.auditFlags(),
       ...(this.options.apiServerFlags?.(this) ?? []),
     ]);

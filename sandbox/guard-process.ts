@@ -7,7 +7,14 @@ import { end, hasEnded, launch, until } from './processes';
 
 export const BUNDLE = resolve('dist/release-guard.js');
 
-export type LogLine = Partial<AuditEntry> & { msg: string; level: string; time: string; port?: number; healthPort?: number; cause?: string };
+export type LogLine = Partial<AuditEntry> & {
+  msg: string;
+  level: string;
+  time: string;
+  port?: number;
+  healthPort?: number;
+  cause?: string;
+};
 
 /** The built server as a child process, with its log at hand. */
 export class GuardProcess {
@@ -21,12 +28,26 @@ export class GuardProcess {
     const [executable = '', ...leading] = command;
     this.child = launch(executable, [...leading, ...args], { env });
     this.child.stderr?.on('data', (chunk: Buffer) => (this.stderr += chunk.toString()));
-    if (this.child.stdout) createInterface(this.child.stdout).on('line', (line) => this.lines.push(JSON.parse(line) as LogLine));
+    if (this.child.stdout)
+      createInterface(this.child.stdout).on('line', (line) =>
+        this.lines.push(JSON.parse(line) as LogLine),
+      );
   }
 
-  static dev(controlPlane: ControlPlane, policy?: object, flags: string[] = [], command?: string[]): Promise<GuardProcess> {
-    const policyFlags = policy ? ['--policy', controlPlane.write('policy.json', JSON.stringify(policy))] : [];
-    return new GuardProcess(['dev', '--kubeconfig', controlPlane.kubeconfig(), '--port', '0', ...policyFlags, ...flags], controlPlane.environment(), command).ready();
+  static dev(
+    controlPlane: ControlPlane,
+    policy?: object,
+    flags: string[] = [],
+    command?: string[],
+  ): Promise<GuardProcess> {
+    const policyFlags = policy
+      ? ['--policy', controlPlane.write('policy.json', JSON.stringify(policy))]
+      : [];
+    return new GuardProcess(
+      ['dev', '--kubeconfig', controlPlane.kubeconfig(), '--port', '0', ...policyFlags, ...flags],
+      controlPlane.environment(),
+      command,
+    ).ready();
   }
 
   get decisions(): AuditEntry[] {
@@ -34,10 +55,16 @@ export class GuardProcess {
   }
 
   async ready(timeout = 60_000): Promise<this> {
-    const { port = 0, healthPort = 0 } = await until('the guard to be ready', () => {
-      if (hasEnded(this.child)) throw new Error(`the guard exited: ${this.stderr}`);
-      return this.lines.find((line) => line.msg === 'ready');
-    }, timeout).catch((error: Error) => Promise.reject(new Error(`${error.message}\n${JSON.stringify(this.lines.slice(-5))}`)));
+    const { port = 0, healthPort = 0 } = await until(
+      'the guard to be ready',
+      () => {
+        if (hasEnded(this.child)) throw new Error(`the guard exited: ${this.stderr}`);
+        return this.lines.find((line) => line.msg === 'ready');
+      },
+      timeout,
+    ).catch((error: Error) =>
+      Promise.reject(new Error(`${error.message}\n${JSON.stringify(this.lines.slice(-5))}`)),
+    );
     return Object.assign(this, { port, healthPort });
   }
 
@@ -54,7 +81,18 @@ export class GuardProcess {
 /** The API server goes on calling a webhook for a moment after its configuration is deleted. */
 export async function untilUnguarded(controlPlane: ControlPlane): Promise<void> {
   const path = '/api/v1/namespaces/default/configmaps';
-  const metadata = { generateName: 'probe-', annotations: { 'meta.helm.sh/release-name': 'probe', 'meta.helm.sh/release-namespace': 'default' } };
-  const { metadata: { name } } = await controlPlane.must('POST', path, { metadata });
-  await until('the webhooks to be gone', async () => (await controlPlane.call('DELETE', `${path}/${name}`)).status === 200);
+  const metadata = {
+    generateName: 'probe-',
+    annotations: {
+      'meta.helm.sh/release-name': 'probe',
+      'meta.helm.sh/release-namespace': 'default',
+    },
+  };
+  const {
+    metadata: { name },
+  } = await controlPlane.must('POST', path, { metadata });
+  await until(
+    'the webhooks to be gone',
+    async () => (await controlPlane.call('DELETE', `${path}/${name}`)).status === 200,
+  );
 }

@@ -38,7 +38,10 @@ export class Installation {
   private readonly service = createServer({ noDelay: true }, (socket) => this.forward(socket));
   private readonly prober = setInterval(() => void this.probe(), 200);
 
-  constructor(private readonly controlPlane: ControlPlane, major: 3 | 4 = 4) {
+  constructor(
+    private readonly controlPlane: ControlPlane,
+    major: 3 | 4 = 4,
+  ) {
     this.helm = new Helm(controlPlane, major, GUARD_NAMESPACE);
   }
 
@@ -54,21 +57,64 @@ export class Installation {
 
   /** Never a ClusterIP Service: the API server would dial an address outside this machine. */
   apply(values: object = {}, ...flags: string[]): Run {
-    const file = this.controlPlane.write('values.json', JSON.stringify({ ...values, service: { externalName: 'localhost', port: this.port } }));
-    return this.helm.run('upgrade', '--install', 'release-guard', 'deploy/chart', '--create-namespace', '--values', file, ...flags);
+    const file = this.controlPlane.write(
+      'values.json',
+      JSON.stringify({ ...values, service: { externalName: 'localhost', port: this.port } }),
+    );
+    return this.helm.run(
+      'upgrade',
+      '--install',
+      'release-guard',
+      'deploy/chart',
+      '--create-namespace',
+      '--values',
+      file,
+      ...flags,
+    );
   }
 
-  async startReplicas(count: number, { server, flags = [], command }: ReplicaOptions = {}): Promise<GuardProcess[]> {
+  async startReplicas(
+    count: number,
+    { server, flags = [], command }: ReplicaOptions = {},
+  ): Promise<GuardProcess[]> {
     const { controlPlane } = this;
-    const deployment = await controlPlane.must<{ spec: { template: { spec: PodSpec } } }>('GET', `/apis/apps/v1/namespaces/${GUARD_NAMESPACE}/deployments/release-guard`);
+    const deployment = await controlPlane.must<{ spec: { template: { spec: PodSpec } } }>(
+      'GET',
+      `/apis/apps/v1/namespaces/${GUARD_NAMESPACE}/deployments/release-guard`,
+    );
     const pod = deployment.spec.template.spec;
-    const { stdout: token } = await succeeded(controlPlane.kubectl(['create', 'token', pod.serviceAccountName, '-n', GUARD_NAMESPACE, '--duration=4h']));
-    const env = { ...controlPlane.environment(), KUBECONFIG: controlPlane.writeKubeconfig(`replica-${this.replicas.length}`, token.trim(), server) };
-    const args = [...(await this.mountVolumes(pod)), '--host=127.0.0.1', '--port=0', '--health-port=0', '--shutdown-delay=1s', ...flags];
+    const { stdout: token } = await succeeded(
+      controlPlane.kubectl([
+        'create',
+        'token',
+        pod.serviceAccountName,
+        '-n',
+        GUARD_NAMESPACE,
+        '--duration=4h',
+      ]),
+    );
+    const env = {
+      ...controlPlane.environment(),
+      KUBECONFIG: controlPlane.writeKubeconfig(
+        `replica-${this.replicas.length}`,
+        token.trim(),
+        server,
+      ),
+    };
+    const args = [
+      ...(await this.mountVolumes(pod)),
+      '--host=127.0.0.1',
+      '--port=0',
+      '--health-port=0',
+      '--shutdown-delay=1s',
+      ...flags,
+    ];
     const started = Array.from({ length: count }, () => new GuardProcess(args, env, command));
     this.replicas.push(...started);
     await Promise.all(started.map((replica) => replica.ready()));
-    await until('the Service to have the replicas', () => started.every((replica) => this.endpoints.includes(replica)));
+    await until('the Service to have the replicas', () =>
+      started.every((replica) => this.endpoints.includes(replica)),
+    );
     return started;
   }
 
@@ -76,8 +122,12 @@ export class Installation {
   async untilReached(): Promise<void> {
     const probe = `/api/v1/namespaces/${GUARD_NAMESPACE}/configmaps/release-guard-policy?dryRun=All`;
     const override = { metadata: { annotations: { 'release-guard.io/unguarded-until': 'probe' } } };
-    await until('requests to reach the guard', async () =>
-      (await this.controlPlane.call('DELETE', probe)).warnings.length && (await this.controlPlane.call('PATCH', probe, override)).warnings.length);
+    await until(
+      'requests to reach the guard',
+      async () =>
+        (await this.controlPlane.call('DELETE', probe)).warnings.length &&
+        (await this.controlPlane.call('PATCH', probe, override)).warnings.length,
+    );
   }
 
   async stopReplicas(): Promise<void> {
@@ -97,9 +147,16 @@ export class Installation {
     for (const { name, mountPath } of container.volumeMounts) {
       const { configMap, secret } = volumes.find((volume) => volume.name === name) ?? {};
       const source = secret ? `secrets/${secret.secretName}` : `configmaps/${configMap?.name}`;
-      const { data = {} } = await this.controlPlane.must('GET', `/api/v1/namespaces/${GUARD_NAMESPACE}/${source}`);
+      const { data = {} } = await this.controlPlane.must(
+        'GET',
+        `/api/v1/namespaces/${GUARD_NAMESPACE}/${source}`,
+      );
       mkdirSync(join(this.volumes, name));
-      for (const [file, text] of Object.entries(data)) writeFileSync(join(this.volumes, name, file), Buffer.from(text, secret ? 'base64' : 'utf8'));
+      for (const [file, text] of Object.entries(data))
+        writeFileSync(
+          join(this.volumes, name, file),
+          Buffer.from(text, secret ? 'base64' : 'utf8'),
+        );
       args = args.map((arg) => arg.replace(mountPath, join(this.volumes, name)));
     }
     return args;
@@ -107,7 +164,9 @@ export class Installation {
 
   private async probe(): Promise<void> {
     const listening = this.running.filter((replica) => replica.port);
-    const answers = await Promise.all(listening.map((replica) => replica.health('/readyz').catch(() => undefined)));
+    const answers = await Promise.all(
+      listening.map((replica) => replica.health('/readyz').catch(() => undefined)),
+    );
     this.endpoints = listening.filter((_, index) => answers[index]?.status === 200);
   }
 
@@ -116,9 +175,15 @@ export class Installation {
     const replica = this.endpoints[this.turn++ % this.endpoints.length];
     if (!replica) return void client.resetAndDestroy();
     const upstream = connect({ port: replica.port, host: '127.0.0.1', noDelay: true });
-    for (const [from, to] of [[client, upstream], [upstream, client]] as const) {
+    for (const [from, to] of [
+      [client, upstream],
+      [upstream, client],
+    ] as const) {
       this.sockets.add(from);
-      from.on('error', () => to.destroy()).on('close', () => this.sockets.delete(from)).pipe(to);
+      from
+        .on('error', () => to.destroy())
+        .on('close', () => this.sockets.delete(from))
+        .pipe(to);
     }
   }
 }

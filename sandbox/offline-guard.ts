@@ -25,21 +25,40 @@ export interface OfflineGuard {
 export async function startOfflineGuard(): Promise<OfflineGuard> {
   const policy = policyFrom({});
   const ignore = (): void => undefined;
-  const log = { debug: ignore, info: ignore, warn: ignore, error: (fields: object) => console.error(fields) };
-  const feed = { isLive: true, catchUp: () => Promise.resolve(true), surrenders: { note: () => Promise.resolve(), forget: () => Promise.resolve() } };
-  const parts: GuardParts = { policy, guardNamespace: 'release-guard', ledger: new Ledger(policy), feed, record: ignore, log, now: Date.now };
-  const guard = new Guard(parts);
-  const webhook = new WebhookServer(admissionApp({
-    handlers: {
-      validate: (review) => guard.admit(review, 'DELETE'),
-      mutate: (review) => guard.admit(review, 'UPDATE'),
-      stamp: (review) => stampRecord(review, parts.now()),
-    },
-    beforeAnswering: ignore,
-    isDraining: () => false,
-    observe: ignore,
+  const log = {
+    debug: ignore,
+    info: ignore,
+    warn: ignore,
+    error: (fields: object) => console.error(fields),
+  };
+  const feed = {
+    isLive: true,
+    catchUp: () => Promise.resolve(true),
+    surrenders: { note: () => Promise.resolve(), forget: () => Promise.resolve() },
+  };
+  const parts: GuardParts = {
+    policy,
+    guardNamespace: 'release-guard',
+    ledger: new Ledger(policy),
+    feed,
+    record: ignore,
     log,
-  }));
+    now: Date.now,
+  };
+  const guard = new Guard(parts);
+  const webhook = new WebhookServer(
+    admissionApp({
+      handlers: {
+        validate: (review) => guard.admit(review, 'DELETE'),
+        mutate: (review) => guard.admit(review, 'UPDATE'),
+        stamp: (review) => stampRecord(review, parts.now()),
+      },
+      beforeAnswering: ignore,
+      isDraining: () => false,
+      observe: ignore,
+      log,
+    }),
+  );
   const authority = await makeAuthority(Date.now(), DAY);
   webhook.useCertificate(await makeCertificate(authority, ['127.0.0.1'], Date.now(), DAY));
   const port = await listen(webhook.server, 0, '127.0.0.1');
@@ -51,7 +70,8 @@ export async function startOfflineGuard(): Promise<OfflineGuard> {
       await loadSavedRecords(ledger, records, time);
       Object.assign(parts, { ledger, now: () => time });
     },
-    post: (route, body) => exchange(`https://127.0.0.1:${port}${route}`, { method: 'POST', ca: authority.cert }, body),
+    post: (route, body) =>
+      exchange(`https://127.0.0.1:${port}${route}`, { method: 'POST', ca: authority.cert }, body),
     stop: () => close(webhook.server),
   };
 }

@@ -40,19 +40,34 @@ export interface Result {
 
 export type Run = Promise<Result> & { child: ChildProcess };
 
-export function run(command: string, args: string[], { input, ...options }: SpawnOptions & { input?: string | Buffer } = {}): Run {
+export function run(
+  command: string,
+  args: string[],
+  { input, ...options }: SpawnOptions & { input?: string | Buffer } = {},
+): Run {
   const child = launch(command, args, options);
   let stdout = '';
   let stderr = '';
   child.stdout?.setEncoding('utf8').on('data', (text: string) => (stdout += text));
   child.stderr?.setEncoding('utf8').on('data', (text: string) => (stderr += text));
   child.stdin?.on('error', () => undefined).end(input);
-  return Object.assign(once(child, 'close').then(([code]) => ({ code: code as number | null, stdout, stderr, output: stdout + stderr })), { child });
+  return Object.assign(
+    once(child, 'close').then(([code]) => ({
+      code: code as number | null,
+      stdout,
+      stderr,
+      output: stdout + stderr,
+    })),
+    { child },
+  );
 }
 
 export async function succeeded(started: Run): Promise<Result> {
   const result = await started;
-  if (result.code !== 0) throw new Error(`${started.child.spawnargs.join(' ')} exited with ${result.code}:\n${result.output}`);
+  if (result.code !== 0)
+    throw new Error(
+      `${started.child.spawnargs.join(' ')} exited with ${result.code}:\n${result.output}`,
+    );
   return result;
 }
 
@@ -65,7 +80,11 @@ export async function freePorts(count: number): Promise<number[]> {
 }
 
 /** Polls until the check gives something truthy, and returns that. */
-export async function until<Value>(what: string, check: () => Value | Promise<Value>, timeout = 30_000): Promise<NonNullable<Value>> {
+export async function until<Value>(
+  what: string,
+  check: () => Value | Promise<Value>,
+  timeout = 30_000,
+): Promise<NonNullable<Value>> {
   for (const deadline = Date.now() + timeout; Date.now() < deadline; await sleep(50)) {
     const value = await check();
     if (value) return value;

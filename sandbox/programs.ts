@@ -20,31 +20,77 @@ interface Program {
 const SUPPORTED_KUBERNETES = /v1\.(29|[3-9]\d)\./;
 
 function server(binary: string, minor: string, fallbackVersion?: RegExp): Program {
-  return { binary, condaPackage: `kubernetes-server=1.${minor}`, versionArguments: ['--version'], version: new RegExp(`v1\\.${minor}\\.`), fallbackVersion };
+  return {
+    binary,
+    condaPackage: `kubernetes-server=1.${minor}`,
+    versionArguments: ['--version'],
+    version: new RegExp(`v1\\.${minor}\\.`),
+    fallbackVersion,
+  };
 }
 
 const PROGRAMS = {
-  etcd: { binary: 'etcd', condaPackage: 'etcd', versionArguments: ['--version'], version: /etcd Version: 3\.([4-9]|\d\d)/ },
+  etcd: {
+    binary: 'etcd',
+    condaPackage: 'etcd',
+    versionArguments: ['--version'],
+    version: /etcd Version: 3\.([4-9]|\d\d)/,
+  },
   apiServer: server('kube-apiserver', '34', SUPPORTED_KUBERNETES),
   controllerManager: server('kube-controller-manager', '34', SUPPORTED_KUBERNETES),
   oldApiServer: server('kube-apiserver', '29'),
   oldControllerManager: server('kube-controller-manager', '29'),
   // A cloud SDK's dispatcher is passed over: it calls the cluster to pick a version.
-  kubectl: { binary: 'kubectl', condaPackage: 'kubernetes-client=1.34', versionArguments: ['version', '--client'], version: /v1\.(29|[3-9]\d)\.\d+\s/ },
-  helm3: { binary: 'helm', alias: 'helm3', condaPackage: 'kubernetes-helm=3.19', versionArguments: ['version', '--short'], version: /^v3\.(19|[2-9]\d)\./ },
-  helm4: { binary: 'helm', alias: 'helm4', condaPackage: 'kubernetes-helm=4.2', versionArguments: ['version', '--short'], version: /^v4\.([2-9]|\d\d)\./ },
-  promtool: { binary: 'promtool', debianPackage: 'prometheus', versionArguments: ['--version'], version: /version [23]\./ },
-  imageNode: { binary: 'node', condaPackage: 'nodejs=24', versionArguments: ['--version'], version: /^v24\./ },
-  chromium: { binary: 'chromium', alias: 'google-chrome', versionArguments: ['--version'], version: /Chrom/ },
+  kubectl: {
+    binary: 'kubectl',
+    condaPackage: 'kubernetes-client=1.34',
+    versionArguments: ['version', '--client'],
+    version: /v1\.(29|[3-9]\d)\.\d+\s/,
+  },
+  helm3: {
+    binary: 'helm',
+    alias: 'helm3',
+    condaPackage: 'kubernetes-helm=3.19',
+    versionArguments: ['version', '--short'],
+    version: /^v3\.(19|[2-9]\d)\./,
+  },
+  helm4: {
+    binary: 'helm',
+    alias: 'helm4',
+    condaPackage: 'kubernetes-helm=4.2',
+    versionArguments: ['version', '--short'],
+    version: /^v4\.([2-9]|\d\d)\./,
+  },
+  promtool: {
+    binary: 'promtool',
+    debianPackage: 'prometheus',
+    versionArguments: ['--version'],
+    version: /version [23]\./,
+  },
+  imageNode: {
+    binary: 'node',
+    condaPackage: 'nodejs=24',
+    versionArguments: ['--version'],
+    version: /^v24\./,
+  },
+  chromium: {
+    binary: 'chromium',
+    alias: 'google-chrome',
+    versionArguments: ['--version'],
+    version: /Chrom/,
+  },
   wrk: { binary: 'wrk', condaPackage: 'wrk', versionArguments: ['--version'], version: /wrk/ },
 } satisfies Record<string, Program>;
 
 export type ProgramName = keyof typeof PROGRAMS;
 
-export const CACHE = process.env.RELEASE_GUARD_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'release-guard');
+export const CACHE =
+  process.env.RELEASE_GUARD_CACHE ??
+  join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'release-guard');
 
-export const HOW_TO_GET_PROGRAMS = 'Install micromamba, mamba or conda and run this again; or put etcd, kube-apiserver, '
-  + 'kube-controller-manager, kubectl and helm on PATH or in $KUBEBUILDER_ASSETS.';
+export const HOW_TO_GET_PROGRAMS =
+  'Install micromamba, mamba or conda and run this again; or put etcd, kube-apiserver, ' +
+  'kube-controller-manager, kubectl and helm on PATH or in $KUBEBUILDER_ASSETS.';
 
 function isExecutable(path: string): boolean {
   try {
@@ -57,14 +103,26 @@ function isExecutable(path: string): boolean {
 
 export function onPath(...names: string[]): string[] {
   const folders = [process.env.KUBEBUILDER_ASSETS, ...(process.env.PATH ?? '').split(delimiter)];
-  return folders.flatMap((folder) => (folder ? names.map((name) => join(folder, name)) : [])).filter(isExecutable);
+  return folders
+    .flatMap((folder) => (folder ? names.map((name) => join(folder, name)) : []))
+    .filter(isExecutable);
 }
 
-function installed({ binary, alias, versionArguments }: Program, version: RegExp | undefined): string | undefined {
-  return version && onPath(binary, alias ?? binary).find((path) => {
-    const { stdout, stderr } = spawnSync(path, versionArguments, { encoding: 'utf8', timeout: 10_000, env: { ...process.env, KUBECONFIG: join(CACHE, 'none') } });
-    return version.test(`${stdout}${stderr}`);
-  });
+function installed(
+  { binary, alias, versionArguments }: Program,
+  version: RegExp | undefined,
+): string | undefined {
+  return (
+    version &&
+    onPath(binary, alias ?? binary).find((path) => {
+      const { stdout, stderr } = spawnSync(path, versionArguments, {
+        encoding: 'utf8',
+        timeout: 10_000,
+        env: { ...process.env, KUBECONFIG: join(CACHE, 'none') },
+      });
+      return version.test(`${stdout}${stderr}`);
+    })
+  );
 }
 
 /** An interrupted install must not pass for a whole one. */
@@ -81,7 +139,20 @@ function fromConda({ binary, condaPackage }: Program): string | undefined {
     console.error(`Installing ${condaPackage} from conda-forge into ${prefix} ...`);
     rmSync(prefix, { recursive: true, force: true });
     mkdirSync(CACHE, { recursive: true });
-    const { status } = spawnSync(conda, ['create', '--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', condaPackage], { stdio: ['ignore', 2, 2] });
+    const { status } = spawnSync(
+      conda,
+      [
+        'create',
+        '--yes',
+        '--prefix',
+        prefix,
+        '--override-channels',
+        '--channel',
+        'conda-forge',
+        condaPackage,
+      ],
+      { stdio: ['ignore', 2, 2] },
+    );
     if (status !== 0) {
       failedPackages.add(condaPackage);
       return undefined;
@@ -97,7 +168,14 @@ function fromDebian({ binary, debianPackage }: Program): string | undefined {
   if (!existsSync(join(prefix, FINISHED)) && onPath('apt-get').length) {
     console.error(`Unpacking Debian's ${debianPackage} into ${prefix} ...`);
     mkdirSync(prefix, { recursive: true });
-    spawnSync('sh', ['-c', `apt-get download -qq ${debianPackage} && dpkg-deb -x ./*.deb . && touch ${FINISHED}; rm -f ./*.deb`], { cwd: prefix, stdio: ['ignore', 2, 2] });
+    spawnSync(
+      'sh',
+      [
+        '-c',
+        `apt-get download -qq ${debianPackage} && dpkg-deb -x ./*.deb . && touch ${FINISHED}; rm -f ./*.deb`,
+      ],
+      { cwd: prefix, stdio: ['ignore', 2, 2] },
+    );
   }
   return existsSync(join(prefix, FINISHED)) ? join(prefix, 'usr/bin', binary) : undefined;
 }
@@ -106,14 +184,27 @@ const found = new Map<ProgramName, string | undefined>();
 
 export function findProgram(name: ProgramName): string | undefined {
   const wanted: Program = PROGRAMS[name];
-  if (!found.has(name)) found.set(name, installed(wanted, wanted.version) ?? fromConda(wanted) ?? fromDebian(wanted) ?? installed(wanted, wanted.fallbackVersion));
+  if (!found.has(name))
+    found.set(
+      name,
+      installed(wanted, wanted.version) ??
+        fromConda(wanted) ??
+        fromDebian(wanted) ??
+        installed(wanted, wanted.fallbackVersion),
+    );
   return found.get(name);
 }
 
 export function program(name: ProgramName): string {
   const path = findProgram(name);
-  if (!path) throw new Error(`${PROGRAMS[name].binary} (${name}) was not found. ${HOW_TO_GET_PROGRAMS}`);
+  if (!path)
+    throw new Error(`${PROGRAMS[name].binary} (${name}) was not found. ${HOW_TO_GET_PROGRAMS}`);
   return path;
 }
 
-export const CONTROL_PLANE_PROGRAMS: ProgramName[] = ['etcd', 'apiServer', 'controllerManager', 'kubectl'];
+export const CONTROL_PLANE_PROGRAMS: ProgramName[] = [
+  'etcd',
+  'apiServer',
+  'controllerManager',
+  'kubectl',
+];

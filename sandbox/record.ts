@@ -16,8 +16,16 @@ async function main(): Promise<void> {
   const calls: RecordedCall[] = [];
   const tap = await tapWebhooks(controlPlane, async (route, review) => {
     if (route === '/stamp') return;
-    const { items } = await controlPlane.must<{ items: KubeObject[] }>('GET', '/api/v1/secrets?labelSelector=owner=helm');
-    calls.push({ time: Date.now(), route, review: review as RecordedCall['review'], records: items });
+    const { items } = await controlPlane.must<{ items: KubeObject[] }>(
+      'GET',
+      '/api/v1/secrets?labelSelector=owner=helm',
+    );
+    calls.push({
+      time: Date.now(),
+      route,
+      review: review as RecordedCall['review'],
+      records: items,
+    });
   });
   await demonstrate(new Helm(controlPlane, 4, 'demo'));
   writeFileSync(RECORDING, `[\n${calls.map((call) => JSON.stringify(call)).join(',\n')}\n]\n`);

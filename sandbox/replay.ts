@@ -14,15 +14,23 @@ export interface RecordedCall {
 }
 
 export async function replay(): Promise<void> {
-  console.log('This is a REPLAY: no local control plane could be had. The reviews below were recorded from');
+  console.log(
+    'This is a REPLAY: no local control plane could be had. The reviews below were recorded from',
+  );
   console.log('a real cluster with real Helm, and the real TLS server judges them now.\n');
   const guard = await startOfflineGuard();
-  for (const { time, route, review, records } of JSON.parse(readFileSync(RECORDING, 'utf8')) as RecordedCall[]) {
+  for (const { time, route, review, records } of JSON.parse(
+    readFileSync(RECORDING, 'utf8'),
+  ) as RecordedCall[]) {
     await guard.know(records, time);
     const { response } = (await guard.post(route, review)).body;
     const { operation, kind, name } = review.request;
-    const verdict = response.allowed ? `allowed${response.patch ? ' with a patch' : ''}` : `refused with ${response.status?.code}`;
-    console.log(`  ${operation} ${kind.kind} ${name} -> ${verdict}\n      ${response.warnings?.[0] ?? ''}\n`);
+    const verdict = response.allowed
+      ? `allowed${response.patch ? ' with a patch' : ''}`
+      : `refused with ${response.status?.code}`;
+    console.log(
+      `  ${operation} ${kind.kind} ${name} -> ${verdict}\n      ${response.warnings?.[0] ?? ''}\n`,
+    );
   }
   await guard.stop();
   console.log(`For the live run: ${HOW_TO_GET_PROGRAMS}`);

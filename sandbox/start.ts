@@ -11,7 +11,9 @@ import { replay } from './replay';
 
 async function main(): Promise<void> {
   exitOnSignals();
-  const major = CONTROL_PLANE_PROGRAMS.every(findProgram) ? ([4, 3] as const).find((version) => findProgram(`helm${version}`)) : undefined;
+  const major = CONTROL_PLANE_PROGRAMS.every(findProgram)
+    ? ([4, 3] as const).find((version) => findProgram(`helm${version}`))
+    : undefined;
   if (!major) return replay();
 
   console.log('Starting etcd, kube-apiserver and kube-controller-manager on loopback...');
@@ -20,7 +22,8 @@ async function main(): Promise<void> {
   await demonstrate(new Helm(controlPlane, major, 'unguarded'));
   const guard = await GuardProcess.dev(controlPlane);
   console.log('WITH release-guard\n');
-  if (await demonstrate(new Helm(controlPlane, major, 'guarded'))) throw new Error('the guard did not prevent the harm');
+  if (await demonstrate(new Helm(controlPlane, major, 'guarded')))
+    throw new Error('the guard did not prevent the harm');
 
   if (!process.stdout.isTTY) {
     await guard.stop();
@@ -28,7 +31,9 @@ async function main(): Promise<void> {
   }
   console.log('The cluster and the guard stay up until Ctrl-C. In another terminal:\n');
   console.log(`  export KUBECONFIG=${shellWord(controlPlane.kubeconfig())}`);
-  console.log(`  export PATH=${[program(`helm${major}`), program('kubectl')].map((path) => shellWord(dirname(path))).join(':')}:"$PATH"`);
+  console.log(
+    `  export PATH=${[program(`helm${major}`), program('kubectl')].map((path) => shellWord(dirname(path))).join(':')}:"$PATH"`,
+  );
   console.log(`  alias release-guard=${shellWord(BUNDLE)}`);
   console.log('  helm list -A\n');
   guard.child.stdout?.pipe(process.stdout);

@@ -31,7 +31,12 @@ async function runServer(settings: ServerSettings): Promise<void> {
   const signalled = once(draining.signal, 'abort');
 
   const ledger = new Ledger(policy);
-  const feed = new LedgerFeed(api, ledger, { guardNamespace, recordOwners: policy.recordOwners }, log);
+  const feed = new LedgerFeed(
+    api,
+    ledger,
+    { guardNamespace, recordOwners: policy.recordOwners },
+    log,
+  );
   let certificateExpiry: number | undefined;
   const metrics = new Metrics({
     releases: () => ledger.records.histories.size,
@@ -41,19 +46,30 @@ async function runServer(settings: ServerSettings): Promise<void> {
     auditBacklog: (): number => trail.backlog,
   });
   const trail = new Trail(api, guardNamespace, settings, metrics, log);
-  const guard = new Guard({ policy, guardNamespace, ledger, feed, log, now: Date.now, record: (entry, silent) => trail.record(entry, silent) });
-
-  const webhook = new WebhookServer(admissionApp({
-    handlers: {
-      validate: (review) => guard.admit(review, 'DELETE'),
-      mutate: (review) => guard.admit(review, 'UPDATE'),
-      stamp: (review) => stampRecord(review, Date.now()),
-    },
-    beforeAnswering: () => log.flush(),
-    isDraining: () => draining.signal.aborted,
-    observe: (route, status, seconds) => metrics.observeRequest(route, status, seconds),
+  const guard = new Guard({
+    policy,
+    guardNamespace,
+    ledger,
+    feed,
     log,
-  }), settings.clientAuth);
+    now: Date.now,
+    record: (entry, silent) => trail.record(entry, silent),
+  });
+
+  const webhook = new WebhookServer(
+    admissionApp({
+      handlers: {
+        validate: (review) => guard.admit(review, 'DELETE'),
+        mutate: (review) => guard.admit(review, 'UPDATE'),
+        stamp: (review) => stampRecord(review, Date.now()),
+      },
+      beforeAnswering: () => log.flush(),
+      isDraining: () => draining.signal.aborted,
+      observe: (route, status, seconds) => metrics.observeRequest(route, status, seconds),
+      log,
+    }),
+    settings.clientAuth,
+  );
 
   let unreadyBecause: string | undefined = 'waiting for the certificate and the release records';
   const health = healthServer({ unreadyBecause: () => unreadyBecause, metrics: metrics.registry });
@@ -63,11 +79,15 @@ async function runServer(settings: ServerSettings): Promise<void> {
   async function start(): Promise<void> {
     await Promise.all([
       feed.start(stopping.signal),
-      settings.certificates((pair) => {
-        webhook.useCertificate(pair);
-        certificateExpiry = expiryOf(pair.cert);
-        log.info({ expires: formatTime(certificateExpiry) }, 'loaded the serving certificate');
-      }, log, stopping.signal),
+      settings.certificates(
+        (pair) => {
+          webhook.useCertificate(pair);
+          certificateExpiry = expiryOf(pair.cert);
+          log.info({ expires: formatTime(certificateExpiry) }, 'loaded the serving certificate');
+        },
+        log,
+        stopping.signal,
+      ),
     ]);
     if (draining.signal.aborted) return;
     // Not before: an empty ledger would let everything through.

@@ -55,7 +55,21 @@ spec:
               type: object
               # A replica may be newer than this definition.
               x-kubernetes-preserve-unknown-fields: true
-              required: [schema, id, operation, rule, verdict, object, holders, user, message, count, firstSeen, lastSeen]
+              required:
+                [
+                  schema,
+                  id,
+                  operation,
+                  rule,
+                  verdict,
+                  object,
+                  holders,
+                  user,
+                  message,
+                  count,
+                  firstSeen,
+                  lastSeen,
+                ]
               properties:
                 schema: { type: integer }
                 id: { type: string }

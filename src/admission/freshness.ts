@@ -5,7 +5,11 @@ import type { Decision, Refuse } from '../rules/decision';
 import { lostMarks } from '../rules/marks';
 import type { GuardedRequest, Situation } from '../rules/request';
 
-export function needsCatchUp({ request, claims }: Situation<GuardedRequest>, decisions: Decision[], isLive: boolean): boolean {
+export function needsCatchUp(
+  { request, claims }: Situation<GuardedRequest>,
+  decisions: Decision[],
+  isLive: boolean,
+): boolean {
   const [first] = decisions;
   if (!first || first.rule === 'exempt' || first.rule === 'override') return false;
   if (decisions.some((decision) => decision.action === 'refuse')) return true;
@@ -17,16 +21,33 @@ export function needsCatchUp({ request, claims }: Situation<GuardedRequest>, dec
   // These verdicts would differ if a holder or a surrender had appeared a moment ago.
   const { metadata } = request.oldObject;
   if (metadata.deletionTimestamp) return false;
-  return decisions.some(({ rule }) => rule === 'transfer' || (rule === 'finalizer-removal' && !claims.holders.length))
-    || (!claims.holders.includes(ownerOf(metadata) ?? '') && lostMarks(metadata, request.object.metadata).length > 0);
+  return (
+    decisions.some(
+      ({ rule }) => rule === 'transfer' || (rule === 'finalizer-removal' && !claims.holders.length),
+    ) ||
+    (!claims.holders.includes(ownerOf(metadata) ?? '') &&
+      lostMarks(metadata, request.object.metadata).length > 0)
+  );
 }
 
 /** An update that the old ledger allows goes ahead: the mutating hook fails open too. */
 export function mustWait({ request }: Situation<GuardedRequest>, decisions: Decision[]): boolean {
-  return request.operation === 'DELETE' || decisions.some((decision) => decision.action === 'refuse');
+  return (
+    request.operation === 'DELETE' || decisions.some((decision) => decision.action === 'refuse')
+  );
 }
 
-export function ledgerBehind({ request }: Situation<GuardedRequest>, owner: string | undefined): Refuse {
+export function ledgerBehind(
+  { request }: Situation<GuardedRequest>,
+  owner: string | undefined,
+): Refuse {
   const message = `cannot judge ${describeObject(request.ref)} until it has caught up with Helm's records`;
-  return { action: 'refuse', code: 503, rule: 'ledger-behind', message, advice: 'Try again, or run release-guard doctor', owner };
+  return {
+    action: 'refuse',
+    code: 503,
+    rule: 'ledger-behind',
+    message,
+    advice: 'Try again, or run release-guard doctor',
+    owner,
+  };
 }

@@ -27,7 +27,10 @@ export interface GuardParts extends Knowledge {
     readonly isLive: boolean;
     catchUp(): Promise<boolean>;
     surrenders: {
-      note(uid: string, surrender: { release: ReleaseId; object: ObjectRef; at: number }): Promise<void>;
+      note(
+        uid: string,
+        surrender: { release: ReleaseId; object: ObjectRef; at: number },
+      ): Promise<void>;
       forget(uids: string[]): Promise<void>;
     };
   };
@@ -45,9 +48,24 @@ function isDeleting(situation: Situation<GuardedRequest>): situation is Situatio
   return situation.request.operation === 'DELETE';
 }
 
-function judge({ policy, guardNamespace, ledger }: Knowledge, request: GuardedRequest, now: number): Judgement {
-  const situation = { request, claims: ledger.claims(request.ref, request.oldObject, now), policy, guardNamespace, now };
-  return { situation, decisions: isDeleting(situation) ? [decideDelete(situation)] : decideUpdate(situation as Situation<UpdateRequest>) };
+function judge(
+  { policy, guardNamespace, ledger }: Knowledge,
+  request: GuardedRequest,
+  now: number,
+): Judgement {
+  const situation = {
+    request,
+    claims: ledger.claims(request.ref, request.oldObject, now),
+    policy,
+    guardNamespace,
+    now,
+  };
+  return {
+    situation,
+    decisions: isDeleting(situation)
+      ? [decideDelete(situation)]
+      : decideUpdate(situation as Situation<UpdateRequest>),
+  };
 }
 
 /** The server's verdict on a ledger that is taken to be current, with no side effect. */
@@ -60,37 +78,70 @@ export class Guard {
   constructor(private readonly parts: GuardParts) {}
 
   /** Answers without a promise unless it has to wait for the cluster. */
-  admit({ uid, request }: Review, operation: GuardedRequest['operation']): AdmissionResponse | Promise<AdmissionResponse> {
+  admit(
+    { uid, request }: Review,
+    operation: GuardedRequest['operation'],
+  ): AdmissionResponse | Promise<AdmissionResponse> {
     if (request?.operation !== operation) return allowed(uid);
     const { parts } = this;
-    if (request.dryRun && request.ref.name === POLICY_NAME && request.ref.namespace === parts.guardNamespace) return { ...allowed(uid), warnings: [PROBE_ANSWER] };
+    if (
+      request.dryRun &&
+      request.ref.name === POLICY_NAME &&
+      request.ref.namespace === parts.guardNamespace
+    )
+      return { ...allowed(uid), warnings: [PROBE_ANSWER] };
     const judgement = judge(parts, request, parts.now());
-    return needsCatchUp(judgement.situation, judgement.decisions, parts.feed.isLive) ? this.admitCarefully(request) : this.conclude(judgement);
+    return needsCatchUp(judgement.situation, judgement.decisions, parts.feed.isLive)
+      ? this.admitCarefully(request)
+      : this.conclude(judgement);
   }
 
   private async admitCarefully(request: GuardedRequest): Promise<AdmissionResponse> {
     const isCurrent = await this.parts.feed.catchUp();
     const { situation, decisions } = judge(this.parts, request, this.parts.now());
     if (!isCurrent && modeOf(situation) === 'enforce' && mustWait(situation, decisions)) {
-      return this.conclude({ situation, decisions: [ledgerBehind(situation, decisions[0]?.owner)] });
+      return this.conclude({
+        situation,
+        decisions: [ledgerBehind(situation, decisions[0]?.owner)],
+      });
     }
     if (!request.dryRun) {
-      await this.updateSurrenders(situation, decisions).catch((error) => this.parts.log.error({ cause: messageOf(error) }, 'could not update the surrenders'));
+      await this.updateSurrenders(situation, decisions).catch((error) =>
+        this.parts.log.error({ cause: messageOf(error) }, 'could not update the surrenders'),
+      );
     }
     return this.conclude({ situation, decisions });
   }
 
   /** Before the answer, so that the client's next request finds the note on any replica. */
-  private async updateSurrenders(situation: Situation<GuardedRequest>, decisions: Decision[]): Promise<void> {
-    const { request: { ref, oldObject: { metadata: { uid } } }, claims, now } = situation;
+  private async updateSurrenders(
+    situation: Situation<GuardedRequest>,
+    decisions: Decision[],
+  ): Promise<void> {
+    const {
+      request: {
+        ref,
+        oldObject: {
+          metadata: { uid },
+        },
+      },
+      claims,
+      now,
+    } = situation;
     const { surrenders } = this.parts.feed;
     for (const decision of uid ? decisions : []) {
       const isRefused = decision.action === 'refuse' && modeOf(situation) === 'enforce';
-      if (isRefused && decision.surrender && decision.owner && claims.surrenderedBy !== decision.owner) {
+      if (
+        isRefused &&
+        decision.surrender &&
+        decision.owner &&
+        claims.surrenderedBy !== decision.owner
+      ) {
         await surrenders.note(uid ?? '', { release: decision.owner, object: ref, at: now });
       }
       // Should the object return to that owner, it is a new claim.
-      if (!isRefused && decision.rule === 'transfer' && claims.surrenderedBy) await surrenders.forget([uid ?? '']);
+      if (!isRefused && decision.rule === 'transfer' && claims.surrenderedBy)
+        await surrenders.forget([uid ?? '']);
     }
   }
 
@@ -98,7 +149,8 @@ export class Guard {
     const outcomes = decisions.map((decision) => applyMode(situation, decision));
     const response = respond(situation.request, outcomes);
     if (situation.request.dryRun) return response;
-    for (const { decision, entry } of outcomes) this.parts.record(entry, decision.action === 'allow' && decision.notice === 'silent');
+    for (const { decision, entry } of outcomes)
+      this.parts.record(entry, decision.action === 'allow' && decision.notice === 'silent');
     return response;
   }
 }

@@ -9,9 +9,14 @@ function pointer(section: string, key: string): string {
 }
 
 /** Sets keys of a metadata map, which may not exist yet. */
-export function setKeys(section: string, current: object | undefined, entries: [string, unknown][]): PatchOperation[] {
+export function setKeys(
+  section: string,
+  current: object | undefined,
+  entries: [string, unknown][],
+): PatchOperation[] {
   if (!entries.length) return [];
-  if (!current) return [{ op: 'add', path: `/metadata/${section}`, value: Object.fromEntries(entries) }];
+  if (!current)
+    return [{ op: 'add', path: `/metadata/${section}`, value: Object.fromEntries(entries) }];
   return entries.map(([key, value]) => ({ op: 'add', path: pointer(section, key), value }));
 }
 
@@ -41,5 +46,7 @@ export function reinsert<Item>(
     result.splice(position, 0, value);
     operations.push({ op: 'add', path: `/metadata/${section}/${position++}`, value });
   }
-  return current || !operations.length ? operations : [{ op: 'add', path: `/metadata/${section}`, value: result }];
+  return current || !operations.length
+    ? operations
+    : [{ op: 'add', path: `/metadata/${section}`, value: result }];
 }

@@ -17,7 +17,8 @@ export function modeOf({ policy, request }: Situation<GuardedRequest>): Mode {
 }
 
 function verdictOf(decision: Decision, mode: Mode): Verdict {
-  if (decision.action === 'allow') return decision.notice === 'warned' && mode !== 'audit' ? 'warn' : 'allow';
+  if (decision.action === 'allow')
+    return decision.notice === 'warned' && mode !== 'audit' ? 'warn' : 'allow';
   if (decision.rule === 'ledger-behind') return 'retry';
   return mode === 'enforce' ? decision.action : `would-${decision.action}`;
 }
@@ -34,7 +35,14 @@ export function applyMode(situation: Situation<GuardedRequest>, decision: Decisi
     rule: decision.rule,
     verdict: verdictOf(decision, mode),
     mode,
-    object: { group, version: request.version, kind, namespace, name, uid: request.oldObject.metadata.uid },
+    object: {
+      group,
+      version: request.version,
+      kind,
+      namespace,
+      name,
+      uid: request.oldObject.metadata.uid,
+    },
     owner: decision.owner ?? null,
     actor: decision.actor ?? null,
     holders: claims.holders,
@@ -44,7 +52,8 @@ export function applyMode(situation: Situation<GuardedRequest>, decision: Decisi
     reason: decision.reason,
     message: decision.message,
   };
-  const joinsTrail = decision.action !== 'allow' || decision.notice === 'recorded' || decision.notice === 'warned';
+  const joinsTrail =
+    decision.action !== 'allow' || decision.notice === 'recorded' || decision.notice === 'warned';
   if (joinsTrail && !request.dryRun) entry.id = decisionId(entry, now);
   return { decision, entry };
 }

@@ -10,7 +10,13 @@ import { restorePatch } from './restore-patch';
 export interface AdmissionResponse {
   uid: string;
   allowed: boolean;
-  status?: { status: 'Failure'; code: number; reason: string; message: string; details?: { retryAfterSeconds: number } };
+  status?: {
+    status: 'Failure';
+    code: number;
+    reason: string;
+    message: string;
+    details?: { retryAfterSeconds: number };
+  };
   patchType?: 'JSONPatch';
   patch?: string;
   warnings?: string[];
@@ -28,22 +34,41 @@ const OPENINGS = {
 };
 
 export function allowed(uid: string, patch: PatchOperation[] = []): AdmissionResponse {
-  return patch.length ? { uid, allowed: true, patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(patch)).toString('base64') } : { uid, allowed: true };
+  return patch.length
+    ? {
+        uid,
+        allowed: true,
+        patchType: 'JSONPatch',
+        patch: Buffer.from(JSON.stringify(patch)).toString('base64'),
+      }
+    : { uid, allowed: true };
 }
 
 function refused(uid: string, { code }: Refuse, lines: string[]): AdmissionResponse {
-  const status = { status: 'Failure', code, reason: REASONS[code], message: lines.join(' ') } as const;
+  const status = {
+    status: 'Failure',
+    code,
+    reason: REASONS[code],
+    message: lines.join(' '),
+  } as const;
   // Clients retry a 503 by themselves only when told how long to wait.
-  if (code === 503) return { uid, allowed: false, status: { ...status, details: { retryAfterSeconds: 1 } } };
+  if (code === 503)
+    return { uid, allowed: false, status: { ...status, details: { retryAfterSeconds: 1 } } };
   // Helm hides a 404, and the cause of a failed uninstall, but always prints warnings.
   return { uid, allowed: false, status, warnings: lines };
 }
 
 /** Short lines, because the API server may cut a long warning. */
-function explain({ decision: { message, advice, command }, entry: { verdict, id, mode } }: Outcome): string[] {
+function explain({
+  decision: { message, advice, command },
+  entry: { verdict, id, mode },
+}: Outcome): string[] {
   if (verdict === 'allow' || mode === 'audit') return [];
   const lines = [`${OPENINGS[verdict]}: ${message}.${id ? ` [${id}]` : ''}`];
-  const lift = command && !verdict.startsWith('would') ? `To lift the guard for this object: ${command}` : undefined;
+  const lift =
+    command && !verdict.startsWith('would')
+      ? `To lift the guard for this object: ${command}`
+      : undefined;
   return [...lines, ...(advice ? [`${advice}.`] : []), ...(lift ? [lift] : [])].map(printable);
 }
 
@@ -54,10 +79,15 @@ export function respond(request: GuardedRequest, outcomes: Outcome[]): Admission
     if (entry.mode !== 'enforce') break;
     if (decision.action === 'refuse') response = refused(request.id, decision, lines);
     if (decision.action === 'restore' && request.operation === 'UPDATE') {
-      response = allowed(request.id, restorePatch(request.oldObject.metadata, request.object.metadata, decision.fields));
+      response = allowed(
+        request.id,
+        restorePatch(request.oldObject.metadata, request.object.metadata, decision.fields),
+      );
     }
   }
   if (response.allowed && lines.length) response.warnings = lines;
-  response.auditAnnotations = auditAnnotations(outcomes.map((outcome) => outcome.entry).filter(isOnTrail));
+  response.auditAnnotations = auditAnnotations(
+    outcomes.map((outcome) => outcome.entry).filter(isOnTrail),
+  );
   return response;
 }

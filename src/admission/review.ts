@@ -37,16 +37,28 @@ export function parseReview(body: unknown): Review {
   const given = mapping(review.request, 'request');
   const id = text(given.uid, 'request.uid');
   const { operation } = given;
-  if (operation !== 'DELETE' && operation !== 'UPDATE' && operation !== 'CREATE' && operation !== 'CONNECT') {
+  if (
+    operation !== 'DELETE' &&
+    operation !== 'UPDATE' &&
+    operation !== 'CREATE' &&
+    operation !== 'CONNECT'
+  ) {
     malformed('request.operation', 'CREATE, UPDATE, DELETE or CONNECT');
   }
   // An aggregated API server may send a DELETE without the object.
-  if (operation === 'CONNECT' || given.subResource || (operation === 'DELETE' && given.oldObject === null)) return { uid: id, request: undefined };
+  if (
+    operation === 'CONNECT' ||
+    given.subResource ||
+    (operation === 'DELETE' && given.oldObject === null)
+  )
+    return { uid: id, request: undefined };
 
   const type = mapping(given.kind, 'request.kind');
   const userInfo = mapping(given.userInfo, 'request.userInfo');
-  if (!isOptional(userInfo.groups, isTextList)) malformed('request.userInfo.groups', 'a list of strings');
-  const oldObject = operation === 'CREATE' ? undefined : kubeObject(given.oldObject, 'request.oldObject');
+  if (!isOptional(userInfo.groups, isTextList))
+    malformed('request.userInfo.groups', 'a list of strings');
+  const oldObject =
+    operation === 'CREATE' ? undefined : kubeObject(given.oldObject, 'request.oldObject');
   const object = operation === 'DELETE' ? undefined : kubeObject(given.object, 'request.object');
   const metadata = (oldObject ?? object)?.metadata;
   const group = text(type.group ?? '', 'request.kind.group');
@@ -58,14 +70,20 @@ export function parseReview(body: unknown): Review {
     ref: {
       group,
       kind,
-      namespace: kind === 'Namespace' && group === '' ? '' : metadata?.namespace || text(given.namespace ?? '', 'request.namespace'),
+      namespace:
+        kind === 'Namespace' && group === ''
+          ? ''
+          : metadata?.namespace || text(given.namespace ?? '', 'request.namespace'),
       name: metadata?.name || text(given.name ?? '', 'request.name'),
     },
     version: text(type.version ?? '', 'request.kind.version'),
     user: text(userInfo.username ?? '', 'request.userInfo.username'),
     groups: (userInfo.groups ?? []) as string[],
     dryRun: given.dryRun === true,
-    fieldManager: isMapping(given.options) && isText(given.options.fieldManager) ? given.options.fieldManager : undefined,
+    fieldManager:
+      isMapping(given.options) && isText(given.options.fieldManager)
+        ? given.options.fieldManager
+        : undefined,
     oldObject,
     object,
   };

@@ -4,7 +4,8 @@ import type { TrailEntry } from './entry';
 export function auditAnnotations(entries: TrailEntry[]): Record<string, string> | undefined {
   const [first] = entries;
   if (!first) return undefined;
-  const joined = (field: 'id' | 'rule' | 'verdict'): string => entries.map((entry) => entry[field]).join(',');
+  const joined = (field: 'id' | 'rule' | 'verdict'): string =>
+    entries.map((entry) => entry[field]).join(',');
   const party = entries.find((entry) => entry.actor) ?? first;
   return {
     id: joined('id'),

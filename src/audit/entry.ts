@@ -4,7 +4,15 @@ import { DAY } from '../common/time';
 import type { Mode } from '../policy/policy';
 import type { Rule } from '../rules/decision';
 
-export const VERDICTS = ['allow', 'warn', 'restore', 'refuse', 'would-restore', 'would-refuse', 'retry'] as const;
+export const VERDICTS = [
+  'allow',
+  'warn',
+  'restore',
+  'refuse',
+  'would-restore',
+  'would-refuse',
+  'retry',
+] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
 export const SCHEMA_VERSION = 1;
@@ -37,7 +45,21 @@ export function isOnTrail(entry: AuditEntry): entry is TrailEntry {
 }
 
 /** Repeats within a UTC day get the same id from every replica, so they fold into one record with no leader. */
-export function decisionId({ operation, rule, verdict, object, owner, actor, user, reason, restored }: AuditEntry, now: number): string {
-  const identity = JSON.stringify([Math.floor(now / DAY), operation, rule, verdict, objectKey(object), owner, actor, user, reason, restored]);
+export function decisionId(
+  { operation, rule, verdict, object, owner, actor, user, reason, restored }: AuditEntry,
+  now: number,
+): string {
+  const identity = JSON.stringify([
+    Math.floor(now / DAY),
+    operation,
+    rule,
+    verdict,
+    objectKey(object),
+    owner,
+    actor,
+    user,
+    reason,
+    restored,
+  ]);
   return `rg-${createHash('sha256').update(identity).digest('hex').slice(0, 16)}`;
 }

@@ -31,7 +31,11 @@ export class EventSink {
   private readonly sentAt = new Map<string, number>();
   private readonly sending = new Set<Promise<unknown>>();
 
-  constructor(private readonly api: Api, private readonly onDropped: () => void, private readonly log: Log) {}
+  constructor(
+    private readonly api: Api,
+    private readonly onDropped: () => void,
+    private readonly log: Log,
+  ) {}
 
   add(entry: TrailEntry, now: number): void {
     for (const [id, time] of this.sentAt) {
@@ -44,10 +48,12 @@ export class EventSink {
     if (this.tokens < 1) return this.onDropped();
     this.tokens--;
     this.sentAt.set(entry.id, now);
-    const sent: Promise<unknown> = this.send(entry, now).catch((error) => {
-      this.onDropped();
-      this.log.debug({ id: entry.id, cause: messageOf(error) }, 'could not write an Event');
-    }).finally(() => this.sending.delete(sent));
+    const sent: Promise<unknown> = this.send(entry, now)
+      .catch((error) => {
+        this.onDropped();
+        this.log.debug({ id: entry.id, cause: messageOf(error) }, 'could not write an Event');
+      })
+      .finally(() => this.sending.delete(sent));
     this.sending.add(sent);
   }
 
@@ -69,6 +75,9 @@ export class EventSink {
       count: 1,
     };
     // Kubernetes keeps the Events of cluster-scoped objects in `default`.
-    return this.api.call('POST', resourcePath('v1', 'events', namespace || 'default'), { body, timeout: 3 * SECOND });
+    return this.api.call('POST', resourcePath('v1', 'events', namespace || 'default'), {
+      body,
+      timeout: 3 * SECOND,
+    });
   }
 }

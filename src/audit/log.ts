@@ -28,13 +28,18 @@ export function createLog(level: string): GuardLog {
     pending = '';
   };
   process.on('exit', flush);
-  const logger = pino({ level, base: null, timestamp, formatters: { level: (label) => ({ level: label }) } }, { write: (line) => (pending += line) });
+  const logger = pino(
+    { level, base: null, timestamp, formatters: { level: (label) => ({ level: label }) } },
+    { write: (line) => (pending += line) },
+  );
   // The trail is not a matter of verbosity.
   const trail = logger.child({}, { level: 'info' });
-  const atOnce = (method: keyof Log): Log['info'] => (fields, message) => {
-    logger[method](fields, message);
-    flush();
-  };
+  const atOnce =
+    (method: keyof Log): Log['info'] =>
+    (fields, message) => {
+      logger[method](fields, message);
+      flush();
+    };
   return {
     debug: atOnce('debug'),
     info: atOnce('info'),

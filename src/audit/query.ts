@@ -18,45 +18,83 @@ export interface DecisionFilter {
   object?: { kind?: string; name: string };
 }
 
-export function matchesFilter(record: DecisionRecord, { id, namespace, since, release, user, verdict, rule, object }: DecisionFilter): boolean {
-  const parties = [record.owner, record.actor, ...record.holders].filter((party) => typeof party === 'string');
+export function matchesFilter(
+  record: DecisionRecord,
+  { id, namespace, since, release, user, verdict, rule, object }: DecisionFilter,
+): boolean {
+  const parties = [record.owner, record.actor, ...record.holders].filter(
+    (party) => typeof party === 'string',
+  );
   const tenant = namespaceOf(record.object);
-  const kinds = [record.object.kind, qualifiedKind(record.object)].map((kind) => kind.toLowerCase());
-  return (!id || record.id === id)
+  const kinds = [record.object.kind, qualifiedKind(record.object)].map((kind) =>
+    kind.toLowerCase(),
+  );
+  return (
+    (!id || record.id === id) &&
     // A cluster-scoped object concerns the namespaces of the releases that contest it.
-    && (!namespace || (tenant ? tenant === namespace : parties.some((party) => party.startsWith(`${namespace}/`))))
-    && (!since || Date.parse(record.lastSeen) >= since)
-    && (!release || parties.some((party) => party === release || party.endsWith(`/${release}`) || party.endsWith(`:${release}`)))
-    && (!user || record.user === user)
-    && (!verdict || record.verdict === verdict)
-    && (!rule || record.rule === rule)
-    && (!object || (record.object.name === object.name && (!object.kind || kinds.includes(object.kind.toLowerCase()))));
+    (!namespace ||
+      (tenant
+        ? tenant === namespace
+        : parties.some((party) => party.startsWith(`${namespace}/`)))) &&
+    (!since || Date.parse(record.lastSeen) >= since) &&
+    (!release ||
+      parties.some(
+        (party) =>
+          party === release || party.endsWith(`/${release}`) || party.endsWith(`:${release}`),
+      )) &&
+    (!user || record.user === user) &&
+    (!verdict || record.verdict === verdict) &&
+    (!rule || record.rule === rule) &&
+    (!object ||
+      (record.object.name === object.name &&
+        (!object.kind || kinds.includes(object.kind.toLowerCase()))))
+  );
 }
 
 export class NoTrail extends UserError {}
 
 /** Oldest first, and the version to follow on from. */
-export async function listDecisions(api: Api, guardNamespace: string, filter: DecisionFilter, onProgress?: (read: number) => void): Promise<{ records: DecisionRecord[]; version: string }> {
+export async function listDecisions(
+  api: Api,
+  guardNamespace: string,
+  filter: DecisionFilter,
+  onProgress?: (read: number) => void,
+): Promise<{ records: DecisionRecord[]; version: string }> {
   const records: DecisionRecord[] = [];
   let version = '';
   let read = 0;
   try {
     const query = { fieldSelector: filter.id && `metadata.name=${filter.id}` };
-    for await (const page of listPages<StoredDecision>(api, decisionsPath(guardNamespace), 500, { query })) {
-      records.push(...page.items.map((item) => item.spec).filter((record) => matchesFilter(record, filter)));
+    for await (const page of listPages<StoredDecision>(api, decisionsPath(guardNamespace), 500, {
+      query,
+    })) {
+      records.push(
+        ...page.items.map((item) => item.spec).filter((record) => matchesFilter(record, filter)),
+      );
       version = page.metadata.resourceVersion;
       onProgress?.((read += page.items.length));
     }
   } catch (error) {
-    throw hasStatus(error, 404) ? new NoTrail('this cluster has no audit trail: release-guard has never been installed in it') : error;
+    throw hasStatus(error, 404)
+      ? new NoTrail('this cluster has no audit trail: release-guard has never been installed in it')
+      : error;
   }
-  return { records: records.sort((left, right) => left.lastSeen.localeCompare(right.lastSeen)), version };
+  return {
+    records: records.sort((left, right) => left.lastSeen.localeCompare(right.lastSeen)),
+    version,
+  };
 }
 
 /** The records so far, and then each new one or repeat, across lost connections. */
-export async function* followDecisions(api: Api, guardNamespace: string, filter: DecisionFilter, stopping: AbortSignal): AsyncGenerator<DecisionRecord[]> {
+export async function* followDecisions(
+  api: Api,
+  guardNamespace: string,
+  filter: DecisionFilter,
+  stopping: AbortSignal,
+): AsyncGenerator<DecisionRecord[]> {
   const shown = new Map<string, number>();
-  const news = (records: DecisionRecord[]): DecisionRecord[] => records.filter(({ id, count }) => shown.get(id) !== count && shown.set(id, count));
+  const news = (records: DecisionRecord[]): DecisionRecord[] =>
+    records.filter(({ id, count }) => shown.get(id) !== count && shown.set(id, count));
   const first = await listDecisions(api, guardNamespace, filter);
   yield news(first.records);
   let version: string | undefined = first.version;
@@ -67,10 +105,15 @@ export async function* followDecisions(api: Api, guardNamespace: string, filter:
         version = listed.version;
         yield news(listed.records);
       }
-      for await (const { type, object } of api.watch<StoredDecision>(decisionsPath(guardNamespace), { resourceVersion: version }, stopping)) {
+      for await (const { type, object } of api.watch<StoredDecision>(
+        decisionsPath(guardNamespace),
+        { resourceVersion: version },
+        stopping,
+      )) {
         version = object.metadata.resourceVersion;
         if (type === 'DELETED') shown.delete(object.spec.id);
-        else if (type !== 'BOOKMARK' && matchesFilter(object.spec, filter)) yield news([object.spec]);
+        else if (type !== 'BOOKMARK' && matchesFilter(object.spec, filter))
+          yield news([object.spec]);
       }
       failures = 0;
     } catch (error) {

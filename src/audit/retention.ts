@@ -26,18 +26,29 @@ export interface Retained {
 export function evictions(records: Retained[], limits: RetentionLimits, now: number): Retained[] {
   const mostWantedFirst = records
     .filter((record) => now - record.lastSeen <= limits.retention)
-    .sort((left, right) => Number(right.isEvidence) - Number(left.isEvidence) || right.lastSeen - left.lastSeen || (left.name < right.name ? -1 : 1));
+    .sort(
+      (left, right) =>
+        Number(right.isEvidence) - Number(left.isEvidence) ||
+        right.lastSeen - left.lastSeen ||
+        (left.name < right.name ? -1 : 1),
+    );
   const counts = new Map<string, number>();
   const ranked = mostWantedFirst.map((record) => {
     const rank = (counts.get(record.namespace) ?? 0) + 1;
     counts.set(record.namespace, rank);
     return { record, rank };
   });
-  const kept = new Set(ranked
-    .filter(({ rank }) => rank <= limits.maxRecordsPerNamespace)
-    .sort((left, right) => Number(right.record.isEvidence) - Number(left.record.isEvidence) || left.rank - right.rank)
-    .slice(0, limits.maxRecords)
-    .map(({ record }) => record));
+  const kept = new Set(
+    ranked
+      .filter(({ rank }) => rank <= limits.maxRecordsPerNamespace)
+      .sort(
+        (left, right) =>
+          Number(right.record.isEvidence) - Number(left.record.isEvidence) ||
+          left.rank - right.rank,
+      )
+      .slice(0, limits.maxRecords)
+      .map(({ record }) => record),
+  );
   return records.filter((record) => !kept.has(record));
 }
 
@@ -46,11 +57,20 @@ export class Retention {
   private createdSinceSweep = 0;
   private alarm = new AbortController();
 
-  constructor(private readonly api: Api, private readonly namespace: string, private readonly limits: RetentionLimits, private readonly onEvicted: () => void) {}
+  constructor(
+    private readonly api: Api,
+    private readonly namespace: string,
+    private readonly limits: RetentionLimits,
+    private readonly onEvicted: () => void,
+  ) {}
 
   /** A burst brings the next sweep forward, so that it cannot go far past the limits. */
   noteCreated(): void {
-    if (++this.createdSinceSweep >= Math.min(this.limits.maxRecordsPerNamespace, this.limits.maxRecords) / 2) this.alarm.abort();
+    if (
+      ++this.createdSinceSweep >=
+      Math.min(this.limits.maxRecordsPerNamespace, this.limits.maxRecords) / 2
+    )
+      this.alarm.abort();
   }
 
   async run(log: Log, stopping: AbortSignal): Promise<void> {
@@ -58,22 +78,37 @@ export class Retention {
     while (!stopping.aborted) {
       this.alarm = new AbortController();
       this.createdSinceSweep = 0;
-      await this.sweep().catch((error) => log.warn({ cause: messageOf(error) }, 'could not apply the retention limits'));
+      await this.sweep().catch((error) =>
+        log.warn({ cause: messageOf(error) }, 'could not apply the retention limits'),
+      );
       await sleep(SWEEP_INTERVAL, this.alarm.signal);
     }
   }
 
   private async sweep(): Promise<void> {
     const records: Retained[] = [];
-    for await (const page of listPages(this.api, decisionsPath(this.namespace), 500, { metadataOnly: 'list' })) {
-      for (const { metadata: { name = '', resourceVersion, labels = {}, annotations = {}, creationTimestamp } } of page.items) {
-        const lastSeen = Date.parse(annotations[LAST_SEEN] ?? '') || Date.parse(creationTimestamp ?? '');
-        records.push({ name, resourceVersion, lastSeen, namespace: labels[GUARD_NAMESPACE] ?? '', isEvidence: isEvidence(labels[VERDICT_LABEL], labels[RULE_LABEL]) });
+    for await (const page of listPages(this.api, decisionsPath(this.namespace), 500, {
+      metadataOnly: 'list',
+    })) {
+      for (const {
+        metadata: { name = '', resourceVersion, labels = {}, annotations = {}, creationTimestamp },
+      } of page.items) {
+        const lastSeen =
+          Date.parse(annotations[LAST_SEEN] ?? '') || Date.parse(creationTimestamp ?? '');
+        records.push({
+          name,
+          resourceVersion,
+          lastSeen,
+          namespace: labels[GUARD_NAMESPACE] ?? '',
+          isEvidence: isEvidence(labels[VERDICT_LABEL], labels[RULE_LABEL]),
+        });
       }
     }
     for (const { name, resourceVersion } of evictions(records, this.limits, Date.now())) {
       // One that has just been repeated is spared.
-      const deletion = this.api.call('DELETE', decisionsPath(this.namespace, name), { body: { preconditions: { resourceVersion } } });
+      const deletion = this.api.call('DELETE', decisionsPath(this.namespace, name), {
+        body: { preconditions: { resourceVersion } },
+      });
       if (await ignoring([404, 409], deletion)) this.onEvicted();
     }
   }

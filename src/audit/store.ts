@@ -33,7 +33,12 @@ export class DecisionStore {
   private writing = 0;
   private droppedSinceReport = 0;
 
-  constructor(private readonly api: Api, private readonly namespace: string, private readonly events: StoreEvents, private readonly log: Log) {
+  constructor(
+    private readonly api: Api,
+    private readonly namespace: string,
+    private readonly events: StoreEvents,
+    private readonly log: Log,
+  ) {
     this.finished = this.run();
   }
 
@@ -63,8 +68,14 @@ export class DecisionStore {
       if (this.queue.size < BATCHES_PER_ROUND) await sleep(FOLDING_TIME, this.flushing.signal);
       const batches = this.queue.take(BATCHES_PER_ROUND);
       this.writing = batches.length;
-      await mapParallel(batches, PARALLEL_WRITES, (batch) => this.persist(batch).finally(() => this.writing--));
-      if (this.droppedSinceReport) this.log.error({ dropped: this.droppedSinceReport }, 'some decisions are in the log alone: they could not be stored');
+      await mapParallel(batches, PARALLEL_WRITES, (batch) =>
+        this.persist(batch).finally(() => this.writing--),
+      );
+      if (this.droppedSinceReport)
+        this.log.error(
+          { dropped: this.droppedSinceReport },
+          'some decisions are in the log alone: they could not be stored',
+        );
       this.droppedSinceReport = 0;
     } while (!this.flushing.signal.aborted || this.queue.size);
   }
@@ -76,7 +87,11 @@ export class DecisionStore {
         return await this.write(batch, batchId);
       } catch (error) {
         const isConflict = hasStatus(error, 409);
-        if (!isConflict && failures % 30 === 0) this.log.warn({ id: batch.entry.id, cause: messageOf(error) }, 'could not store a decision');
+        if (!isConflict && failures % 30 === 0)
+          this.log.warn(
+            { id: batch.entry.id, cause: messageOf(error) },
+            'could not store a decision',
+          );
         if (hasStatus(error, 400, 413, 422)) break;
         await sleep(backoff(isConflict ? 0 : failures), this.givingUp.signal);
       }
@@ -88,8 +103,15 @@ export class DecisionStore {
     const path = decisionsPath(this.namespace, batch.entry.id);
     const stored = await getIfExists<StoredDecision>(this.api, path, { timeout: WRITE_TIMEOUT });
     if (stored?.batches?.includes(batchId)) return;
-    const options = { body: withBatch(stored, batch, this.writer, batchId), timeout: WRITE_TIMEOUT };
-    await this.api.call(stored ? 'PUT' : 'POST', stored ? path : decisionsPath(this.namespace), options);
+    const options = {
+      body: withBatch(stored, batch, this.writer, batchId),
+      timeout: WRITE_TIMEOUT,
+    };
+    await this.api.call(
+      stored ? 'PUT' : 'POST',
+      stored ? path : decisionsPath(this.namespace),
+      options,
+    );
     if (!stored) this.events.created();
   }
 }

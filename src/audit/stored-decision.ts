@@ -51,13 +51,28 @@ export function decisionsPath(guardNamespace: string, id?: string): string {
 
 /** Refusals and overrides are the evidence that is given up last. */
 export function isEvidence(verdict: string | undefined, rule: string | undefined): boolean {
-  return verdict === 'refuse' || verdict === 'would-refuse' || rule === 'override' || rule === 'override-set';
+  return (
+    verdict === 'refuse' ||
+    verdict === 'would-refuse' ||
+    rule === 'override' ||
+    rule === 'override-set'
+  );
 }
 
-export function withBatch(stored: StoredDecision | undefined, batch: Batch, writer: string, batchId: string): StoredDecision {
+export function withBatch(
+  stored: StoredDecision | undefined,
+  batch: Batch,
+  writer: string,
+  batchId: string,
+): StoredDecision {
   const { requestId: _requestId, ...entry } = batch.entry;
-  const added = batch.recent.map(({ time, requestId }) => ({ time: new Date(time).toISOString(), requestId: truncate(requestId, 100) }));
-  const recent = [...(stored?.spec.recent ?? []), ...added].sort((left, right) => left.time.localeCompare(right.time)).slice(-RECENT_KEPT);
+  const added = batch.recent.map(({ time, requestId }) => ({
+    time: new Date(time).toISOString(),
+    requestId: truncate(requestId, 100),
+  }));
+  const recent = [...(stored?.spec.recent ?? []), ...added]
+    .sort((left, right) => left.time.localeCompare(right.time))
+    .slice(-RECENT_KEPT);
   const lastSeen = recent.at(-1)?.time ?? '';
   return {
     apiVersion: API_VERSION,
@@ -65,7 +80,13 @@ export function withBatch(stored: StoredDecision | undefined, batch: Batch, writ
     metadata: {
       ...stored?.metadata,
       name: entry.id,
-      labels: { ...stored?.metadata.labels, ...OWN_LABELS, [GUARD_NAMESPACE]: namespaceOf(entry.object), [VERDICT_LABEL]: entry.verdict, [RULE_LABEL]: entry.rule },
+      labels: {
+        ...stored?.metadata.labels,
+        ...OWN_LABELS,
+        [GUARD_NAMESPACE]: namespaceOf(entry.object),
+        [VERDICT_LABEL]: entry.verdict,
+        [RULE_LABEL]: entry.rule,
+      },
       annotations: { ...stored?.metadata.annotations, [LAST_SEEN]: lastSeen },
     },
     spec: {
@@ -75,10 +96,15 @@ export function withBatch(stored: StoredDecision | undefined, batch: Batch, writ
       holders: entry.holders.slice(0, 50),
       restored: entry.restored?.slice(0, 50),
       count: (stored?.spec.count ?? 0) + batch.count,
-      firstSeen: new Date(Math.min(batch.firstSeen, Date.parse(stored?.spec.firstSeen ?? '') || Infinity)).toISOString(),
+      firstSeen: new Date(
+        Math.min(batch.firstSeen, Date.parse(stored?.spec.firstSeen ?? '') || Infinity),
+      ).toISOString(),
       lastSeen,
       recent,
     },
-    batches: [...(stored?.batches ?? []).filter((id) => !id.startsWith(`${writer}:`)), batchId].slice(-WRITERS_KEPT),
+    batches: [
+      ...(stored?.batches ?? []).filter((id) => !id.startsWith(`${writer}:`)),
+      batchId,
+    ].slice(-WRITERS_KEPT),
   };
 }

@@ -12,9 +12,23 @@ export class Trail {
   private readonly events: EventSink;
   private readonly retention: Retention;
 
-  constructor(api: Api, namespace: string, limits: RetentionLimits, private readonly metrics: Metrics, private readonly log: GuardLog) {
+  constructor(
+    api: Api,
+    namespace: string,
+    limits: RetentionLimits,
+    private readonly metrics: Metrics,
+    private readonly log: GuardLog,
+  ) {
     this.retention = new Retention(api, namespace, limits, () => metrics.countEvicted());
-    this.store = new DecisionStore(api, namespace, { dropped: (count) => metrics.countDropped('records', count), created: () => this.retention.noteCreated() }, log);
+    this.store = new DecisionStore(
+      api,
+      namespace,
+      {
+        dropped: (count) => metrics.countDropped('records', count),
+        created: () => this.retention.noteCreated(),
+      },
+      log,
+    );
     this.events = new EventSink(api, () => metrics.countDropped('events'), log);
   }
 

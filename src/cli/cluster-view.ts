@@ -15,36 +15,68 @@ import { printNote } from './output';
 import type { Progress } from './progress';
 import type { Session } from './session';
 
-export const POLICY_HELP = 'a policy file to use (default: the installed policy, else the defaults)';
+export const POLICY_HELP =
+  'a policy file to use (default: the installed policy, else the defaults)';
 
 export interface ClusterView extends FullKnowledge {
   discovery: Discovery;
 }
 
-async function findPolicy({ api, guardNamespace }: Session, file: string | undefined): Promise<Policy> {
+async function findPolicy(
+  { api, guardNamespace }: Session,
+  file: string | undefined,
+): Promise<Policy> {
   if (file) return (await loadPolicy(file)).policy;
   const installed = await getIfExists(api, policyPath(guardNamespace)).catch((error: unknown) => {
     if (!hasStatus(error, 403)) throw error;
-    printNote(`Note: you may not read the policy in namespace ${guardNamespace}, so the defaults are assumed.`);
+    printNote(
+      `Note: you may not read the policy in namespace ${guardNamespace}, so the defaults are assumed.`,
+    );
     return undefined;
   });
   return parsePolicy(installed?.data?.[POLICY_KEY] ?? '', 'the cluster');
 }
 
-async function loadLedger({ api, guardNamespace }: Session, policy: Policy, namespace: string | undefined, progress: Progress): Promise<Ledger> {
+async function loadLedger(
+  { api, guardNamespace }: Session,
+  policy: Policy,
+  namespace: string | undefined,
+  progress: Progress,
+): Promise<Ledger> {
   const ledger = new Ledger(policy);
-  const onProgress = (): void => progress(`Read ${plural(ledger.records.histories.size, 'release')}`);
-  await Promise.all(DRIVERS.map((driver) => new RecordLoader(api, driver, ledger, { guardNamespace, recordOwners: policy.recordOwners, namespace, onProgress }).load()));
+  const onProgress = (): void =>
+    progress(`Read ${plural(ledger.records.histories.size, 'release')}`);
+  await Promise.all(
+    DRIVERS.map((driver) =>
+      new RecordLoader(api, driver, ledger, {
+        guardNamespace,
+        recordOwners: policy.recordOwners,
+        namespace,
+        onProgress,
+      }).load(),
+    ),
+  );
   return ledger;
 }
 
-export async function viewCluster(session: Session, options: { policy?: string; allNamespaces?: boolean }, progress: Progress): Promise<ClusterView> {
-  const [policy, discovery] = await Promise.all([findPolicy(session, options.policy), Discovery.load(session.api)]);
-  const ledger = await loadLedger(session, policy, undefined, progress).catch(async (error: unknown) => {
-    if (!hasStatus(error, 403) || options.allNamespaces) throw error;
-    const partial = await loadLedger(session, policy, session.namespace, progress);
-    printNote(`Note: you may list Secrets and ConfigMaps only in namespace ${session.namespace}, so releases stored elsewhere are not seen.`);
-    return partial;
-  });
+export async function viewCluster(
+  session: Session,
+  options: { policy?: string; allNamespaces?: boolean },
+  progress: Progress,
+): Promise<ClusterView> {
+  const [policy, discovery] = await Promise.all([
+    findPolicy(session, options.policy),
+    Discovery.load(session.api),
+  ]);
+  const ledger = await loadLedger(session, policy, undefined, progress).catch(
+    async (error: unknown) => {
+      if (!hasStatus(error, 403) || options.allNamespaces) throw error;
+      const partial = await loadLedger(session, policy, session.namespace, progress);
+      printNote(
+        `Note: you may list Secrets and ConfigMaps only in namespace ${session.namespace}, so releases stored elsewhere are not seen.`,
+      );
+      return partial;
+    },
+  );
   return { policy, ledger, discovery, guardNamespace: session.guardNamespace };
 }

@@ -20,15 +20,26 @@ const TABLE: Columns = {
 };
 
 const CSV: Columns = {
-  ...Object.fromEntries((['id', 'firstSeen', 'lastSeen', 'count', 'operation', 'verdict', 'rule', 'mode'] as const).map((field) => [field, (record: DecisionRecord) => record[field]])),
+  ...Object.fromEntries(
+    (['id', 'firstSeen', 'lastSeen', 'count', 'operation', 'verdict', 'rule', 'mode'] as const).map(
+      (field) => [field, (record: DecisionRecord) => record[field]],
+    ),
+  ),
   kind: (record) => qualifiedKind(record.object),
   namespace: (record) => record.object.namespace,
   name: (record) => record.object.name,
-  ...Object.fromEntries((['owner', 'actor', 'user', 'reason', 'message'] as const).map((field) => [field, (record: DecisionRecord) => record[field]])),
+  ...Object.fromEntries(
+    (['owner', 'actor', 'user', 'reason', 'message'] as const).map((field) => [
+      field,
+      (record: DecisionRecord) => record[field],
+    ]),
+  ),
 };
 
 function rows(columns: Columns, records: DecisionRecord[], withHeader: boolean): string[][] {
-  const body = records.map((record) => Object.values(columns).map((cell) => String(cell(record) ?? '')));
+  const body = records.map((record) =>
+    Object.values(columns).map((cell) => String(cell(record) ?? '')),
+  );
   return withHeader ? [Object.keys(columns), ...body] : body;
 }
 
@@ -49,8 +60,18 @@ export class DecisionPrinter {
   print(records: DecisionRecord[]): void {
     if (!records.length) return;
     // A leading comma lets each record's line be finished before the next is known.
-    if (this.format === 'json') printLines(records.map((record, index) => `${this.count + index ? ',' : ' '}${JSON.stringify(record)}`));
-    else printLines(this.format === 'csv' ? rows(CSV, records, false).map(csvLine) : this.table.lines(rows(TABLE, records, !this.count)));
+    if (this.format === 'json')
+      printLines(
+        records.map(
+          (record, index) => `${this.count + index ? ',' : ' '}${JSON.stringify(record)}`,
+        ),
+      );
+    else
+      printLines(
+        this.format === 'csv'
+          ? rows(CSV, records, false).map(csvLine)
+          : this.table.lines(rows(TABLE, records, !this.count)),
+      );
     this.count += records.length;
   }
 

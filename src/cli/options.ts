@@ -5,24 +5,30 @@ import { isNamespaceName } from '../common/objects';
 import { parseDuration, parseTime } from '../common/time';
 
 export function port(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError('It must be a number from 0 to 65535.');
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65535)
+    throw new InvalidArgumentError('It must be a number from 0 to 65535.');
   return Number(text);
 }
 
 export function duration(text: string): number {
   const milliseconds = /^0s?$/.test(text) ? 0 : parseDuration(text);
-  if (milliseconds === undefined) throw new InvalidArgumentError('It must be a duration such as 90s, 30m, 12h or 7d.');
+  if (milliseconds === undefined)
+    throw new InvalidArgumentError('It must be a duration such as 90s, 30m, 12h or 7d.');
   return milliseconds;
 }
 
 export function count(text: string): number {
-  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('It must be a whole number, at least 1.');
+  if (!/^[1-9]\d{0,8}$/.test(text))
+    throw new InvalidArgumentError('It must be a whole number, at least 1.');
   return Number(text);
 }
 
 export function time(text: string): number {
   const parsed = parseTime(/^\d{4}-\d\d-\d\d$/.test(text) ? `${text}T00:00Z` : text);
-  if (parsed === undefined) throw new InvalidArgumentError('It must be a UTC date such as 2026-01-31, or a time with its zone such as 2026-01-31T09:00:00Z.');
+  if (parsed === undefined)
+    throw new InvalidArgumentError(
+      'It must be a UTC date such as 2026-01-31, or a time with its zone such as 2026-01-31T09:00:00Z.',
+    );
   return parsed;
 }
 
@@ -67,11 +73,27 @@ export interface ServerOptions extends RetentionLimits {
 
 export function withServerOptions(command: Command): Command {
   return command
-    .addOption(new Option('-n, --namespace <name>', 'the namespace of the guard\'s own objects').argParser(namespaceName).env('POD_NAMESPACE').default(GUARD))
+    .addOption(
+      new Option('-n, --namespace <name>', "the namespace of the guard's own objects")
+        .argParser(namespaceName)
+        .env('POD_NAMESPACE')
+        .default(GUARD),
+    )
     .option('--policy <file>', 'the policy, as YAML or JSON')
     .option('--port <number>', 'the port of the webhook, over TLS', port, 8443)
-    .addOption(durationOption('--retention <duration>', 'how long stored decisions are kept', '30d'))
-    .option('--max-records-per-namespace <number>', 'the most stored decisions about one namespace', count, 2000)
+    .addOption(
+      durationOption('--retention <duration>', 'how long stored decisions are kept', '30d'),
+    )
+    .option(
+      '--max-records-per-namespace <number>',
+      'the most stored decisions about one namespace',
+      count,
+      2000,
+    )
     .option('--max-records <number>', 'the most stored decisions in all', count, 20_000)
-    .addOption(new Option('--log-level <level>', 'debug also logs the requests that no rule acts on').choices(['debug', 'info', 'warn', 'error']).default('info'));
+    .addOption(
+      new Option('--log-level <level>', 'debug also logs the requests that no rule acts on')
+        .choices(['debug', 'info', 'warn', 'error'])
+        .default('info'),
+    );
 }

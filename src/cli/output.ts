@@ -30,7 +30,15 @@ export class Table {
 
   lines(rows: string[][]): string[] {
     const safeRows = rows.map((row) => row.map((cell) => printable(cell) || '-'));
-    for (const row of safeRows) row.forEach((cell, column) => (this.widths[column] = Math.max(this.widths[column] ?? 0, cell.length)));
-    return safeRows.map((row) => row.map((cell, column) => cell.padEnd(this.widths[column] ?? 0)).join('   ').trimEnd());
+    for (const row of safeRows)
+      row.forEach(
+        (cell, column) => (this.widths[column] = Math.max(this.widths[column] ?? 0, cell.length)),
+      );
+    return safeRows.map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(this.widths[column] ?? 0))
+        .join('   ')
+        .trimEnd(),
+    );
   }
 }

@@ -22,7 +22,8 @@ import type { RunServer } from './server-settings';
 const EXIT_ERROR = 2;
 
 function explain(error: unknown): string {
-  if (hasStatus(error, 401)) return 'the API server did not accept your credentials; log in again, or check --kubeconfig and --context';
+  if (hasStatus(error, 401))
+    return 'the API server did not accept your credentials; log in again, or check --kubeconfig and --context';
   if (hasStatus(error, 403) && error.message.includes(' cannot ')) {
     return `a permission is missing: ${printable(error.message)}\nAsk a cluster admin for it; docs/commands.md lists what each command needs.`;
   }
@@ -31,13 +32,27 @@ function explain(error: unknown): string {
 }
 
 export async function runCli(argv: string[], runServer: RunServer): Promise<void> {
-  const program = new Command(basename(argv[1] ?? '').startsWith('kubectl-') ? 'kubectl release-guard' : 'release-guard')
-    .description('Stops Helm releases from deleting each other\'s objects, and restores metadata that writes strip.')
+  const program = new Command(
+    basename(argv[1] ?? '').startsWith('kubectl-') ? 'kubectl release-guard' : 'release-guard',
+  )
+    .description(
+      "Stops Helm releases from deleting each other's objects, and restores metadata that writes strip.",
+    )
     .version(version)
     .exitOverride();
   const commands = [
-    scanCommand(), auditCommand(), explainCommand(), reportCommand(), checkCommand(), overrideCommand(), planCommand(), transferCommand(),
-    doctorCommand(), certsCommand(), serveCommand(runServer), devCommand(runServer),
+    scanCommand(),
+    auditCommand(),
+    explainCommand(),
+    reportCommand(),
+    checkCommand(),
+    overrideCommand(),
+    planCommand(),
+    transferCommand(),
+    doctorCommand(),
+    certsCommand(),
+    serveCommand(runServer),
+    devCommand(runServer),
   ];
   for (const command of commands) program.addCommand(command.exitOverride());
   // A reader such as `head` may leave early.

@@ -3,10 +3,14 @@ import { SECOND } from '../common/time';
 export type Progress = (text: string) => void;
 
 /** On a terminal one line is rewritten. Elsewhere a line is added every few seconds, so quick work prints nothing. */
-export async function withProgress<Result>(work: (progress: Progress) => Promise<Result>): Promise<Result> {
+export async function withProgress<Result>(
+  work: (progress: Progress) => Promise<Result>,
+): Promise<Result> {
   const { stderr } = process;
   let latest = 'Asking the cluster';
-  const timer = stderr.isTTY ? setInterval(() => stderr.write(`\r\x1b[K${latest}...`), 200) : setInterval(() => stderr.write(`${latest}...\n`), 3 * SECOND);
+  const timer = stderr.isTTY
+    ? setInterval(() => stderr.write(`\r\x1b[K${latest}...`), 200)
+    : setInterval(() => stderr.write(`${latest}...\n`), 3 * SECOND);
   try {
     return await work((text) => (latest = text));
   } finally {

@@ -22,19 +22,33 @@ export interface Session {
   guardNamespace: string;
 }
 
-export function withSessionOptions(command: Command, namespaceHelp = 'the namespace (default: the context\'s)'): Command {
+export function withSessionOptions(
+  command: Command,
+  namespaceHelp = "the namespace (default: the context's)",
+): Command {
   return withClusterOptions(command)
     .option('-n, --namespace <name>', namespaceHelp, namespaceName)
-    .addOption(new Option('--guard-namespace <name>', `where the guard is installed (default: as registered, else ${GUARD})`).argParser(namespaceName));
+    .addOption(
+      new Option(
+        '--guard-namespace <name>',
+        `where the guard is installed (default: as registered, else ${GUARD})`,
+      ).argParser(namespaceName),
+    );
 }
 
 export async function openSession(options: SessionOptions): Promise<Session> {
   const { api, context, defaultNamespace } = connect(options);
-  const registered = options.guardNamespace ? undefined : await ignoring([403, 404], api.call('GET', webhookPath('validating'), { metadataOnly: 'object' }));
+  const registered = options.guardNamespace
+    ? undefined
+    : await ignoring(
+        [403, 404],
+        api.call('GET', webhookPath('validating'), { metadataOnly: 'object' }),
+      );
   return {
     api,
     context,
     namespace: options.namespace ?? defaultNamespace,
-    guardNamespace: options.guardNamespace ?? registered?.metadata.annotations?.[GUARD_NAMESPACE] ?? GUARD,
+    guardNamespace:
+      options.guardNamespace ?? registered?.metadata.annotations?.[GUARD_NAMESPACE] ?? GUARD,
   };
 }

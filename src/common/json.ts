@@ -1,4 +1,14 @@
-import { BACKSLASH, CLOSE_BRACE, CLOSE_BRACKET, COLON, COMMA, OPEN_BRACE, OPEN_BRACKET, QUOTE, SPACE } from './json-bytes';
+import {
+  BACKSLASH,
+  CLOSE_BRACE,
+  CLOSE_BRACKET,
+  COLON,
+  COMMA,
+  OPEN_BRACE,
+  OPEN_BRACKET,
+  QUOTE,
+  SPACE,
+} from './json-bytes';
 
 const MAX_KEY_LENGTH = 64;
 
@@ -19,13 +29,20 @@ export function hasTooManyValues(json: Buffer): boolean {
   for (let index = 0; index < json.length; index++) {
     const byte = json[index];
     if (byte === QUOTE) index = endOfString(json, index);
-    else if ((byte === COMMA || byte === OPEN_BRACE || byte === OPEN_BRACKET) && ++values > MAX_JSON_VALUES) return true;
+    else if (
+      (byte === COMMA || byte === OPEN_BRACE || byte === OPEN_BRACKET) &&
+      ++values > MAX_JSON_VALUES
+    )
+      return true;
   }
   return false;
 }
 
 /** The bytes of some of an object's fields, found without parsing the others. Undefined if it is not one whole object. */
-export function sliceFields(json: Buffer, wanted: readonly string[]): Map<string, Buffer> | undefined {
+export function sliceFields(
+  json: Buffer,
+  wanted: readonly string[],
+): Map<string, Buffer> | undefined {
   const fields = new Map<string, Buffer>();
   const first = json.findIndex((byte) => byte > SPACE);
   let key: string | undefined;
@@ -44,7 +61,8 @@ export function sliceFields(json: Buffer, wanted: readonly string[]): Map<string
     } else if (byte === COLON) {
       valueStart = index + 1;
     } else if (byte === COMMA || byte === CLOSE_BRACE) {
-      if (key !== undefined && wanted.includes(key)) fields.set(key, json.subarray(valueStart, index));
+      if (key !== undefined && wanted.includes(key))
+        fields.set(key, json.subarray(valueStart, index));
       if (byte === CLOSE_BRACE) return fields;
       key = undefined;
     }

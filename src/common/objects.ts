@@ -104,7 +104,9 @@ export function definedKind(ref: ObjectRef, object: KubeObject): string | undefi
   if (!isCrd(ref)) return undefined;
   const { spec } = object as { spec?: { group?: unknown; names?: { kind?: unknown } } };
   const kind = spec?.names?.kind;
-  return typeof kind === 'string' && typeof spec?.group === 'string' ? qualifiedKind({ group: spec.group, kind }) : undefined;
+  return typeof kind === 'string' && typeof spec?.group === 'string'
+    ? qualifiedKind({ group: spec.group, kind })
+    : undefined;
 }
 
 export function hasController(metadata: ObjectMeta): boolean {

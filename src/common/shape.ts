@@ -14,9 +14,13 @@ function isListOf(isItem: (item: unknown) => boolean): (value: unknown) => boole
 }
 
 export const isTextList = isListOf(isText);
-const isTextMap = (value: unknown): boolean => isMapping(value) && Object.values(value).every(isText);
+const isTextMap = (value: unknown): boolean =>
+  isMapping(value) && Object.values(value).every(isText);
 const isManagedFields = (entry: unknown): boolean =>
-  isMapping(entry) && isOptional(entry.manager, isText) && isOptional(entry.time, isText) && isOptional(entry.fieldsV1, isMapping);
+  isMapping(entry) &&
+  isOptional(entry.manager, isText) &&
+  isOptional(entry.time, isText) &&
+  isOptional(entry.fieldsV1, isMapping);
 
 const METADATA: [field: string, isValid: (value: unknown) => boolean, expected: string][] = [
   ['name', isText, 'a string'],
@@ -26,7 +30,11 @@ const METADATA: [field: string, isValid: (value: unknown) => boolean, expected: 
   ['labels', isTextMap, 'a map of strings'],
   ['annotations', isTextMap, 'a map of strings'],
   ['finalizers', isTextList, 'a list of strings'],
-  ['ownerReferences', isListOf((item) => isMapping(item) && isText(item.uid)), 'a list of objects with a uid'],
+  [
+    'ownerReferences',
+    isListOf((item) => isMapping(item) && isText(item.uid)),
+    'a list of objects with a uid',
+  ],
   ['managedFields', isListOf(isManagedFields), 'a list of managed fields entries'],
 ];
 

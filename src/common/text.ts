@@ -6,7 +6,10 @@ const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
 /** Spells out whatever a terminal or an HTTP header would act on. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return text.replace(
+    UNPRINTABLE,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 }
 
 export function shellWord(text: string): string {
@@ -14,7 +17,9 @@ export function shellWord(text: string): string {
 }
 
 export function truncate(text: string, length: number): string {
-  return text.length <= length ? text : `${text.slice(0, length - 3).replace(/[\ud800-\udbff]$/, '')}...`;
+  return text.length <= length
+    ? text
+    : `${text.slice(0, length - 3).replace(/[\ud800-\udbff]$/, '')}...`;
 }
 
 /** The first few items, and how many more there are. */
@@ -40,9 +45,13 @@ export function didYouMean(word: string, choices: readonly string[]): string {
 
 /** Reads a text file however it was saved: UTF-8 or UTF-16, with or without a BOM, with any line ending. */
 export function decodeText(bytes: Buffer): string {
-  const littleEndian = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0);
+  const littleEndian =
+    (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0);
   const bigEndian = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0);
-  if ((littleEndian || bigEndian) && bytes.length % 2) throw new UserError('the file is neither UTF-8 nor whole UTF-16 text');
-  const text = bigEndian ? Buffer.from(bytes).swap16().toString('utf16le') : bytes.toString(littleEndian ? 'utf16le' : 'utf8');
+  if ((littleEndian || bigEndian) && bytes.length % 2)
+    throw new UserError('the file is neither UTF-8 nor whole UTF-16 text');
+  const text = bigEndian
+    ? Buffer.from(bytes).swap16().toString('utf16le')
+    : bytes.toString(littleEndian ? 'utf16le' : 'utf8');
   return text.replace(/^\ufeff+/, '').replace(/\r*\n|\r/g, '\n');
 }

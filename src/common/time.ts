@@ -12,13 +12,15 @@ export function parseDuration(text: string): number | undefined {
   const compact = text.toLowerCase().replaceAll(/\s/g, '');
   if (!/^(\d{1,9}(\.\d+)?[smhd])+$/.test(compact)) return undefined;
   let total = 0;
-  for (const [, amount, unit = ''] of compact.matchAll(/([\d.]+)(\w)/g)) total += Number(amount) * (UNITS[unit] ?? 0);
+  for (const [, amount, unit = ''] of compact.matchAll(/([\d.]+)(\w)/g))
+    total += Number(amount) * (UNITS[unit] ?? 0);
   return Math.round(total) || undefined;
 }
 
 /** An RFC 3339 time. One without a zone is refused: replicas and users would read it differently. */
 export function parseTime(text: string): number | undefined {
-  if (!/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)$/i.test(text)) return undefined;
+  if (!/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)$/i.test(text))
+    return undefined;
   return Date.parse(text.toUpperCase().replace(' ', 'T')) || undefined;
 }
 
@@ -42,7 +44,9 @@ export function formatTime(time: number): string {
 export function formatAge(span: number): string {
   if (span >= 2 * DAY) return `${Math.floor(span / DAY)}d`;
   if (span >= 2 * HOUR) return `${Math.floor(span / HOUR)}h`;
-  return span >= 2 * MINUTE ? `${Math.floor(span / MINUTE)}m` : `${Math.max(0, Math.floor(span / SECOND))}s`;
+  return span >= 2 * MINUTE
+    ? `${Math.floor(span / MINUTE)}m`
+    : `${Math.max(0, Math.floor(span / SECOND))}s`;
 }
 
 /** Waits, but returns early and without error once the signal is aborted. */

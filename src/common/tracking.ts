@@ -15,7 +15,12 @@ function argoApplication(metadata: Marked, ref?: ObjectRef): TrackerId | undefin
   if (!parts) return undefined;
   const [, application, group, kind, namespace, name] = parts;
   // A copied annotation names another object. Argo CD writes the destination namespace on cluster-scoped ones.
-  const valid = !ref || (group === ref.group && kind === ref.kind && name === ref.name && (!ref.namespace || namespace === ref.namespace));
+  const valid =
+    !ref ||
+    (group === ref.group &&
+      kind === ref.kind &&
+      name === ref.name &&
+      (!ref.namespace || namespace === ref.namespace));
   return valid ? `argocd:${application}` : undefined;
 }
 
@@ -27,11 +32,15 @@ function fluxKustomization({ labels }: Marked): TrackerId | undefined {
 
 /** The GitOps tools whose tracking marks the metadata bears; given `ref`, only marks valid for that object. */
 export function trackersOf(metadata: Marked, ref?: ObjectRef): TrackerId[] {
-  return [argoApplication(metadata, ref), fluxKustomization(metadata)].filter((tracker) => tracker !== undefined);
+  return [argoApplication(metadata, ref), fluxKustomization(metadata)].filter(
+    (tracker) => tracker !== undefined,
+  );
 }
 
 /** Names a Helm release or a GitOps tracker in a sentence. */
 export function describeOwner(id: string): string {
   if (id.startsWith('argocd:')) return `Argo CD Application ${id.slice('argocd:'.length)}`;
-  return id.startsWith('flux:') ? `Flux Kustomization ${id.slice('flux:'.length)}` : `release ${id}`;
+  return id.startsWith('flux:')
+    ? `Flux Kustomization ${id.slice('flux:'.length)}`
+    : `release ${id}`;
 }

@@ -52,12 +52,17 @@ export async function contentOf(payload: Payload, storageNamespace: string): Pro
   const hooks: ListedHook[] = [];
   for (const hook of payload.hooks) {
     const events = [...new Set(hook.events)].filter((event) => HOOK_EVENT.test(event)).map(shared);
-    for (const entry of await reader.read(hook.manifest)) hooks.push({ ...listed(entry, namespace), events });
+    for (const entry of await reader.read(hook.manifest))
+      hooks.push({ ...listed(entry, namespace), events });
   }
   return { namespace, objects, hooks, isRollback: payload.isRollback, problem: reader.problem };
 }
 
-async function decode(address: RecordAddress, record: KubeObject, chunkNamed: ChunkSource): Promise<Content> {
+async function decode(
+  address: RecordAddress,
+  record: KubeObject,
+  chunkNamed: ChunkSource,
+): Promise<Content> {
   let payload: Payload | undefined;
   try {
     payload = await readPayload(address.driver, record, chunkNamed);
@@ -71,7 +76,11 @@ async function decode(address: RecordAddress, record: KubeObject, chunkNamed: Ch
 let lastInLine: Promise<unknown> = Promise.resolve();
 
 /** Never fails on a bad record: the content then names the problem. Records take turns, so the limits on one bound the memory of all. */
-export function readContent(address: RecordAddress, record: KubeObject, chunkNamed: ChunkSource): Promise<Content> {
+export function readContent(
+  address: RecordAddress,
+  record: KubeObject,
+  chunkNamed: ChunkSource,
+): Promise<Content> {
   const content = lastInLine.then(() => decode(address, record, chunkNamed));
   lastInLine = content.catch(() => undefined);
   return content;

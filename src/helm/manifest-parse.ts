@@ -10,10 +10,16 @@ const NULL = new yaml.Type('tag:yaml.org,2002:null', {
   resolve: (text: string | null) => text === null || ['~', 'null', 'Null', 'NULL'].includes(text),
   construct: () => null,
 });
-const ANY_TAG = (['scalar', 'sequence', 'mapping'] as const).map((kind) => new yaml.Type('', { kind, multi: true }));
+const ANY_TAG = (['scalar', 'sequence', 'mapping'] as const).map(
+  (kind) => new yaml.Type('', { kind, multi: true }),
+);
 
 // Scalars stay text, so that `2024-01-01` is a name. `<<` stays a key: Helm lets a merge override earlier keys.
-const OPTIONS = { schema: yaml.FAILSAFE_SCHEMA.extend({ implicit: [NULL], explicit: ANY_TAG }), json: true, maxDepth: MAX_NESTING };
+const OPTIONS = {
+  schema: yaml.FAILSAFE_SCHEMA.extend({ implicit: [NULL], explicit: ANY_TAG }),
+  json: true,
+  maxDepth: MAX_NESTING,
+};
 
 function load(document: string): unknown {
   const text = document.replace(/\r\n?|[\x85\u2028\u2029]/g, '\n').replaceAll('\ufeff', '');
@@ -33,7 +39,8 @@ class DocumentReader {
 
   private step(depth: number, steps = 1): void {
     this.steps += steps;
-    if (this.steps > MAX_ALIAS_STEPS || depth > MAX_NESTING) throw new UnreadableError('has aliases that expand too far');
+    if (this.steps > MAX_ALIAS_STEPS || depth > MAX_NESTING)
+      throw new UnreadableError('has aliases that expand too far');
   }
 
   /** A mapping's value for a key, through merges. */
@@ -71,10 +78,21 @@ class DocumentReader {
     if (!kind || !name) return;
     const labels = this.field(metadata, 'labels');
     const trackers = trackersOf({
-      annotations: { [ARGO_TRACKING_ID]: this.text(this.field(metadata, 'annotations'), ARGO_TRACKING_ID) },
-      labels: { [FLUX_NAME]: this.text(labels, FLUX_NAME), [FLUX_NAMESPACE]: this.text(labels, FLUX_NAMESPACE) },
+      annotations: {
+        [ARGO_TRACKING_ID]: this.text(this.field(metadata, 'annotations'), ARGO_TRACKING_ID),
+      },
+      labels: {
+        [FLUX_NAME]: this.text(labels, FLUX_NAME),
+        [FLUX_NAMESPACE]: this.text(labels, FLUX_NAMESPACE),
+      },
     });
-    this.entries.push({ apiVersion, kind, namespace: this.text(metadata, 'namespace'), name, ...(trackers.length ? { trackers } : {}) });
+    this.entries.push({
+      apiVersion,
+      kind,
+      namespace: this.text(metadata, 'namespace'),
+      name,
+      ...(trackers.length ? { trackers } : {}),
+    });
   }
 }
 
@@ -84,7 +102,8 @@ function loadOrExplain(document: string): unknown {
   } catch (error) {
     // js-yaml's message quotes the document, which may be a Secret.
     const { reason, mark } = error as Partial<yaml.YAMLException>;
-    if (reason?.includes('maxDepth') || error instanceof RangeError) throw new UnreadableError(`is nested more than ${MAX_NESTING} deep`);
+    if (reason?.includes('maxDepth') || error instanceof RangeError)
+      throw new UnreadableError(`is nested more than ${MAX_NESTING} deep`);
     throw new UnreadableError(`is not valid YAML${mark ? ` at its line ${mark.line + 1}` : ''}`);
   }
 }
@@ -98,5 +117,8 @@ export function parseDocument(document: string): ManifestEntry[] {
 /** One annotation of the document's object, as the chart wrote it. */
 export function parseAnnotation(document: string, key: string): string {
   const reader = new DocumentReader();
-  return reader.text(reader.field(reader.field(loadOrExplain(document), 'metadata'), 'annotations'), key);
+  return reader.text(
+    reader.field(reader.field(loadOrExplain(document), 'metadata'), 'annotations'),
+    key,
+  );
 }

@@ -9,17 +9,21 @@ import type { ManifestEntry } from './manifest-entry';
 
 const TOP_LEVEL_LINE = /^[^ \n#].*/gm;
 const KEY_LINE = /^([A-Za-z][\w-]*):(?: +(.*))?$/;
-const SIMPLE_VALUE = /^(?:([A-Za-z0-9][\w./@-]*(?::+[\w./@-]+)*)|"([\w./@:-]*)"|'([\w./@:-]*)')(?: +#.*| *)$/;
+const SIMPLE_VALUE =
+  /^(?:([A-Za-z0-9][\w./@-]*(?::+[\w./@-]+)*)|"([\w./@:-]*)"|'([\w./@:-]*)')(?: +#.*| *)$/;
 const NO_VALUE = /^(?:#.*)?$/;
 const CLOSED_LINE = /^[^"'[\]{}]*(?:(?:"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'|\{\}|\[\])(?: +#.*| *))?$/;
 const OTHER_LINE_BREAKS = ['\r', '\x85', '\u2028', '\u2029', '\ufeff'];
-const TRACKING_MARKS = /argocd\.argoproj\.io\/tracking-id|kustomize\.toolkit\.fluxcd\.io\/|\\[xuU/]|: +\*/;
+const TRACKING_MARKS =
+  /argocd\.argoproj\.io\/tracking-id|kustomize\.toolkit\.fluxcd\.io\/|\\[xuU/]|: +\*/;
 /** Longer lines could overflow the stack of the regular expressions above. */
 const MAX_METADATA_LINE = 10_000;
 
 function simpleValue(text: string): string | undefined {
   const match = text.length > MAX_METADATA_LINE ? null : SIMPLE_VALUE.exec(text);
-  return !match || match[1]?.toLowerCase() === 'null' ? undefined : (match[1] ?? match[2] ?? match[3]);
+  return !match || match[1]?.toLowerCase() === 'null'
+    ? undefined
+    : (match[1] ?? match[2] ?? match[3]);
 }
 
 function hasContent(text: string): boolean {
@@ -35,7 +39,8 @@ function scanMetadata(block: string): Pick<ManifestEntry, 'name' | 'namespace'> 
     const indent = line.search(/[^ ]/);
     if (indent < 0) continue;
     if (line[indent] === '#') continue;
-    if (line.length > MAX_METADATA_LINE || line[indent] === '\t' || !CLOSED_LINE.test(line)) return undefined;
+    if (line.length > MAX_METADATA_LINE || line[indent] === '\t' || !CLOSED_LINE.test(line))
+      return undefined;
     if (childIndent < 0) childIndent = indent;
     if (indent < childIndent || (afterValue && indent > childIndent)) return undefined;
     afterValue = false;
@@ -74,5 +79,7 @@ export function scanDocument(document: string): ManifestEntry[] | undefined {
   }
   const { apiVersion, kind } = found;
   const metadata = found.metadata === undefined ? undefined : scanMetadata(found.metadata);
-  return apiVersion && kind && metadata ? [{ apiVersion, kind, namespace: metadata.namespace, name: metadata.name }] : undefined;
+  return apiVersion && kind && metadata
+    ? [{ apiVersion, kind, namespace: metadata.namespace, name: metadata.name }]
+    : undefined;
 }

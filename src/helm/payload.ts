@@ -26,10 +26,14 @@ export type ChunkSource = (name: string) => Promise<KubeObject | undefined>;
 
 async function joinChunks(data: Record<string, string>, chunkNamed: ChunkSource): Promise<Buffer> {
   const names = parseJson(Buffer.from(data.extraChunks ?? '', 'base64').toString());
-  if (!Array.isArray(names) || !names.every((name) => typeof name === 'string' && /^[\w-][\w.-]*\w$/.test(name))) {
+  if (
+    !Array.isArray(names) ||
+    !names.every((name) => typeof name === 'string' && /^[\w-][\w.-]*\w$/.test(name))
+  ) {
     throw new UnreadableError('its list of chunks is corrupt');
   }
-  if (names.length >= MAX_CHUNKS) throw new UnreadableError(`it has more than ${MAX_CHUNKS} chunks`);
+  if (names.length >= MAX_CHUNKS)
+    throw new UnreadableError(`it has more than ${MAX_CHUNKS} chunks`);
   const chunks = [Buffer.from(data.chunk ?? '', 'base64')];
   for (const name of names as string[]) {
     const chunk = (await chunkNamed(name))?.data?.chunk;
@@ -39,10 +43,15 @@ async function joinChunks(data: Record<string, string>, chunkNamed: ChunkSource)
   return Buffer.concat(chunks);
 }
 
-async function storedBytes(driver: Driver, { data }: KubeObject, chunkNamed: ChunkSource): Promise<Buffer> {
+async function storedBytes(
+  driver: Driver,
+  { data }: KubeObject,
+  chunkNamed: ChunkSource,
+): Promise<Buffer> {
   if (driver === 'secrets' && data?.chunk !== undefined) return joinChunks(data, chunkNamed);
   if (typeof data?.release !== 'string') throw new UnreadableError('it has no "release" key');
-  const encoded = driver === 'secrets' ? Buffer.from(data.release, 'base64').toString('latin1') : data.release;
+  const encoded =
+    driver === 'secrets' ? Buffer.from(data.release, 'base64').toString('latin1') : data.release;
   return Buffer.from(encoded, 'base64');
 }
 
@@ -58,10 +67,15 @@ async function inflate(bytes: Buffer): Promise<Buffer> {
         if (codeOf(error) !== 'ERR_BUFFER_TOO_LARGE') throw error;
       }
     }
-    const chunkSize = declared > INLINE_INFLATE && declared <= MAX_INFLATED ? declared + 1024 : INLINE_INFLATE;
+    const chunkSize =
+      declared > INLINE_INFLATE && declared <= MAX_INFLATED ? declared + 1024 : INLINE_INFLATE;
     return await promisify(gunzip)(bytes, { maxOutputLength: MAX_INFLATED, chunkSize });
   } catch (error) {
-    throw new UnreadableError(codeOf(error) === 'ERR_BUFFER_TOO_LARGE' ? `it inflates past ${MAX_INFLATED_MIB} MiB` : 'its gzip data is corrupt');
+    throw new UnreadableError(
+      codeOf(error) === 'ERR_BUFFER_TOO_LARGE'
+        ? `it inflates past ${MAX_INFLATED_MIB} MiB`
+        : 'its gzip data is corrupt',
+    );
   }
 }
 
@@ -77,14 +91,23 @@ function parseRelease(json: Buffer): Record<string, unknown> {
   const slices = sliceFields(json, ['namespace', 'info', 'manifest', 'hooks']);
   if (!slices) throw new UnreadableError(NOT_JSON);
   const fields = [...slices];
-  if (fields.reduce((size, [, bytes]) => size + bytes.length, 0) > MAX_MANIFESTS_MIB * 2 ** 20) throw new UnreadableError(`its manifests are larger than ${MAX_MANIFESTS_MIB} MiB`);
-  if (fields.some(([, bytes]) => hasTooManyValues(bytes))) throw new UnreadableError(`its JSON has more than ${MAX_JSON_VALUES} values`);
-  const parsed = fields.map(([name, bytes]): [string, unknown] => [name, parseJson(bytes.toString())]);
+  if (fields.reduce((size, [, bytes]) => size + bytes.length, 0) > MAX_MANIFESTS_MIB * 2 ** 20)
+    throw new UnreadableError(`its manifests are larger than ${MAX_MANIFESTS_MIB} MiB`);
+  if (fields.some(([, bytes]) => hasTooManyValues(bytes)))
+    throw new UnreadableError(`its JSON has more than ${MAX_JSON_VALUES} values`);
+  const parsed = fields.map(([name, bytes]): [string, unknown] => [
+    name,
+    parseJson(bytes.toString()),
+  ]);
   if (parsed.some(([, value]) => value === undefined)) throw new UnreadableError(NOT_JSON);
   return Object.fromEntries(parsed);
 }
 
-export async function readPayload(driver: Driver, record: KubeObject, chunkNamed: ChunkSource): Promise<Payload> {
+export async function readPayload(
+  driver: Driver,
+  record: KubeObject,
+  chunkNamed: ChunkSource,
+): Promise<Payload> {
   const release = parseRelease(await inflate(await storedBytes(driver, record, chunkNamed)));
   const manifest = release.manifest ?? '';
   const namespace = release.namespace || undefined;
@@ -92,6 +115,9 @@ export async function readPayload(driver: Driver, record: KubeObject, chunkNamed
   if (namespace !== undefined && (typeof namespace !== 'string' || !isNamespaceName(namespace))) {
     throw new UnreadableError('its namespace is not a valid name');
   }
-  const isRollback = isMapping(release.info) && typeof release.info.description === 'string' && release.info.description.startsWith('Rollback ');
+  const isRollback =
+    isMapping(release.info) &&
+    typeof release.info.description === 'string' &&
+    release.info.description.startsWith('Rollback ');
   return { namespace, isRollback, manifest, hooks: readHooks(release.hooks) };
 }

@@ -46,7 +46,11 @@ export function everDeployed({ status, stamp }: Pick<RecordHeader, 'status' | 's
 
 /** A release record, or a chunk of one. */
 export function isRecordStorage(ref: ObjectRef): boolean {
-  return ref.group === '' && (ref.kind === 'Secret' || ref.kind === 'ConfigMap') && ref.name.startsWith(RECORD_PREFIX);
+  return (
+    ref.group === '' &&
+    (ref.kind === 'Secret' || ref.kind === 'ConfigMap') &&
+    ref.name.startsWith(RECORD_PREFIX)
+  );
 }
 
 export function recordName({ name, version }: RecordAddress): string {
@@ -54,12 +58,23 @@ export function recordName({ name, version }: RecordAddress): string {
 }
 
 export function recordRef(address: RecordAddress): ObjectRef {
-  return { group: '', kind: address.driver === 'secrets' ? 'Secret' : 'ConfigMap', namespace: address.storageNamespace, name: recordName(address) };
+  return {
+    group: '',
+    kind: address.driver === 'secrets' ? 'Secret' : 'ConfigMap',
+    namespace: address.storageNamespace,
+    name: recordName(address),
+  };
 }
 
-export function addressOf(driver: Driver, storageNamespace: string | undefined, objectName: string | undefined): RecordAddress | undefined {
+export function addressOf(
+  driver: Driver,
+  storageNamespace: string | undefined,
+  objectName: string | undefined,
+): RecordAddress | undefined {
   const [, name, version] = RECORD_NAME.exec(objectName ?? '') ?? [];
-  return name && storageNamespace ? { driver, storageNamespace, name, version: Number(version) } : undefined;
+  return name && storageNamespace
+    ? { driver, storageNamespace, name, version: Number(version) }
+    : undefined;
 }
 
 function lastWrite(metadata: ObjectMeta, createdAt: number): number {

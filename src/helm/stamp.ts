@@ -18,10 +18,16 @@ export interface Stamp {
 export function readStamp(metadata: ObjectMeta): Stamp | undefined {
   const text = metadata.annotations?.[STAMP];
   const stored = text === undefined ? undefined : parseJson(text);
-  if (!isMapping(stored) || typeof stored.user !== 'string' || typeof stored.at !== 'string') return undefined;
+  if (!isMapping(stored) || typeof stored.user !== 'string' || typeof stored.at !== 'string')
+    return undefined;
   const at = Date.parse(stored.at);
   if (Number.isNaN(at)) return undefined;
-  return { user: stored.user, at, deployed: stored.deployed === true, operation: OPERATIONS.find((known) => known === stored.operation) };
+  return {
+    user: stored.user,
+    at,
+    deployed: stored.deployed === true,
+    operation: OPERATIONS.find((known) => known === stored.operation),
+  };
 }
 
 export function writeStamp({ user, at, deployed, operation }: Stamp): string {

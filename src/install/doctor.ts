@@ -6,7 +6,13 @@ import { summarise } from '../common/text';
 import { formatTime } from '../common/time';
 import { type Api, ApiError, hasStatus } from '../kube/api';
 import { getIfExists, resourcePath } from '../kube/requests';
-import { BOTH_WEBHOOK_KINDS, WEBHOOK_KINDS, type Webhook, type WebhookConfiguration, webhookPath } from '../kube/webhook-configuration';
+import {
+  BOTH_WEBHOOK_KINDS,
+  WEBHOOK_KINDS,
+  type Webhook,
+  type WebhookConfiguration,
+  webhookPath,
+} from '../kube/webhook-configuration';
 import { BACKDATING, expiryOf, serviceHosts, splitPem } from '../tls/certificates';
 import { missingPermissions } from './permissions';
 import { PROBES } from './probe';
@@ -24,7 +30,12 @@ type Verdict = Omit<CheckResult, 'check'>;
 interface Deployment {
   spec: {
     replicas: number;
-    template: { spec: { serviceAccountName: string; volumes?: { name: string; secret?: { secretName: string } }[] } };
+    template: {
+      spec: {
+        serviceAccountName: string;
+        volumes?: { name: string; secret?: { secretName: string } }[];
+      };
+    };
   };
   status: { readyReplicas?: number };
 }
@@ -41,47 +52,80 @@ class Doctor {
   private hooks: Webhook[] = [];
   private readonly readLog: string;
 
-  constructor(private readonly api: Api, private readonly namespace: string) {
+  constructor(
+    private readonly api: Api,
+    private readonly namespace: string,
+  ) {
     this.readLog = `kubectl -n ${namespace} logs deployment/${GUARD}`;
   }
 
   async registration(): Promise<Verdict> {
     for (const kind of BOTH_WEBHOOK_KINDS) {
       const configuration = await getIfExists<WebhookConfiguration>(this.api, webhookPath(kind));
-      if (!configuration) return failed(`there is no ${WEBHOOK_KINDS[kind]} named ${GUARD}`, REINSTALL);
+      if (!configuration)
+        return failed(`there is no ${WEBHOOK_KINDS[kind]} named ${GUARD}`, REINSTALL);
       this.hooks.push(...(configuration.webhooks ?? []));
     }
-    if (!(await getIfExists(this.api, decisionsPath(this.namespace), { query: { limit: 1 } }))) return failed('the audit trail\'s CRD is missing', REINSTALL);
+    if (!(await getIfExists(this.api, decisionsPath(this.namespace), { query: { limit: 1 } })))
+      return failed("the audit trail's CRD is missing", REINSTALL);
     const missing = HOOK_NAMES.filter((name) => !this.hooks.some((hook) => hook.name === name));
-    return missing.length ? failed(`these hooks are missing: ${missing.join(', ')}`, REINSTALL) : ok(`${this.hooks.length} hooks are registered`);
+    return missing.length
+      ? failed(`these hooks are missing: ${missing.join(', ')}`, REINSTALL)
+      : ok(`${this.hooks.length} hooks are registered`);
   }
 
   async certificates(): Promise<Verdict> {
     const mountedSecret = this.isOutside ? undefined : await this.mountedSecret();
-    const renew = mountedSecret ? `Renew the Secret ${mountedSecret}, and see that caBundle holds its CA (docs/tls.md)` : `A running replica mends this; see why none does: ${this.readLog}`;
-    const bundles = this.hooks.map((hook) => splitPem(Buffer.from(hook.clientConfig.caBundle ?? '', 'base64').toString()).filter((cert) => expiryOf(cert) > Date.now()));
+    const renew = mountedSecret
+      ? `Renew the Secret ${mountedSecret}, and see that caBundle holds its CA (docs/tls.md)`
+      : `A running replica mends this; see why none does: ${this.readLog}`;
+    const bundles = this.hooks.map((hook) =>
+      splitPem(Buffer.from(hook.clientConfig.caBundle ?? '', 'base64').toString()).filter(
+        (cert) => expiryOf(cert) > Date.now(),
+      ),
+    );
     if (!bundles.length) return { status: 'skipped', detail: 'no hook is registered' };
-    if (bundles.some((bundle) => !bundle.length)) return failed('a hook has no valid CA in its caBundle', renew);
+    if (bundles.some((bundle) => !bundle.length))
+      return failed('a hook has no valid CA in its caBundle', renew);
     if (this.isOutside) return ok('every hook has a valid CA');
     const secretName = mountedSecret ?? TLS_SECRET_NAME;
-    const secret = await getIfExists(this.api, resourcePath('v1', 'secrets', this.namespace, secretName));
-    const chain = splitPem(Buffer.from(secret?.data?.['tls.crt'] ?? '', 'base64').toString()).map((cert) => new X509Certificate(cert));
+    const secret = await getIfExists(
+      this.api,
+      resourcePath('v1', 'secrets', this.namespace, secretName),
+    );
+    const chain = splitPem(Buffer.from(secret?.data?.['tls.crt'] ?? '', 'base64').toString()).map(
+      (cert) => new X509Certificate(cert),
+    );
     const [certificate] = chain;
     if (!certificate) return failed(`the Secret ${secretName} holds no serving certificate`, renew);
     const [host = ''] = serviceHosts(GUARD, this.namespace);
-    if (!certificate.checkHost(host)) return failed(`the serving certificate is not for ${host}`, renew);
-    const trusts = (ca: string): boolean => chain.some((link) => link.verify(new X509Certificate(ca).publicKey));
-    if (!bundles.every((bundle) => bundle.some(trusts))) return failed('a hook\'s caBundle does not trust the serving certificate', renew);
+    if (!certificate.checkHost(host))
+      return failed(`the serving certificate is not for ${host}`, renew);
+    const trusts = (ca: string): boolean =>
+      chain.some((link) => link.verify(new X509Certificate(ca).publicKey));
+    if (!bundles.every((bundle) => bundle.some(trusts)))
+      return failed("a hook's caBundle does not trust the serving certificate", renew);
     const expiry = Date.parse(certificate.validTo);
-    const isOverdue = expiry - Date.now() < Math.max(0, expiry - Date.parse(certificate.validFrom) - BACKDATING) * OVERDUE;
-    return isOverdue ? failed(`the serving certificate runs out at ${formatTime(expiry)}`, renew) : ok(`trusted by every hook, valid until ${formatTime(expiry)}`);
+    const isOverdue =
+      expiry - Date.now() <
+      Math.max(0, expiry - Date.parse(certificate.validFrom) - BACKDATING) * OVERDUE;
+    return isOverdue
+      ? failed(`the serving certificate runs out at ${formatTime(expiry)}`, renew)
+      : ok(`trusted by every hook, valid until ${formatTime(expiry)}`);
   }
 
   async permissions(): Promise<Verdict> {
     if (this.isOutside) return OUTSIDE;
     const account = (await this.deployment())?.spec.template.spec.serviceAccountName ?? GUARD;
-    const missing = await missingPermissions(this.api, this.namespace, account, !(await this.mountedSecret()));
-    return missing.length ? failed(`the service account ${account} cannot ${summarise(missing, 6)}`, REINSTALL) : ok(`the service account ${account} has what it needs`);
+    const missing = await missingPermissions(
+      this.api,
+      this.namespace,
+      account,
+      !(await this.mountedSecret()),
+    );
+    return missing.length
+      ? failed(`the service account ${account} cannot ${summarise(missing, 6)}`, REINSTALL)
+      : ok(`the service account ${account} has what it needs`);
   }
 
   async readiness(): Promise<Verdict> {
@@ -90,13 +134,18 @@ class Doctor {
     if (!deployment) return failed(`there is no Deployment ${this.namespace}/${GUARD}`, REINSTALL);
     const ready = deployment.status.readyReplicas ?? 0;
     const detail = `${ready} of ${deployment.spec.replicas} replicas are ready`;
-    return ready && ready >= deployment.spec.replicas ? ok(detail) : failed(detail, `See kubectl -n ${this.namespace} describe pods, and ${this.readLog}`);
+    return ready && ready >= deployment.spec.replicas
+      ? ok(detail)
+      : failed(detail, `See kubectl -n ${this.namespace} describe pods, and ${this.readLog}`);
   }
 
   async reaches(route: keyof typeof PROBES): Promise<Verdict> {
-    const fix = 'Mend any failure above. Then see that the API server can reach the Pods on port 8443 (firewall, NetworkPolicy), and that the policy does not exempt you';
+    const fix =
+      'Mend any failure above. Then see that the API server can reach the Pods on port 8443 (firewall, NetworkPolicy), and that the policy does not exempt you';
     try {
-      return (await PROBES[route](this.api, this.namespace)) ? ok('a dry run reached the guard') : failed('a dry run passed without reaching the guard', fix);
+      return (await PROBES[route](this.api, this.namespace))
+        ? ok('a dry run reached the guard')
+        : failed('a dry run passed without reaching the guard', fix);
     } catch (error) {
       if (hasStatus(error, 404)) return failed(error.message, REINSTALL);
       if (hasStatus(error, 500)) return failed(error.message, fix);
@@ -113,7 +162,9 @@ class Doctor {
   }
 
   private async mountedSecret(): Promise<string | undefined> {
-    return (await this.deployment())?.spec.template.spec.volumes?.find((volume) => volume.name === 'tls')?.secret?.secretName;
+    return (await this.deployment())?.spec.template.spec.volumes?.find(
+      (volume) => volume.name === 'tls',
+    )?.secret?.secretName;
   }
 }
 

@@ -5,7 +5,12 @@ import { mergePatch, resourcePath } from '../kube/requests';
 
 export type Probe = (api: Api, guardNamespace: string) => Promise<boolean>;
 
-async function isAnswered(send: (options: { query: { dryRun: string }; onWarning: (warning: string) => void }) => Promise<unknown>): Promise<boolean> {
+async function isAnswered(
+  send: (options: {
+    query: { dryRun: string };
+    onWarning: (warning: string) => void;
+  }) => Promise<unknown>,
+): Promise<boolean> {
   const warnings: string[] = [];
   await send({ query: { dryRun: 'All' }, onWarning: (warning) => warnings.push(warning) });
   return warnings.includes(PROBE_ANSWER);
@@ -16,12 +21,26 @@ export function policyPath(guardNamespace: string): string {
 }
 
 export const PROBES = {
-  '/validate': (api, namespace) => isAnswered((options) => api.call('DELETE', policyPath(namespace), options)),
+  '/validate': (api, namespace) =>
+    isAnswered((options) => api.call('DELETE', policyPath(namespace), options)),
   '/mutate': (api, namespace) =>
-    isAnswered((options) => mergePatch(api, policyPath(namespace), { metadata: { annotations: { [UNGUARDED_UNTIL]: 'probe' } } }, options)),
+    isAnswered((options) =>
+      mergePatch(
+        api,
+        policyPath(namespace),
+        { metadata: { annotations: { [UNGUARDED_UNTIL]: 'probe' } } },
+        options,
+      ),
+    ),
   '/stamp': async (api, namespace) => {
-    const metadata = { name: 'sh.helm.release.v1.release-guard-probe.v1', labels: { owner: 'helm', status: 'pending-install' } };
-    const record = await api.call('POST', resourcePath('v1', 'configmaps', namespace), { query: { dryRun: 'All' }, body: { metadata } });
+    const metadata = {
+      name: 'sh.helm.release.v1.release-guard-probe.v1',
+      labels: { owner: 'helm', status: 'pending-install' },
+    };
+    const record = await api.call('POST', resourcePath('v1', 'configmaps', namespace), {
+      query: { dryRun: 'All' },
+      body: { metadata },
+    });
     return record.metadata.annotations?.[STAMP] !== undefined;
   },
 } satisfies Record<string, Probe>;

@@ -19,19 +19,34 @@ export interface WatchEvent<Item = KubeObject> {
 
 /** All that the rest of the guard knows of the Kubernetes API. */
 export interface Api {
-  call<Result = KubeObject>(method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE', path: string, options?: CallOptions): Promise<Result>;
+  call<Result = KubeObject>(
+    method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE',
+    path: string,
+    options?: CallOptions,
+  ): Promise<Result>;
   /**
    * Lists from the API server's cache, which spares etcd but may be a little behind, and cannot be paged: the items
    * are handed over as they arrive. Returns the resource version that they are from.
    */
-  listCached(path: string, options: CallOptions, take: (item: KubeObject) => Promise<void>): Promise<string>;
+  listCached(
+    path: string,
+    options: CallOptions,
+    take: (item: KubeObject) => Promise<void>,
+  ): Promise<string>;
   /** Ends when the server ends it. Fails on an error event, on silence past `timeoutSeconds`, or when aborted. */
-  watch<Item = KubeObject>(path: string, query: Query, signal: AbortSignal): AsyncIterable<WatchEvent<Item>>;
+  watch<Item = KubeObject>(
+    path: string,
+    query: Query,
+    signal: AbortSignal,
+  ): AsyncIterable<WatchEvent<Item>>;
 }
 
 /** The API server answered, and said no. */
 export class ApiError extends Error {
-  constructor(readonly status: number, message: string) {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
     super(message);
   }
 }

@@ -4,7 +4,14 @@ import { backoff, SECOND, sleep } from '../common/time';
 import type { Api } from './api';
 
 /** Calls back whenever one named object may have changed. */
-export async function watchChanges(api: Api, collection: string, name: string, onChange: () => void, log: Log, stopping: AbortSignal): Promise<void> {
+export async function watchChanges(
+  api: Api,
+  collection: string,
+  name: string,
+  onChange: () => void,
+  log: Log,
+  stopping: AbortSignal,
+): Promise<void> {
   const fieldSelector = `metadata.name=${name}`;
   let resourceVersion: string | undefined;
   let failures = 0;
@@ -12,10 +19,16 @@ export async function watchChanges(api: Api, collection: string, name: string, o
     try {
       if (resourceVersion === undefined) {
         // A watch that starts from no version needs a feature that an older etcd lacks.
-        resourceVersion = (await api.call('GET', collection, { query: { fieldSelector }, metadataOnly: 'list' })).metadata.resourceVersion;
+        resourceVersion = (
+          await api.call('GET', collection, { query: { fieldSelector }, metadataOnly: 'list' })
+        ).metadata.resourceVersion;
         onChange();
       }
-      for await (const { type, object } of api.watch(collection, { fieldSelector, resourceVersion }, stopping)) {
+      for await (const { type, object } of api.watch(
+        collection,
+        { fieldSelector, resourceVersion },
+        stopping,
+      )) {
         resourceVersion = object.metadata.resourceVersion;
         if (type !== 'BOOKMARK') onChange();
       }

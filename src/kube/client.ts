@@ -26,7 +26,9 @@ const ACCEPT = {
 
 function queryString(query: Query = {}): string {
   const given = Object.entries(query).filter(([, value]) => value !== undefined);
-  return given.length ? `?${new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)])).toString()}` : '';
+  return given.length
+    ? `?${new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)])).toString()}`
+    : '';
 }
 
 async function readBody(response: IncomingMessage): Promise<unknown> {
@@ -36,7 +38,12 @@ async function readBody(response: IncomingMessage): Promise<unknown> {
 }
 
 function apiError(status: number, body: unknown): ApiError {
-  return new ApiError(status, isMapping(body) && typeof body.message === 'string' ? body.message : `the API server answered ${status}`);
+  return new ApiError(
+    status,
+    isMapping(body) && typeof body.message === 'string'
+      ? body.message
+      : `the API server answered ${status}`,
+  );
 }
 
 async function* lines(response: IncomingMessage): AsyncGenerator<string> {
@@ -59,41 +66,64 @@ class Client implements Api {
   private readonly agent = new Agent({ keepAlive: true, maxSockets: 32, timeout: DEFAULT_TIMEOUT });
   private credentials?: { options: RequestOptions; expiresAt: number };
 
-  constructor(private readonly config: KubeConfig, private readonly server: string) {}
+  constructor(
+    private readonly config: KubeConfig,
+    private readonly server: string,
+  ) {}
 
   call<Result>(method: string, path: string, options: CallOptions = {}): Promise<Result> {
     return this.exchange(method, path, options, readBody);
   }
 
-  async listCached(path: string, options: CallOptions, take: (item: KubeObject) => Promise<void>): Promise<string> {
-    const cached = { timeout: LIST_TIMEOUT, ...options, query: { ...options.query, resourceVersion: '0' } };
+  async listCached(
+    path: string,
+    options: CallOptions,
+    take: (item: KubeObject) => Promise<void>,
+  ): Promise<string> {
+    const cached = {
+      timeout: LIST_TIMEOUT,
+      ...options,
+      query: { ...options.query, resourceVersion: '0' },
+    };
     const list = await this.exchange<KubeObject>('GET', path, cached, async (response) => {
       const splitter = new ListSplitter();
-      for await (const chunk of response as AsyncIterable<Buffer>) for (const item of splitter.push(chunk)) await take(parseJson(item.toString()) as KubeObject);
+      for await (const chunk of response as AsyncIterable<Buffer>)
+        for (const item of splitter.push(chunk))
+          await take(parseJson(item.toString()) as KubeObject);
       return splitter.end();
     });
     return list.metadata.resourceVersion ?? '0';
   }
 
-  async *watch<Item>(path: string, query: Query, signal: AbortSignal): AsyncGenerator<WatchEvent<Item>> {
+  async *watch<Item>(
+    path: string,
+    query: Query,
+    signal: AbortSignal,
+  ): AsyncGenerator<WatchEvent<Item>> {
     const ending = new AbortController();
     const end = (): void => ending.abort();
     let timer = setTimeout(end, WATCH_SILENCE);
     signal.addEventListener('abort', end);
     try {
       signal.throwIfAborted();
-      const options = { query: { ...query, watch: true, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS } };
+      const options = {
+        query: { ...query, watch: true, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS },
+      };
       for await (const line of lines(await this.open('GET', path, options, ending.signal))) {
         // The time that the caller spends on an event is not the server's silence.
         clearTimeout(timer);
         const event = parseJson(line);
-        if (!isMapping(event) || !isMapping(event.object)) throw new Error('the watch sent something other than an event');
+        if (!isMapping(event) || !isMapping(event.object))
+          throw new Error('the watch sent something other than an event');
         if (event.type === 'ERROR') throw apiError(Number(event.object.code), event.object);
         yield event as unknown as WatchEvent<Item>;
         timer = setTimeout(end, WATCH_SILENCE);
       }
     } catch (error) {
-      if (ending.signal.aborted && !signal.aborted) throw new Error(`the watch stalled: silent for ${WATCH_SILENCE / SECOND} s`, { cause: error });
+      if (ending.signal.aborted && !signal.aborted)
+        throw new Error(`the watch stalled: silent for ${WATCH_SILENCE / SECOND} s`, {
+          cause: error,
+        });
       throw error;
     } finally {
       clearTimeout(timer);
@@ -101,7 +131,12 @@ class Client implements Api {
     }
   }
 
-  private async exchange<Result>(method: string, path: string, options: CallOptions, read: (response: IncomingMessage) => Promise<unknown>): Promise<Result> {
+  private async exchange<Result>(
+    method: string,
+    path: string,
+    options: CallOptions,
+    read: (response: IncomingMessage) => Promise<unknown>,
+  ): Promise<Result> {
     const timeout = options.timeout ?? DEFAULT_TIMEOUT;
     const expiry = new AbortController();
     const timer = setTimeout(() => expiry.abort(), timeout);
@@ -111,7 +146,9 @@ class Client implements Api {
       return body as Result;
     } catch (error) {
       if (error instanceof ApiError || error instanceof UserError) throw error;
-      throw new UserError(`cannot reach the API server at ${this.server}: ${expiry.signal.aborted ? `no answer in ${timeout} ms` : messageOf(error)}`);
+      throw new UserError(
+        `cannot reach the API server at ${this.server}: ${expiry.signal.aborted ? `no answer in ${timeout} ms` : messageOf(error)}`,
+      );
     } finally {
       clearTimeout(timer);
     }
@@ -127,29 +164,44 @@ class Client implements Api {
     return this.credentials.options;
   }
 
-  private async open(method: string, path: string, options: CallOptions, signal: AbortSignal): Promise<IncomingMessage> {
+  private async open(
+    method: string,
+    path: string,
+    options: CallOptions,
+    signal: AbortSignal,
+  ): Promise<IncomingMessage> {
     const connection = await this.connection();
     const body = options.body === undefined ? undefined : Buffer.from(JSON.stringify(options.body));
     const headers = {
       ...connection.headers,
       accept: options.metadataOnly ? ACCEPT[options.metadataOnly] : 'application/json',
       'user-agent': GUARD,
-      ...(body && { 'content-type': options.contentType ?? 'application/json', 'content-length': body.length }),
+      ...(body && {
+        'content-type': options.contentType ?? 'application/json',
+        'content-length': body.length,
+      }),
     };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       const send = (): void => {
         let answered = false;
-        const sent = request(this.server + path + queryString(options.query), { ...connection, method, headers, signal }, (answer) => {
-          answered = true;
-          resolve(answer);
-        });
+        const sent = request(
+          this.server + path + queryString(options.query),
+          { ...connection, method, headers, signal },
+          (answer) => {
+            answered = true;
+            resolve(answer);
+          },
+        );
         // A kept-alive connection that the server has closed fails on its next use.
-        sent.on('error', (error) => (!answered && sent.reusedSocket && codeOf(error) === 'ECONNRESET' ? send() : reject(error)));
+        sent.on('error', (error) =>
+          !answered && sent.reusedSocket && codeOf(error) === 'ECONNRESET' ? send() : reject(error),
+        );
         sent.end(body);
       };
       send();
     });
-    for (const warning of response.headersDistinct.warning ?? []) options.onWarning?.(warning.replace(/^\d+ \S+ "|"$/g, '').replace(/\\(.)/g, '$1'));
+    for (const warning of response.headersDistinct.warning ?? [])
+      options.onWarning?.(warning.replace(/^\d+ \S+ "|"$/g, '').replace(/\\(.)/g, '$1'));
     const status = response.statusCode ?? 0;
     if (status === 401) this.credentials = undefined;
     if (status >= 300) throw apiError(status, await readBody(response));
@@ -167,7 +219,12 @@ export interface Connection {
 export function connect(options: ClusterOptions): Connection {
   const config = loadKubeConfig(options);
   const server = (config.getCurrentCluster()?.server ?? '').replace(/\/+$/, '');
-  if (!server.startsWith('https://')) throw new UserError(`the kubeconfig's server must be an https:// address, not "${server}"`);
+  if (!server.startsWith('https://'))
+    throw new UserError(`the kubeconfig's server must be an https:// address, not "${server}"`);
   const context = config.getCurrentContext();
-  return { api: new Client(config, server), context, defaultNamespace: config.getContextObject(context)?.namespace ?? 'default' };
+  return {
+    api: new Client(config, server),
+    context,
+    defaultNamespace: config.getContextObject(context)?.namespace ?? 'default',
+  };
 }

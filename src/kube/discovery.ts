@@ -37,7 +37,10 @@ export class Discovery {
   private readonly served = new Set<string>();
 
   /** `unavailable` are API versions whose server did not answer, as when an aggregated one is down. */
-  constructor(all: ResourceType[], readonly unavailable: string[]) {
+  constructor(
+    all: ResourceType[],
+    readonly unavailable: string[],
+  ) {
     for (const type of all) {
       this.served.add(`${type.apiVersion}/${type.kind}`);
       if (!this.types.has(qualifiedKind(type))) this.types.set(qualifiedKind(type), type);
@@ -46,19 +49,35 @@ export class Discovery {
 
   static async load(api: Api): Promise<Discovery> {
     const { groups } = await api.call<{ groups: ApiGroup[] }>('GET', '/apis');
-    const versions = new Set(['v1', ...groups.flatMap((group) => [group.preferredVersion, ...group.versions].map((version) => version.groupVersion))]);
+    const versions = new Set([
+      'v1',
+      ...groups.flatMap((group) =>
+        [group.preferredVersion, ...group.versions].map((version) => version.groupVersion),
+      ),
+    ]);
     const unavailable: string[] = [];
     const types = await mapParallel([...versions], 8, async (apiVersion) => {
-      const { resources } = await api.call<{ resources: ApiResource[] }>('GET', apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`).catch((error: unknown) => {
-        if (!(error instanceof ApiError)) throw error;
-        unavailable.push(apiVersion);
-        return { resources: [] };
-      });
-      return resources.filter(({ name }) => !name.includes('/')).map(({ name, singularName, kind, namespaced, verbs, shortNames = [] }) => ({
-        apiVersion, group: groupOf(apiVersion), kind, plural: name, namespaced,
-        listable: verbs.includes('list') && verbs.includes('delete'),
-        names: [name, singularName, kind.toLowerCase(), ...shortNames],
-      }));
+      const { resources } = await api
+        .call<{ resources: ApiResource[] }>(
+          'GET',
+          apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`,
+        )
+        .catch((error: unknown) => {
+          if (!(error instanceof ApiError)) throw error;
+          unavailable.push(apiVersion);
+          return { resources: [] };
+        });
+      return resources
+        .filter(({ name }) => !name.includes('/'))
+        .map(({ name, singularName, kind, namespaced, verbs, shortNames = [] }) => ({
+          apiVersion,
+          group: groupOf(apiVersion),
+          kind,
+          plural: name,
+          namespaced,
+          listable: verbs.includes('list') && verbs.includes('delete'),
+          names: [name, singularName, kind.toLowerCase(), ...shortNames],
+        }));
     });
     return new Discovery(types.flat(), unavailable);
   }
@@ -74,15 +93,24 @@ export class Discovery {
   /** A type as a user writes it: `cm`, `Deployment`, `deployments.apps` or `deployments.v1.apps`. */
   find(text: string): ResourceType | undefined {
     const [, name = '', group] = /^([^.]*)(?:\.(?:v\d\w*\.)?(.*))?$/.exec(text.toLowerCase()) ?? [];
-    return [...this.types.values()].find((type) => type.names.includes(name) && (group === undefined || type.group === group));
+    return [...this.types.values()].find(
+      (type) => type.names.includes(name) && (group === undefined || type.group === group),
+    );
   }
 
   /** `KIND/NAME`, as a user writes it. */
   resolve(argument: string, namespace: string): LocatedRef {
     const [, kind, name] = /^([^/]+)\/([^/]+)$/.exec(argument) ?? [];
-    if (!kind || !name) throw new UserError(`"${argument}" must be KIND/NAME, such as configmap/settings`);
+    if (!kind || !name)
+      throw new UserError(`"${argument}" must be KIND/NAME, such as configmap/settings`);
     const type = this.find(kind);
-    if (!type) throw new UserError(`the cluster has no kind "${kind}".${didYouMean(kind, [...this.types.values()].map((known) => known.kind))}`);
+    if (!type)
+      throw new UserError(
+        `the cluster has no kind "${kind}".${didYouMean(
+          kind,
+          [...this.types.values()].map((known) => known.kind),
+        )}`,
+      );
     return locate(type, namespace, name);
   }
 }
@@ -95,6 +123,11 @@ export interface LocatedRef {
 }
 
 export function locate(type: ResourceType, namespace: string, name: string): LocatedRef {
-  const ref = { group: type.group, kind: type.kind, namespace: type.namespaced ? namespace : '', name };
+  const ref = {
+    group: type.group,
+    kind: type.kind,
+    namespace: type.namespaced ? namespace : '',
+    name,
+  };
   return { ref, type, path: resourcePath(type.apiVersion, type.plural, ref.namespace, name) };
 }

@@ -37,12 +37,21 @@ export function loadKubeConfig({ kubeconfig, context }: ClusterOptions): KubeCon
   } else if (process.env.KUBERNETES_SERVICE_HOST) {
     config.loadFromCluster();
   } else {
-    throw new UserError(`no kubeconfig at ${searched.join(' or ')}; pass --kubeconfig or set KUBECONFIG`);
+    throw new UserError(
+      `no kubeconfig at ${searched.join(' or ')}; pass --kubeconfig or set KUBECONFIG`,
+    );
   }
   if (!config.getCurrentCluster()) {
     const name = config.getCurrentContext();
-    const hint = name ? didYouMean(name, config.contexts.map((known) => known.name)) : ' Pass --context.';
-    throw new UserError(`the kubeconfig has no ${name ? `usable context "${name}"` : 'current context'}.${hint}`);
+    const hint = name
+      ? didYouMean(
+          name,
+          config.contexts.map((known) => known.name),
+        )
+      : ' Pass --context.';
+    throw new UserError(
+      `the kubeconfig has no ${name ? `usable context "${name}"` : 'current context'}.${hint}`,
+    );
   }
   return config;
 }

@@ -1,5 +1,12 @@
 import { parseJson } from '../common/json';
-import { BACKSLASH, CLOSE_BRACE, CLOSE_BRACKET, OPEN_BRACE, OPEN_BRACKET, QUOTE } from '../common/json-bytes';
+import {
+  BACKSLASH,
+  CLOSE_BRACE,
+  CLOSE_BRACKET,
+  OPEN_BRACE,
+  OPEN_BRACKET,
+  QUOTE,
+} from '../common/json-bytes';
 
 /** Inside the list's object and its `items`. */
 const ITEM_DEPTH = 2;
@@ -17,7 +24,11 @@ export class ListSplitter {
   push(chunk: Buffer): Buffer[] {
     const items: Buffer[] = [];
     let start = 0;
-    for (let index = this.skipString(chunk, 0); index < chunk.length; index = this.skipString(chunk, index + 1)) {
+    for (
+      let index = this.skipString(chunk, 0);
+      index < chunk.length;
+      index = this.skipString(chunk, index + 1)
+    ) {
       const byte = chunk[index];
       if (byte === QUOTE) {
         this.isInString = true;
@@ -53,7 +64,8 @@ export class ListSplitter {
   private skipString(chunk: Buffer, index: number): number {
     if (!this.isInString) return index;
     let position = index + Number(this.isEscaped);
-    while (position < chunk.length && chunk[position] !== QUOTE) position += chunk[position] === BACKSLASH ? 2 : 1;
+    while (position < chunk.length && chunk[position] !== QUOTE)
+      position += chunk[position] === BACKSLASH ? 2 : 1;
     this.isEscaped = position > chunk.length;
     this.isInString = position >= chunk.length;
     return position + 1;

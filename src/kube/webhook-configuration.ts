@@ -3,13 +3,20 @@ import type { KubeObject } from '../common/objects';
 import { resourcePath } from './requests';
 
 export const WEBHOOK_API = 'admissionregistration.k8s.io/v1';
-export const WEBHOOK_KINDS = { validating: 'ValidatingWebhookConfiguration', mutating: 'MutatingWebhookConfiguration' };
+export const WEBHOOK_KINDS = {
+  validating: 'ValidatingWebhookConfiguration',
+  mutating: 'MutatingWebhookConfiguration',
+};
 export type WebhookKind = keyof typeof WEBHOOK_KINDS;
 export const BOTH_WEBHOOK_KINDS: WebhookKind[] = ['validating', 'mutating'];
 
 export interface Webhook {
   name: string;
-  clientConfig: { url?: string; service?: { name: string; namespace: string; path?: string; port?: number }; caBundle?: string };
+  clientConfig: {
+    url?: string;
+    service?: { name: string; namespace: string; path?: string; port?: number };
+    caBundle?: string;
+  };
 }
 
 export interface WebhookConfiguration extends KubeObject {

@@ -17,7 +17,11 @@ export class Barrier {
   private running: Promise<void> | undefined;
   private next: Promise<void> | undefined;
 
-  constructor(private readonly api: Api, private readonly watch: RecordWatch, private readonly namespace: string) {}
+  constructor(
+    private readonly api: Api,
+    private readonly watch: RecordWatch,
+    private readonly namespace: string,
+  ) {}
 
   /** Callers share a barrier, but never one that started before they asked. */
   pass(): Promise<void> {
@@ -25,10 +29,12 @@ export class Barrier {
       this.running = this.raise().finally(() => (this.running = undefined));
       return this.running;
     }
-    this.next ??= this.running.catch(() => undefined).then(() => {
-      this.next = undefined;
-      return this.running ?? this.pass();
-    });
+    this.next ??= this.running
+      .catch(() => undefined)
+      .then(() => {
+        this.next = undefined;
+        return this.running ?? this.pass();
+      });
     return this.next;
   }
 
@@ -39,7 +45,12 @@ export class Barrier {
     try {
       const before = watch.position;
       const target = { driver: watch.loader.driver, namespace: this.namespace, name: BARRIER_NAME };
-      const written = await patchOwnObject(this.api, target, { metadata: { annotations: { 'release-guard.io/barrier': randomUUID() } } }, BARRIER_TIMEOUT);
+      const written = await patchOwnObject(
+        this.api,
+        target,
+        { metadata: { annotations: { 'release-guard.io/barrier': randomUUID() } } },
+        BARRIER_TIMEOUT,
+      );
       const version = BigInt(written.metadata.resourceVersion ?? 0);
       // A new write cannot be older than what was seen before it, unless etcd was restored from a backup.
       if (before !== undefined && version <= before) watch.reload();

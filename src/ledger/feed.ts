@@ -17,10 +17,25 @@ export class LedgerFeed {
   private readonly watches: RecordWatch[];
   private readonly barriers: Barrier[];
 
-  constructor(api: Api, private readonly ledger: Ledger, options: LoaderOptions, private readonly log: Log) {
+  constructor(
+    api: Api,
+    private readonly ledger: Ledger,
+    options: LoaderOptions,
+    private readonly log: Log,
+  ) {
     const onUnreadable: LoaderOptions['onUnreadable'] = (address, problem) =>
-      log.warn({ namespace: address.storageNamespace, record: recordName(address), problem }, 'skipped an unreadable release record');
-    this.watches = DRIVERS.map((driver) => new RecordWatch(api, new RecordLoader(api, driver, ledger, { ...options, mayLag: true, onUnreadable }), log));
+      log.warn(
+        { namespace: address.storageNamespace, record: recordName(address), problem },
+        'skipped an unreadable release record',
+      );
+    this.watches = DRIVERS.map(
+      (driver) =>
+        new RecordWatch(
+          api,
+          new RecordLoader(api, driver, ledger, { ...options, mayLag: true, onUnreadable }),
+          log,
+        ),
+    );
     this.barriers = this.watches.map((watch) => new Barrier(api, watch, options.guardNamespace));
     this.surrenders = new SurrenderBook(api, options.guardNamespace);
   }
@@ -39,8 +54,12 @@ export class LedgerFeed {
     const startedAt = Date.now();
     for (const watch of this.watches) void watch.run(stopping);
     await Promise.all(this.watches.map((watch) => watch.reach(0n, stopping)));
-    for (let failures = 0; !stopping.aborted && !(await this.catchUp()); failures++) await sleep(backoff(failures), stopping);
-    this.log.info({ releases: this.ledger.records.histories.size, milliseconds: Date.now() - startedAt }, 'the ledger is loaded');
+    for (let failures = 0; !stopping.aborted && !(await this.catchUp()); failures++)
+      await sleep(backoff(failures), stopping);
+    this.log.info(
+      { releases: this.ledger.records.histories.size, milliseconds: Date.now() - startedAt },
+      'the ledger is loaded',
+    );
     void this.sweepSurrenders(stopping);
   }
 
@@ -58,7 +77,11 @@ export class LedgerFeed {
   private async sweepSurrenders(stopping: AbortSignal): Promise<void> {
     while (!stopping.aborted) {
       if (this.isLive) {
-        await this.surrenders.sweep(this.ledger, Date.now()).catch((error) => this.log.warn({ cause: messageOf(error) }, 'could not tidy the surrenders'));
+        await this.surrenders
+          .sweep(this.ledger, Date.now())
+          .catch((error) =>
+            this.log.warn({ cause: messageOf(error) }, 'could not tidy the surrenders'),
+          );
       }
       await sleep(SWEEP_INTERVAL, stopping);
     }

@@ -41,7 +41,11 @@ export class History {
   activities: Activity[] = [];
   release: ReleaseId;
 
-  constructor(readonly driver: Driver, readonly storageNamespace: string, readonly name: string) {
+  constructor(
+    readonly driver: Driver,
+    readonly storageNamespace: string,
+    readonly name: string,
+  ) {
     this.release = releaseId(storageNamespace, name);
   }
 
@@ -58,35 +62,59 @@ export class History {
   }
 
   add(header: RecordHeader): Revision {
-    const revision: Revision = { history: this, header, content: undefined, outdated: false, isRollback: undefined };
-    this.revisions.splice(this.revisions.findLastIndex((other) => other.header.version < header.version) + 1, 0, revision);
+    const revision: Revision = {
+      history: this,
+      header,
+      content: undefined,
+      outdated: false,
+      isRollback: undefined,
+    };
+    this.revisions.splice(
+      this.revisions.findLastIndex((other) => other.header.version < header.version) + 1,
+      0,
+      revision,
+    );
     return revision;
   }
 
   /** Whether a verdict can depend on the revision's content. */
   isRelevant(revision: Revision): boolean {
-    return revision.header.version >= (this.held[0]?.header.version ?? Infinity)
-      || this.activities.some((activity) => activity.revision === revision || activity.sources.includes(revision));
+    return (
+      revision.header.version >= (this.held[0]?.header.version ?? Infinity) ||
+      this.activities.some(
+        (activity) => activity.revision === revision || activity.sources.includes(revision),
+      )
+    );
   }
 
   /** The last few revisions, if the release has just rolled back; none otherwise, so that they are seldom read. */
   rollbackWindow(): Revision[] {
-    return this.held.some((revision) => revision.isRollback) ? this.revisions.slice(-ROLLBACK_WINDOW) : [];
+    return this.held.some((revision) => revision.isRollback)
+      ? this.revisions.slice(-ROLLBACK_WINDOW)
+      : [];
   }
 
   /** Call after any change to the revisions. */
   review(now: number): void {
-    const namespace = this.revisions.findLast((revision) => revision.content?.namespace)?.content?.namespace;
+    const namespace = this.revisions.findLast((revision) => revision.content?.namespace)?.content
+      ?.namespace;
     if (namespace) this.release = releaseId(namespace, this.name);
-    const live = this.revisions.slice(this.revisions.findLastIndex((revision) => revision.header.status === 'uninstalled') + 1);
+    const live = this.revisions.slice(
+      this.revisions.findLastIndex((revision) => revision.header.status === 'uninstalled') + 1,
+    );
     this.base = baseOf(live);
     this.held = live.slice(this.base ? live.indexOf(this.base) : 0);
-    this.activities = live.map((revision, index) => activityOf(revision, live, index, now)).filter((activity) => activity !== undefined);
+    this.activities = live
+      .map((revision, index) => activityOf(revision, live, index, now))
+      .filter((activity) => activity !== undefined);
   }
 }
 
 function baseOf(revisions: Revision[]): Revision | undefined {
-  const wentLive = (status: string) => (revision: Revision): boolean => revision.header.status === status && everDeployed(revision.header);
+  const wentLive =
+    (status: string) =>
+    (revision: Revision): boolean =>
+      revision.header.status === status && everDeployed(revision.header);
   const latest = revisions.at(-1);
   if (latest && wentLive('uninstalling')(latest)) return latest;
   return revisions.findLast(wentLive('deployed')) ?? revisions.findLast(wentLive('superseded'));
@@ -102,11 +130,25 @@ function sourcesOf(operation: Operation, revision: Revision, earlier: Revision[]
   return base.header.status === 'deployed' ? [base] : [...new Set([base, ...previous])];
 }
 
-function activityOf(revision: Revision, live: Revision[], index: number, now: number): Activity | undefined {
+function activityOf(
+  revision: Revision,
+  live: Revision[],
+  index: number,
+  now: number,
+): Activity | undefined {
   const { status, stamp, version, writtenAt } = revision.header;
   let operation = index === live.length - 1 ? operationOf(status) : undefined;
   // Only a record that never deployed keeps its stamp when a rollback relabels it `superseded`.
-  const failed = (status === 'failed' || (status === 'superseded' && stamp?.deployed === false)) && now - writtenAt < DROPS_AFTER_FAILURE;
+  const failed =
+    (status === 'failed' || (status === 'superseded' && stamp?.deployed === false)) &&
+    now - writtenAt < DROPS_AFTER_FAILURE;
   if (failed) operation = stamp?.operation ?? (version === 1 ? 'install' : 'upgrade');
-  return operation && { operation, revision, sources: sourcesOf(operation, revision, live.slice(0, index)), failed };
+  return (
+    operation && {
+      operation,
+      revision,
+      sources: sourcesOf(operation, revision, live.slice(0, index)),
+      failed,
+    }
+  );
 }

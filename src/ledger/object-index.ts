@@ -52,12 +52,14 @@ export class ObjectIndex<Value extends { listed: ObjectRef }> {
 
   /** The values of each object of a kind. */
   *ofKind(kind: string): Generator<Value[]> {
-    for (const names of this.kinds.get(kind)?.values() ?? []) for (const slot of names.values()) yield valuesOf(slot);
+    for (const names of this.kinds.get(kind)?.values() ?? [])
+      for (const slot of names.values()) yield valuesOf(slot);
   }
 
   /** The values of each object in a namespace. */
   *inNamespace(namespace: string): Generator<Value[]> {
-    for (const namespaces of this.kinds.values()) for (const slot of namespaces.get(namespace)?.values() ?? []) yield valuesOf(slot);
+    for (const namespaces of this.kinds.values())
+      for (const slot of namespaces.get(namespace)?.values() ?? []) yield valuesOf(slot);
   }
 
   *all(): Generator<Value[]> {

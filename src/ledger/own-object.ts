@@ -14,12 +14,29 @@ export interface OwnObject {
 }
 
 /** Patches one of the guard's watched objects, and makes it first if it is missing. */
-export async function patchOwnObject(api: Api, { driver, namespace, name }: OwnObject, patch: Partial<KubeObject> | object, timeout: number): Promise<KubeObject> {
+export async function patchOwnObject(
+  api: Api,
+  { driver, namespace, name }: OwnObject,
+  patch: Partial<KubeObject> | object,
+  timeout: number,
+): Promise<KubeObject> {
   const path = resourcePath('v1', driver, namespace, name);
   const labels = { ...OWN_LABELS, owner: OWN_RECORD_OWNER };
   const body = { ...patch, metadata: { ...(patch as Partial<KubeObject>).metadata, labels } };
   const patched = await ignoring([404], mergePatch(api, path, body, { timeout }));
   if (patched) return patched;
-  await ignoring([409], apply(api, path, { apiVersion: 'v1', kind: driver === 'secrets' ? 'Secret' : 'ConfigMap', metadata: { name, labels } }, { timeout }));
+  await ignoring(
+    [409],
+    apply(
+      api,
+      path,
+      {
+        apiVersion: 'v1',
+        kind: driver === 'secrets' ? 'Secret' : 'ConfigMap',
+        metadata: { name, labels },
+      },
+      { timeout },
+    ),
+  );
   return mergePatch(api, path, body, { timeout });
 }

@@ -3,7 +3,14 @@ import type { KubeObject } from '../common/objects';
 import { mapParallel } from '../common/parallel';
 import { type Content, readContent } from '../helm/content';
 import { type ChunkSource, MISSING_CHUNK } from '../helm/payload';
-import { addressOf, type Driver, readHeader, type RecordAddress, type RecordHeader, recordName } from '../helm/record';
+import {
+  addressOf,
+  type Driver,
+  readHeader,
+  type RecordAddress,
+  type RecordHeader,
+  recordName,
+} from '../helm/record';
 import type { Api, WatchEvent } from '../kube/api';
 import { getIfExists, ignoring, listPages, resourcePath } from '../kube/requests';
 import type { History, Revision } from './history';
@@ -41,7 +48,12 @@ export class RecordLoader {
   readonly selector: string;
   private hasStarted = false;
 
-  constructor(private readonly api: Api, readonly driver: Driver, private readonly ledger: Ledger, private readonly options: LoaderOptions) {
+  constructor(
+    private readonly api: Api,
+    readonly driver: Driver,
+    private readonly ledger: Ledger,
+    private readonly options: LoaderOptions,
+  ) {
     this.path = resourcePath('v1', driver, options.namespace);
     this.selector = `owner in (${[...options.recordOwners, OWN_RECORD_OWNER].join(',')})`;
   }
@@ -51,17 +63,28 @@ export class RecordLoader {
     const seen = new Set<Revision | undefined>();
     // At first every deployed record is needed; later, only those that changed or that a broken first load did not get to.
     const isRepeat = this.hasStarted && this.ledger.records.histories.size > 0;
-    const lists: [narrowing: string, whole: boolean][] = isRepeat ? [['', false]] : [[',status=deployed', true], [',status!=deployed', false]];
+    const lists: [narrowing: string, whole: boolean][] = isRepeat
+      ? [['', false]]
+      : [
+          [',status=deployed', true],
+          [',status!=deployed', false],
+        ];
     this.hasStarted = true;
-    const versions = await mapParallel(lists, lists.length, ([narrowing, whole]) => this.list(narrowing, whole, seen));
-    const histories = [...this.ledger.records.histories.values()].filter((history) => history.driver === this.driver);
+    const versions = await mapParallel(lists, lists.length, ([narrowing, whole]) =>
+      this.list(narrowing, whole, seen),
+    );
+    const histories = [...this.ledger.records.histories.values()].filter(
+      (history) => history.driver === this.driver,
+    );
     for (const revision of histories.flatMap((history) => history.revisions)) {
       if (!seen.has(revision)) this.ledger.records.remove(revision.header, Date.now());
     }
     await mapParallel(histories, PARALLEL_READS, (history) => this.complete(history));
     if (this.driver === 'configmaps') {
       const path = resourcePath('v1', 'configmaps', this.options.guardNamespace, SURRENDERS_NAME);
-      this.ledger.surrenders = readSurrenders(await ignoring([403, 404], this.api.call('GET', path)));
+      this.ledger.surrenders = readSurrenders(
+        await ignoring([403, 404], this.api.call('GET', path)),
+      );
     }
     return versions.reduce((oldest, version) => (version < oldest ? version : oldest));
   }
@@ -69,7 +92,11 @@ export class RecordLoader {
   async accept({ type, object }: WatchEvent): Promise<void> {
     const { namespace, name, labels } = object.metadata;
     const address = addressOf(this.driver, namespace, name);
-    if (this.driver === 'configmaps' && name === SURRENDERS_NAME && namespace === this.options.guardNamespace) {
+    if (
+      this.driver === 'configmaps' &&
+      name === SURRENDERS_NAME &&
+      namespace === this.options.guardNamespace
+    ) {
       this.ledger.surrenders = readSurrenders(type === 'DELETED' ? undefined : object);
     } else if (!address) {
       // Chunks are written after their index, which may have been read too early.
@@ -78,13 +105,22 @@ export class RecordLoader {
       if (type !== 'DELETED' && revision?.content?.problem) await this.read(revision);
     } else {
       const header = type === 'DELETED' ? undefined : readHeader(this.driver, object.metadata);
-      const history = header ? await this.put(header, object) : this.ledger.records.remove(address, Date.now());
+      const history = header
+        ? await this.put(header, object)
+        : this.ledger.records.remove(address, Date.now());
       if (history) await this.complete(history);
     }
   }
 
-  private async list(narrowing: string, whole: boolean, seen: Set<Revision | undefined>): Promise<bigint> {
-    const options = { query: { labelSelector: this.selector + narrowing }, metadataOnly: whole ? undefined : 'list' as const };
+  private async list(
+    narrowing: string,
+    whole: boolean,
+    seen: Set<Revision | undefined>,
+  ): Promise<bigint> {
+    const options = {
+      query: { labelSelector: this.selector + narrowing },
+      metadataOnly: whole ? undefined : ('list' as const),
+    };
     const take = async (record: KubeObject): Promise<void> => {
       const header = readHeader(this.driver, record.metadata);
       if (!header) return;
@@ -93,7 +129,12 @@ export class RecordLoader {
     };
     if (this.options.mayLag) return BigInt(await this.api.listCached(this.path, options, take));
     let version = '0';
-    for await (const page of listPages(this.api, this.path, whole ? RECORDS_PER_PAGE : HEADERS_PER_PAGE, options)) {
+    for await (const page of listPages(
+      this.api,
+      this.path,
+      whole ? RECORDS_PER_PAGE : HEADERS_PER_PAGE,
+      options,
+    )) {
       for (const record of page.items) await take(record);
       version = page.metadata.resourceVersion;
     }
@@ -102,14 +143,23 @@ export class RecordLoader {
 
   private async put(header: RecordHeader, record: KubeObject | undefined): Promise<History> {
     const isPast = header.status === 'superseded' || header.status === 'uninstalled';
-    return this.store(header, record && !isPast ? await readContent(header, record, chunksIn(this.api, header.storageNamespace)) : undefined);
+    return this.store(
+      header,
+      record && !isPast
+        ? await readContent(header, record, chunksIn(this.api, header.storageNamespace))
+        : undefined,
+    );
   }
 
   private store(header: RecordHeader, content: Content | undefined): History {
     const known = this.ledger.records.find(header);
     const knownProblem = known?.content?.problem;
     // A rewrite replaces a record's chunks one by one, and leaves its objects as they were.
-    const kept = content?.problem === MISSING_CHUNK && known?.content && !knownProblem && known.header.uid === header.uid;
+    const kept =
+      content?.problem === MISSING_CHUNK &&
+      known?.content &&
+      !knownProblem &&
+      known.header.uid === header.uid;
     const history = this.ledger.records.put(header, kept ? known.content : content, Date.now());
     const problem = history.find(header.version)?.content?.problem;
     if (problem && problem !== knownProblem) this.options.onUnreadable?.(header, problem);
@@ -117,13 +167,22 @@ export class RecordLoader {
   }
 
   private async complete(history: History): Promise<void> {
-    for (let [next] = this.ledger.records.unread(history); next; [next] = this.ledger.records.unread(history)) await this.read(next);
+    for (
+      let [next] = this.ledger.records.unread(history);
+      next;
+      [next] = this.ledger.records.unread(history)
+    )
+      await this.read(next);
   }
 
   /** Takes only the content: the status must change in the order of the events. */
   private async read({ header }: Revision): Promise<void> {
     const record = await getIfExists(this.api, recordPath(header));
-    if (record) this.store(header, await readContent(header, record, chunksIn(this.api, header.storageNamespace)));
+    if (record)
+      this.store(
+        header,
+        await readContent(header, record, chunksIn(this.api, header.storageNamespace)),
+      );
     else this.ledger.records.remove(header, Date.now());
   }
 }

@@ -36,13 +36,15 @@ export class RecordStore {
   /** Without `content`, what was read from the same record stays until it is read again. */
   put(header: RecordHeader, content: Content | undefined, now: number): History {
     const key = historyKey(header);
-    const history = this.histories.get(key) ?? new History(header.driver, header.storageNamespace, header.name);
+    const history =
+      this.histories.get(key) ?? new History(header.driver, header.storageNamespace, header.name);
     this.histories.set(key, history);
     const revision = history.find(header.version) ?? history.add(header);
     const previous = revision.header;
     revision.header = header;
     if (content || previous.uid !== header.uid) this.setContent(revision, content);
-    else if (previous.resourceVersion !== header.resourceVersion) revision.outdated ||= header.status !== 'superseded';
+    else if (previous.resourceVersion !== header.resourceVersion)
+      revision.outdated ||= header.status !== 'superseded';
     this.review(history, now);
     return history;
   }
@@ -62,12 +64,16 @@ export class RecordStore {
   unread(history: History): Revision[] {
     const window = history.rollbackWindow();
     return history.revisions.filter((revision) =>
-      (history.isRelevant(revision) ? !revision.content || revision.outdated : revision.isRollback === undefined && window.includes(revision)));
+      history.isRelevant(revision)
+        ? !revision.content || revision.outdated
+        : revision.isRollback === undefined && window.includes(revision),
+    );
   }
 
   private review(history: History, now: number): void {
     history.review(now);
-    for (const revision of history.revisions) if (revision.content && !history.isRelevant(revision)) this.setContent(revision, undefined);
+    for (const revision of history.revisions)
+      if (revision.content && !history.isRelevant(revision)) this.setContent(revision, undefined);
   }
 
   private setContent(revision: Revision, given: Content | undefined): void {
@@ -76,9 +82,13 @@ export class RecordStore {
     for (const listed of revision.content?.objects ?? []) this.objects.remove(listed, isOwn);
     for (const listed of revision.content?.hooks ?? []) this.hooks.remove(listed, isOwn);
     const others = (this.entries.get(storageNamespace) ?? 0) - sizeOf(revision.content);
-    const content = others + sizeOf(given) > this.maxEntriesPerNamespace
-      ? unreadable(`the records of its namespace list more than ${this.maxEntriesPerNamespace} objects`, given?.namespace)
-      : given;
+    const content =
+      others + sizeOf(given) > this.maxEntriesPerNamespace
+        ? unreadable(
+            `the records of its namespace list more than ${this.maxEntriesPerNamespace} objects`,
+            given?.namespace,
+          )
+        : given;
     if (others + sizeOf(content)) this.entries.set(storageNamespace, others + sizeOf(content));
     else this.entries.delete(storageNamespace);
     revision.content = content;

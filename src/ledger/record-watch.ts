@@ -22,7 +22,11 @@ export class RecordWatch {
   private isWaitingForEvents = false;
   private mustReload = false;
 
-  constructor(private readonly api: Api, readonly loader: RecordLoader, private readonly log: Log) {}
+  constructor(
+    private readonly api: Api,
+    readonly loader: RecordLoader,
+    private readonly log: Log,
+  ) {}
 
   async run(stopping: AbortSignal): Promise<void> {
     stopping.addEventListener('abort', () => this.attempt.abort());
@@ -38,7 +42,10 @@ export class RecordWatch {
         if (hasStatus(error, 410)) this.mustReload = true;
         if (this.attempt.signal.aborted) continue;
         if (this.heardAt > heardAt) failures = 0;
-        this.log.warn({ driver: this.loader.driver, cause: messageOf(error) }, 'lost the watch on release records');
+        this.log.warn(
+          { driver: this.loader.driver, cause: messageOf(error) },
+          'lost the watch on release records',
+        );
         await sleep(backoff(failures++), this.attempt.signal);
       } finally {
         this.isWaitingForEvents = false;
@@ -65,7 +72,11 @@ export class RecordWatch {
 
   /** Drops the connection, unless it is the guard that is behind and not the watch. */
   reconnect(): void {
-    if (this.isWaitingForEvents) this.log.warn({ driver: this.loader.driver, cause: 'the watch stalled: a barrier did not come back' }, 'lost the watch on release records');
+    if (this.isWaitingForEvents)
+      this.log.warn(
+        { driver: this.loader.driver, cause: 'the watch stalled: a barrier did not come back' },
+        'lost the watch on release records',
+      );
     if (this.isWaitingForEvents || !this.isLive) this.attempt.abort();
   }
 
@@ -81,7 +92,10 @@ export class RecordWatch {
       this.mustReload = false;
       const startedAt = Date.now();
       this.advance(await this.loader.load());
-      this.log.info({ driver: this.loader.driver, milliseconds: Date.now() - startedAt }, 'loaded the release records');
+      this.log.info(
+        { driver: this.loader.driver, milliseconds: Date.now() - startedAt },
+        'loaded the release records',
+      );
     }
     const query = { labelSelector: this.loader.selector, resourceVersion: String(this.position) };
     this.isWaitingForEvents = true;

@@ -6,18 +6,30 @@ import type { Ledger } from './ledger';
 import { readSurrenders } from './surrenders';
 
 /** Fills a ledger from Secrets and ConfigMaps that are at hand, with no cluster. Returns how many were records. */
-export async function loadSavedRecords(ledger: Ledger, objects: KubeObject[], now: number): Promise<number> {
+export async function loadSavedRecords(
+  ledger: Ledger,
+  objects: KubeObject[],
+  now: number,
+): Promise<number> {
   const records: [RecordHeader, KubeObject][] = [];
   for (const object of objects) {
     if (object.metadata.name === SURRENDERS_NAME) ledger.surrenders = readSurrenders(object);
-    const header = readHeader(object.kind === 'ConfigMap' ? 'configmaps' : 'secrets', object.metadata);
+    const header = readHeader(
+      object.kind === 'ConfigMap' ? 'configmaps' : 'secrets',
+      object.metadata,
+    );
     if (header) records.push([header, object]);
   }
   // Which contents matter is known only once every status is.
   for (const [header] of records) ledger.records.put(header, undefined, now);
   for (const [header, record] of records) {
     const chunkNamed = (name: string): Promise<KubeObject | undefined> =>
-      Promise.resolve(objects.find(({ metadata }) => metadata.name === name && metadata.namespace === header.storageNamespace));
+      Promise.resolve(
+        objects.find(
+          ({ metadata }) =>
+            metadata.name === name && metadata.namespace === header.storageNamespace,
+        ),
+      );
     ledger.records.put(header, await readContent(header, record, chunkNamed), now);
   }
   return records.length;

@@ -15,13 +15,21 @@ export interface Clock {
   staleAfter: number;
 }
 
-const HOOK_SUFFIX = { install: '-install', upgrade: '-upgrade', rollback: '-rollback', uninstall: '-delete' };
+const HOOK_SUFFIX = {
+  install: '-install',
+  upgrade: '-upgrade',
+  rollback: '-rollback',
+  uninstall: '-delete',
+};
 
 export function isHookOf(hook: ListedHook, operation: Operation): boolean {
   return hook.events.some((event) => event.endsWith(HOOK_SUFFIX[operation]));
 }
 
-export function phaseOf({ failed, revision }: Activity, { now, staleAfter }: Clock): Dropper['phase'] | undefined {
+export function phaseOf(
+  { failed, revision }: Activity,
+  { now, staleAfter }: Clock,
+): Dropper['phase'] | undefined {
   const age = now - revision.header.writtenAt;
   if (failed) return age < DROPS_AFTER_FAILURE ? 'failed' : undefined;
   return age < staleAfter ? 'in-flight' : 'stale';
@@ -40,26 +48,44 @@ function prunes({ operation, revision, sources, failed }: Activity, listings: Li
 }
 
 /** `listings` may include other releases' too. A release that never deployed and failed holds only what bears its marks. */
-export function holds(history: History, listings: Listing[], bearsMarks: boolean, clock: Clock): boolean {
-  const counts = (revision: Revision): boolean => bearsMarks || history.base !== undefined || revision.header.status !== 'failed';
+export function holds(
+  history: History,
+  listings: Listing[],
+  bearsMarks: boolean,
+  clock: Clock,
+): boolean {
+  const counts = (revision: Revision): boolean =>
+    bearsMarks || history.base !== undefined || revision.header.status !== 'failed';
   if (!history.held.some((revision) => lists(listings, revision) && counts(revision))) return false;
   const activity = history.inFlight;
   // If the new revision cannot be read, it may well list the object.
-  const isCertain = activity?.revision.content !== undefined && activity.revision.content.problem === undefined;
+  const isCertain =
+    activity?.revision.content !== undefined && activity.revision.content.problem === undefined;
   return !(isCertain && phaseOf(activity, clock) === 'in-flight' && prunes(activity, listings));
 }
 
 function undoingSince({ revision }: Activity, listings: Listing[]): number | undefined {
-  const headers = listings.map((listing) => listing.revision.header).filter((header) => header.version <= revision.header.version);
-  return headers.some(everDeployed) ? undefined : Math.min(...headers.map((header) => header.createdAt));
+  const headers = listings
+    .map((listing) => listing.revision.header)
+    .filter((header) => header.version <= revision.header.version);
+  return headers.some(everDeployed)
+    ? undefined
+    : Math.min(...headers.map((header) => header.createdAt));
 }
 
-export function droppersIn(history: History, listings: Listing[], hooks: Listing<ListedHook>[], clock: Clock): Dropper[] {
+export function droppersIn(
+  history: History,
+  listings: Listing[],
+  hooks: Listing<ListedHook>[],
+  clock: Clock,
+): Dropper[] {
   const droppers: Dropper[] = [];
   for (const activity of history.activities) {
     const { revision, operation } = activity;
     const phase = phaseOf(activity, clock);
-    const forHook = hooks.some((hook) => hook.revision === revision && isHookOf(hook.listed, operation));
+    const forHook = hooks.some(
+      (hook) => hook.revision === revision && isHookOf(hook.listed, operation),
+    );
     if (!phase || !(forHook || prunes(activity, listings))) continue;
     const own = listings.filter((listing) => listing.revision.history === history);
     droppers.push({
@@ -69,18 +95,27 @@ export function droppersIn(history: History, listings: Listing[], hooks: Listing
       phase,
       forHook,
       undoingSince: forHook ? undefined : undoingSince(activity, own),
-      ownTrackers: [...own, ...hooks.filter((hook) => hook.revision === revision)].flatMap(({ listed }) => listed.trackers ?? []),
+      ownTrackers: [...own, ...hooks.filter((hook) => hook.revision === revision)].flatMap(
+        ({ listed }) => listed.trackers ?? [],
+      ),
     });
   }
   return droppers;
 }
 
 export function hasUnannouncedHook(history: History, hooks: Listing<ListedHook>[]): boolean {
-  return hooks.some(({ revision, listed }) => revision === history.latest && listed.events.some((event) => event === 'test' || event === 'pre-delete'));
+  return hooks.some(
+    ({ revision, listed }) =>
+      revision === history.latest &&
+      listed.events.some((event) => event === 'test' || event === 'pre-delete'),
+  );
 }
 
 /** Whether the release would miss its records: it is neither uninstalled nor on its way there. */
 export function isLive(history: History, clock: Clock): boolean {
   const activity = history.inFlight;
-  return history.held.length > 0 && !(activity?.operation === 'uninstall' && phaseOf(activity, clock) === 'in-flight');
+  return (
+    history.held.length > 0 &&
+    !(activity?.operation === 'uninstall' && phaseOf(activity, clock) === 'in-flight')
+  );
 }

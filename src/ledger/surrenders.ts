@@ -26,17 +26,35 @@ export function readSurrenders(configMap: KubeObject | undefined): Map<string, S
   const surrenders = new Map<string, Surrender>();
   for (const [uid, text] of Object.entries(configMap?.data ?? {})) {
     const stored = parseJson(text);
-    if (!isMapping(stored) || typeof stored.release !== 'string' || !isMapping(stored.object)) continue;
-    surrenders.set(uid, { release: stored.release, object: stored.object as unknown as ObjectRef, at: Date.parse(String(stored.at)) || 0 });
+    if (!isMapping(stored) || typeof stored.release !== 'string' || !isMapping(stored.object))
+      continue;
+    surrenders.set(uid, {
+      release: stored.release,
+      object: stored.object as unknown as ObjectRef,
+      at: Date.parse(String(stored.at)) || 0,
+    });
   }
   return surrenders;
 }
 
 export class SurrenderBook {
-  constructor(private readonly api: Api, private readonly namespace: string) {}
+  constructor(
+    private readonly api: Api,
+    private readonly namespace: string,
+  ) {}
 
-  async note(uid: string, { release, object: { group, kind, namespace, name }, at }: Surrender): Promise<void> {
-    await this.write({ [uid]: JSON.stringify({ v: 1, release, object: { group, kind, namespace, name }, at: new Date(at).toISOString() }) });
+  async note(
+    uid: string,
+    { release, object: { group, kind, namespace, name }, at }: Surrender,
+  ): Promise<void> {
+    await this.write({
+      [uid]: JSON.stringify({
+        v: 1,
+        release,
+        object: { group, kind, namespace, name },
+        at: new Date(at).toISOString(),
+      }),
+    });
   }
 
   async forget(uids: string[]): Promise<void> {
@@ -45,11 +63,19 @@ export class SurrenderBook {
 
   /** Forgets the objects that no release lists any more. */
   async sweep(ledger: Ledger, now: number): Promise<void> {
-    const spent = [...ledger.surrenders].filter(([, { object, at }]) => now - at > KEPT_AFTER_USE && !ledger.records.objects.find(object).length);
+    const spent = [...ledger.surrenders].filter(
+      ([, { object, at }]) =>
+        now - at > KEPT_AFTER_USE && !ledger.records.objects.find(object).length,
+    );
     await this.forget(spent.map(([uid]) => uid));
   }
 
   private async write(data: Record<string, string | null>): Promise<void> {
-    await patchOwnObject(this.api, { driver: 'configmaps', namespace: this.namespace, name: SURRENDERS_NAME }, { data }, WRITE_TIMEOUT);
+    await patchOwnObject(
+      this.api,
+      { driver: 'configmaps', namespace: this.namespace, name: SURRENDERS_NAME },
+      { data },
+      WRITE_TIMEOUT,
+    );
   }
 }

@@ -3,7 +3,14 @@ import { UserError } from '../common/errors';
 import { DISOWNED_FROM, REASON, UNGUARDED_UNTIL } from '../common/names';
 import { describeObject, type ObjectMeta } from '../common/objects';
 import { formatTime, MINUTE } from '../common/time';
-import { MANAGED_BY, ownerOf, RELEASE_NAME, RELEASE_NAMESPACE, type ReleaseId, splitReleaseId } from '../helm/marks';
+import {
+  MANAGED_BY,
+  ownerOf,
+  RELEASE_NAME,
+  RELEASE_NAMESPACE,
+  type ReleaseId,
+  splitReleaseId,
+} from '../helm/marks';
 import { type Api, hasStatus } from '../kube/api';
 import type { LocatedRef } from '../kube/discovery';
 import { mergePatch } from '../kube/requests';
@@ -27,8 +34,12 @@ export type MoveState = { state: 'pending' | 'done' } | { state: 'refused'; why:
 export function stateOf(metadata: ObjectMeta, { from, to }: Move): MoveState {
   const owner = ownerOf(metadata);
   if (owner === from) return { state: 'pending' };
-  if (owner === to && (to !== undefined || metadata.annotations?.[DISOWNED_FROM] === from)) return { state: 'done' };
-  return { state: 'refused', why: owner ? `it belongs to release ${owner}, not ${from}` : 'it has no owner' };
+  if (owner === to && (to !== undefined || metadata.annotations?.[DISOWNED_FROM] === from))
+    return { state: 'done' };
+  return {
+    state: 'refused',
+    why: owner ? `it belongs to release ${owner}, not ${from}` : 'it has no owner',
+  };
 }
 
 function newMarks({ from, to, reason }: Move): object {
@@ -40,7 +51,10 @@ function newMarks({ from, to, reason }: Move): object {
       [RELEASE_NAMESPACE]: target?.namespace ?? null,
       // With no owner at all, nothing else would stop the old release from pruning it.
       [DISOWNED_FROM]: target ? null : from,
-      ...(reason && { [UNGUARDED_UNTIL]: formatTime(Date.now() + OVERRIDE_LIFETIME), [REASON]: OVERRIDE_PREFIX + reason }),
+      ...(reason && {
+        [UNGUARDED_UNTIL]: formatTime(Date.now() + OVERRIDE_LIFETIME),
+        [REASON]: OVERRIDE_PREFIX + reason,
+      }),
     },
   };
 }
@@ -49,7 +63,8 @@ async function mark(api: Api, located: LocatedRef, move: Move): Promise<ObjectMe
   for (let conflicts = 0; ; conflicts++) {
     const { metadata } = await requireLiveObject(api, located);
     const current = stateOf(metadata, move);
-    if (current.state === 'refused') throw new UserError(`${describeObject(located.ref)} changed meanwhile: ${current.why}`);
+    if (current.state === 'refused')
+      throw new UserError(`${describeObject(located.ref)} changed meanwhile: ${current.why}`);
     if (current.state === 'done') return metadata;
     try {
       const patch = { metadata: { ...newMarks(move), resourceVersion: metadata.resourceVersion } };
@@ -64,7 +79,15 @@ export async function moveObject(api: Api, located: LocatedRef, move: Move): Pro
   const metadata = await mark(api, located, move);
   // An override would also let the old release delete the object. This finds one that an interrupted run left, too.
   if (metadata.annotations?.[REASON]?.startsWith(OVERRIDE_PREFIX)) {
-    await mergePatch(api, located.path, { metadata: { annotations: { [UNGUARDED_UNTIL]: null, [REASON]: null } } }, { metadataOnly: 'object' });
+    await mergePatch(
+      api,
+      located.path,
+      { metadata: { annotations: { [UNGUARDED_UNTIL]: null, [REASON]: null } } },
+      { metadataOnly: 'object' },
+    );
   }
-  if (stateOf(metadata, move).state !== 'done') throw new UserError(`the marks of ${describeObject(located.ref)} did not change: an admission webhook put them back`);
+  if (stateOf(metadata, move).state !== 'done')
+    throw new UserError(
+      `the marks of ${describeObject(located.ref)} did not change: an admission webhook put them back`,
+    );
 }

@@ -20,18 +20,39 @@ function show(value: unknown): string {
 }
 
 /** Fills in the defaults. A key with no value counts as absent. */
-function section<Keys extends string>(value: unknown, defaults: Record<Keys, unknown>, key?: string): Record<Keys, unknown> {
-  if (!isMapping(value)) fail(key ?? 'the policy', `must be a mapping of keys to values, not ${show(value)}`);
+function section<Keys extends string>(
+  value: unknown,
+  defaults: Record<Keys, unknown>,
+  key?: string,
+): Record<Keys, unknown> {
+  if (!isMapping(value))
+    fail(key ?? 'the policy', `must be a mapping of keys to values, not ${show(value)}`);
   const known = Object.keys(defaults);
   const unknown = Object.keys(value).find((name) => !known.includes(name));
-  if (unknown !== undefined) fail(key ? `${key}.${unknown}` : unknown, `unknown key. Did you mean "${nearest(unknown, known)}"?`);
-  return { ...defaults, ...Object.fromEntries(Object.entries(value).filter(([, given]) => given !== null)) };
+  if (unknown !== undefined)
+    fail(
+      key ? `${key}.${unknown}` : unknown,
+      `unknown key. Did you mean "${nearest(unknown, known)}"?`,
+    );
+  return {
+    ...defaults,
+    ...Object.fromEntries(Object.entries(value).filter(([, given]) => given !== null)),
+  };
 }
 
-function choice<Choice extends string>(key: string, value: unknown, choices: readonly Choice[]): Choice {
+function choice<Choice extends string>(
+  key: string,
+  value: unknown,
+  choices: readonly Choice[],
+): Choice {
   const word = typeof value === 'string' ? value.trim().toLowerCase() : '';
-  return choices.find((known) => known === word)
-    ?? fail(key, `must be one of ${choices.join(', ')}, not ${show(value)}.${word && didYouMean(word, choices)}`);
+  return (
+    choices.find((known) => known === word) ??
+    fail(
+      key,
+      `must be one of ${choices.join(', ')}, not ${show(value)}.${word && didYouMean(word, choices)}`,
+    )
+  );
 }
 
 function list(key: string, value: unknown): string[] {
@@ -45,12 +66,16 @@ function list(key: string, value: unknown): string[] {
 function exactNames(key: string, value: unknown): string[] {
   const names = list(key, value);
   const pattern = names.find((name) => name.includes('*'));
-  return pattern === undefined ? names : fail(key, `takes exact names, and ${show(pattern)} is a pattern`);
+  return pattern === undefined
+    ? names
+    : fail(key, `takes exact names, and ${show(pattern)} is a pattern`);
 }
 
 function namespaceName(key: string, text: string): string {
   const name = text.trim().toLowerCase();
-  return isNamespaceName(name) ? name : fail(key, `${show(text)} is not the exact name of a namespace`);
+  return isNamespaceName(name)
+    ? name
+    : fail(key, `${show(text)} is not the exact name of a namespace`);
 }
 
 function labelValues(key: string, value: unknown): string[] {
@@ -61,12 +86,21 @@ function labelValues(key: string, value: unknown): string[] {
 }
 
 function namespaceModes(value: unknown): Policy['namespaceModes'] {
-  if (!isMapping(value)) fail('namespaceModes', `must map namespaces to modes, not be ${show(value)}`);
-  return new Map(Object.entries(value).map(([name, mode]) => [namespaceName('namespaceModes', name), choice(`namespaceModes.${name}`, mode, MODES)]));
+  if (!isMapping(value))
+    fail('namespaceModes', `must map namespaces to modes, not be ${show(value)}`);
+  return new Map(
+    Object.entries(value).map(([name, mode]) => [
+      namespaceName('namespaceModes', name),
+      choice(`namespaceModes.${name}`, mode, MODES),
+    ]),
+  );
 }
 
 function duration(key: string, value: unknown): number {
-  return (typeof value === 'string' ? parseDuration(value) : undefined) ?? fail(key, `must be a duration such as 30m or 2h, not ${show(value)}`);
+  return (
+    (typeof value === 'string' ? parseDuration(value) : undefined) ??
+    fail(key, `must be a duration such as 30m or 2h, not ${show(value)}`)
+  );
 }
 
 export function policyFrom(document: unknown): Policy {
@@ -78,11 +112,17 @@ export function policyFrom(document: unknown): Policy {
     exempt: {
       users: exactNames('exempt.users', exempt.users),
       groups: exactNames('exempt.groups', exempt.groups),
-      namespaces: list('exempt.namespaces', exempt.namespaces).map((name) => namespaceName('exempt.namespaces', name)),
+      namespaces: list('exempt.namespaces', exempt.namespaces).map((name) =>
+        namespaceName('exempt.namespaces', name),
+      ),
     },
     refusal: choice('refusal', given.refusal, ['skip', 'fail']),
     directDeletes: choice('directDeletes', given.directDeletes, ['warn', 'allow', 'deny']),
-    finalizerRemoval: choice('finalizerRemoval', given.finalizerRemoval, ['deny', 'restore', 'allow']),
+    finalizerRemoval: choice('finalizerRemoval', given.finalizerRemoval, [
+      'deny',
+      'restore',
+      'allow',
+    ]),
     transfers: choice('transfers', given.transfers, ['allow', 'deny']),
     restoreKeys: matcher(list('restoreKeys', given.restoreKeys)),
     neverRestore: matcher(list('neverRestore', given.neverRestore)),
@@ -96,7 +136,9 @@ export function policyFrom(document: unknown): Policy {
 function loadDocument(text: string): unknown {
   let documents: unknown[];
   try {
-    documents = yaml.loadAll(text, null, { schema: yaml.CORE_SCHEMA }).filter((document) => document !== null);
+    documents = yaml
+      .loadAll(text, null, { schema: yaml.CORE_SCHEMA })
+      .filter((document) => document !== null);
   } catch (error) {
     const { reason, mark } = error as yaml.YAMLException;
     const line = text.split('\n')[mark?.line ?? -1]?.trim() ?? '';
@@ -117,7 +159,9 @@ export function parsePolicy(text: string, source: string): Policy {
 }
 
 /** With no file, the defaults. */
-export async function loadPolicy(path: string | undefined): Promise<{ policy: Policy; text: string }> {
+export async function loadPolicy(
+  path: string | undefined,
+): Promise<{ policy: Policy; text: string }> {
   const text = path === undefined ? '' : await readTextFile(path, MAX_POLICY_MIB);
   return { policy: parsePolicy(text, path ?? 'the defaults'), text };
 }

@@ -40,7 +40,10 @@ export const DEFAULTS = {
   staleAfter: '30m',
   trustedNamespaces: ['*'],
   recordOwners: ['helm', 'operator-controller'],
-  gitOpsUsers: ['system:serviceaccount:argocd:argocd-application-controller', 'system:serviceaccount:flux-system:kustomize-controller'],
+  gitOpsUsers: [
+    'system:serviceaccount:argocd:argocd-application-controller',
+    'system:serviceaccount:flux-system:kustomize-controller',
+  ],
 } satisfies Record<keyof Policy, unknown>;
 
 export function modeIn(policy: Policy, namespace: string): Mode {

@@ -10,11 +10,16 @@ type Part = Html | string | number | readonly Part[];
 function markupOf(part: Part): string {
   if (part instanceof Html) return part.markup;
   if (typeof part === 'object') return part.map(markupOf).join('');
-  return printable(String(part)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+  return printable(String(part)).replace(
+    /[&<>"']/g,
+    (character) => `&#${character.charCodeAt(0)};`,
+  );
 }
 
 export function html(template: TemplateStringsArray, ...parts: Part[]): Html {
-  return new Html(template.map((literal, index) => literal + markupOf(parts[index] ?? '')).join(''));
+  return new Html(
+    template.map((literal, index) => literal + markupOf(parts[index] ?? '')).join(''),
+  );
 }
 
 export function empty(text: string): Html {

@@ -37,10 +37,15 @@ function tiles({ records, findings }: ReportData): Html[] {
     'overrides used': total(records.filter(({ rule }) => rule === 'override')),
     'open findings': findings.length,
   };
-  return Object.entries(counts).map(([label, count]) => html`<div class="tile"><b>${formatCount(count)}</b>${label}</div>`);
+  return Object.entries(counts).map(
+    ([label, count]) => html`<div class="tile"><b>${formatCount(count)}</b>${label}</div>`,
+  );
 }
 
-function ranking(records: DecisionRecord[], nameOf: (record: DecisionRecord) => string | null): Html {
+function ranking(
+  records: DecisionRecord[],
+  nameOf: (record: DecisionRecord) => string | null,
+): Html {
   const counts = new Map<string, number>();
   for (const record of records) {
     const name = nameOf(record);
@@ -53,16 +58,32 @@ function ranking(records: DecisionRecord[], nameOf: (record: DecisionRecord) => 
 }
 
 function findingsTable({ findings, gaps }: ReportData): Html {
-  if (!findings.length) return empty(gaps.length ? 'Nothing was found in what could be looked at.' : 'The scan found nothing.');
-  const rows = findings.map(({ type, message, fix }) => html`<tr><td class="tight">${type}</td><td>${message}</td><td><code>${fix}</code></td></tr>`);
+  if (!findings.length)
+    return empty(
+      gaps.length ? 'Nothing was found in what could be looked at.' : 'The scan found nothing.',
+    );
+  const rows = findings.map(
+    ({ type, message, fix }) =>
+      html`<tr><td class="tight">${type}</td><td>${message}</td><td><code>${fix}</code></td></tr>`,
+  );
   return html`<div class="scroll"><table id="findings"><thead><tr><th>Type</th><th>Finding</th><th>Fix</th></tr></thead><tbody>${rows}</tbody></table></div>`;
 }
 
 function decisionsTable(records: DecisionRecord[]): Html {
   if (!records.length) return empty('No decisions were recorded.');
-  const rows = records.map(({ lastSeen, verdict, count, object, owner, actor, user, rule, message, reason, id }) =>
-    [lastSeen.slice(0, 19).replace('T', ' '), verdict, count, describeObject(object), owner ?? '', actor ?? '', user, `${rule}: ${message}${reason ? `. Reason: ${reason}` : ''} [${id}]`]
-      .map((cell) => (typeof cell === 'string' ? printable(cell) : cell)));
+  const rows = records.map(
+    ({ lastSeen, verdict, count, object, owner, actor, user, rule, message, reason, id }) =>
+      [
+        lastSeen.slice(0, 19).replace('T', ' '),
+        verdict,
+        count,
+        describeObject(object),
+        owner ?? '',
+        actor ?? '',
+        user,
+        `${rule}: ${message}${reason ? `. Reason: ${reason}` : ''} [${id}]`,
+      ].map((cell) => (typeof cell === 'string' ? printable(cell) : cell)),
+  );
   return html`<p class="controls"><input id="search" type="search" aria-label="Filter" placeholder="Filter by user, release, object or id">
 <select id="verdict" aria-label="Verdict"><option value="">every verdict</option>${VERDICTS.map((verdict) => html`<option>${verdict}</option>`)}</select>
 <span id="shown" role="status"></span><button id="previous">Previous</button><button id="next">Next</button></p>

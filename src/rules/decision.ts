@@ -1,12 +1,31 @@
 import type { MetadataField } from '../common/managed-fields';
 
 export const REFUSING_RULES = [
-  'foreign-owner', 'held-by-another', 'disowned', 'gitops-owner', 'contains-held', 'adopted-by-failed',
-  'hook-collision', 'gitops-prune', 'direct-delete', 'finalizer-removal', 'transfer',
+  'foreign-owner',
+  'held-by-another',
+  'disowned',
+  'gitops-owner',
+  'contains-held',
+  'adopted-by-failed',
+  'hook-collision',
+  'gitops-prune',
+  'direct-delete',
+  'finalizer-removal',
+  'transfer',
 ] as const;
 
 /** Rule names appear in logs, records and metrics. docs/decisions.md explains each. */
-export const RULES = [...REFUSING_RULES, 'exempt', 'override', 'override-set', 'own-delete', 'unclaimed', 'restore', 'nothing-lost', 'ledger-behind'] as const;
+export const RULES = [
+  ...REFUSING_RULES,
+  'exempt',
+  'override',
+  'override-set',
+  'own-delete',
+  'unclaimed',
+  'restore',
+  'nothing-lost',
+  'ledger-behind',
+] as const;
 export type Rule = (typeof RULES)[number];
 
 interface Explained {

@@ -18,12 +18,23 @@ function releases(ids: ReleaseId[]): string {
 }
 
 function describeContained(contained: Contained[]): string {
-  const described = contained.map(({ release, object }) => `${object ? describeObject(object) : 'the records'} of release ${release}`);
+  const described = contained.map(
+    ({ release, object }) =>
+      `${object ? describeObject(object) : 'the records'} of release ${release}`,
+  );
   return summarise([...new Set(described)].sort());
 }
 
 function refuse({ request, now }: Deleting, rule: Rule, message: string, advice: string): Refuse {
-  return { action: 'refuse', code: 403, rule, message, advice, command: overrideCommand(request.ref, now), owner: ownerOf(request.oldObject.metadata) };
+  return {
+    action: 'refuse',
+    code: 403,
+    rule,
+    message,
+    advice,
+    command: overrideCommand(request.ref, now),
+    owner: ownerOf(request.oldObject.metadata),
+  };
 }
 
 function allow({ request }: Deleting, rule: Rule, notice: Allow['notice'], message: string): Allow {
@@ -31,9 +42,21 @@ function allow({ request }: Deleting, rule: Rule, notice: Allow['notice'], messa
 }
 
 function byRelease(situation: Deleting, actor: Dropper, owner: ReleaseId | undefined): Decision {
-  const { request: { ref, oldObject: { metadata } }, claims, policy } = situation;
+  const {
+    request: {
+      ref,
+      oldObject: { metadata },
+    },
+    claims,
+    policy,
+  } = situation;
   const keep = (rule: Rule, why: string, advice: string): Refuse => ({
-    ...refuse(situation, rule, `release ${actor.release} may not delete ${describeObject(ref)}: ${why}`, actor.forHook ? 'Rename the hook' : advice),
+    ...refuse(
+      situation,
+      rule,
+      `release ${actor.release} may not delete ${describeObject(ref)}: ${why}`,
+      actor.forHook ? 'Rename the hook' : advice,
+    ),
     // Helm skips a 404 and finishes, where a 403 wedges the release. But it would wait for a hook's
     // object to vanish, and a stale actor may really be a person with kubectl.
     code: policy.refusal === 'skip' && !actor.forHook && actor.phase !== 'stale' ? 404 : 403,
@@ -41,36 +64,89 @@ function byRelease(situation: Deleting, actor: Dropper, owner: ReleaseId | undef
   });
 
   const givenUp = claims.surrenderedBy === owner && !claims.holders.includes(owner ?? '');
-  if (owner && owner !== actor.release && !givenUp) return keep('foreign-owner', `release ${owner} owns it`, 'If it has moved on purpose, all is well');
+  if (owner && owner !== actor.release && !givenUp)
+    return keep(
+      'foreign-owner',
+      `release ${owner} owns it`,
+      'If it has moved on purpose, all is well',
+    );
 
   const otherHolders = claims.holders.filter((holder) => holder !== actor.release);
   if (otherHolders.length) {
-    return { ...keep('held-by-another', `it is held by ${releases(otherHolders)}`, 'It goes when its last holder drops it'), surrender: owner === actor.release };
+    return {
+      ...keep(
+        'held-by-another',
+        `it is held by ${releases(otherHolders)}`,
+        'It goes when its last holder drops it',
+      ),
+      surrender: owner === actor.release,
+    };
   }
 
-  if (metadata.annotations?.[DISOWNED_FROM] === actor.release) return keep('disowned', 'it was handed out of Helm', 'Delete it with kubectl if it is not needed');
+  if (metadata.annotations?.[DISOWNED_FROM] === actor.release)
+    return keep(
+      'disowned',
+      'it was handed out of Helm',
+      'Delete it with kubectl if it is not needed',
+    );
 
   const tracker = trackersOf(metadata, ref).find((id) => !actor.ownTrackers.includes(id));
   if (tracker) {
-    return { ...keep('gitops-owner', `${describeOwner(tracker)} has taken it over`, 'If that is not so, remove its tracking marks'), owner: tracker };
+    return {
+      ...keep(
+        'gitops-owner',
+        `${describeOwner(tracker)} has taken it over`,
+        'If that is not so, remove its tracking marks',
+      ),
+      owner: tracker,
+    };
   }
 
-  const atRisk = claims.contained.filter(({ release, object }) => !object || release !== actor.release);
-  if (atRisk.length) return keep('contains-held', `that would destroy ${describeContained(atRisk)}`, 'Move or uninstall those first');
+  const atRisk = claims.contained.filter(
+    ({ release, object }) => !object || release !== actor.release,
+  );
+  if (atRisk.length)
+    return keep(
+      'contains-held',
+      `that would destroy ${describeContained(atRisk)}`,
+      'Move or uninstall those first',
+    );
 
-  if (actor.undoingSince !== undefined && Date.parse(metadata.creationTimestamp ?? '') < actor.undoingSince) {
-    return keep('adopted-by-failed', 'it is older than the failed revision that adopted it', 'Mend the release and run it again');
+  if (
+    actor.undoingSince !== undefined &&
+    Date.parse(metadata.creationTimestamp ?? '') < actor.undoingSince
+  ) {
+    return keep(
+      'adopted-by-failed',
+      'it is older than the failed revision that adopted it',
+      'Mend the release and run it again',
+    );
   }
 
   const routine = actor.phase === 'in-flight' && actor.release === owner;
-  return { action: 'allow', notice: 'logged', rule: 'own-delete', message: 'a release deleted its own object', owner, actor: actor.release, routine };
+  return {
+    action: 'allow',
+    notice: 'logged',
+    rule: 'own-delete',
+    message: 'a release deleted its own object',
+    owner,
+    actor: actor.release,
+    routine,
+  };
 }
 
 function byAnyoneElse(situation: Deleting, owner: ReleaseId | undefined): Decision {
-  const { request: { ref, user, oldObject }, claims: { holders, contained, unannouncedHooks }, policy } = situation;
+  const {
+    request: { ref, user, oldObject },
+    claims: { holders, contained, unannouncedHooks },
+    policy,
+  } = situation;
   const object = describeObject(ref);
 
-  const hookOf = owner && holders.includes(owner) ? unannouncedHooks.find((release) => release !== owner) : undefined;
+  const hookOf =
+    owner && holders.includes(owner)
+      ? unannouncedHooks.find((release) => release !== owner)
+      : undefined;
   if (hookOf) {
     const message = `${object} belongs to release ${owner}, and release ${hookOf} has a test or pre-delete hook by its name`;
     return { ...refuse(situation, 'hook-collision', message, 'Rename the hook'), actor: hookOf };
@@ -79,24 +155,48 @@ function byAnyoneElse(situation: Deleting, owner: ReleaseId | undefined): Decisi
   if (holders.length && policy.gitOpsUsers(user)) {
     const [tracker] = trackersOf(oldObject.metadata, ref);
     const message = `${tracker ? describeOwner(tracker) : 'a GitOps controller'} may not prune ${object}: it is held by ${releases(holders)}`;
-    return { ...refuse(situation, 'gitops-prune', message, 'Remove its tracking marks to finish the move'), actor: tracker };
+    return {
+      ...refuse(situation, 'gitops-prune', message, 'Remove its tracking marks to finish the move'),
+      actor: tracker,
+    };
   }
 
   if (holders.length || contained.length) {
-    const message = holders.length ? `${object} is held by ${releases(holders)}` : `deleting ${object} destroys ${describeContained(contained)}`;
-    if (policy.directDeletes === 'deny') return refuse(situation, 'direct-delete', message, 'Remove it through Helm');
-    return allow(situation, 'direct-delete', policy.directDeletes === 'warn' ? 'warned' : 'recorded', message);
+    const message = holders.length
+      ? `${object} is held by ${releases(holders)}`
+      : `deleting ${object} destroys ${describeContained(contained)}`;
+    if (policy.directDeletes === 'deny')
+      return refuse(situation, 'direct-delete', message, 'Remove it through Helm');
+    return allow(
+      situation,
+      'direct-delete',
+      policy.directDeletes === 'warn' ? 'warned' : 'recorded',
+      message,
+    );
   }
 
   return allow(situation, 'unclaimed', 'silent', 'no release holds the object');
 }
 
 export function decideDelete(situation: Deleting): Decision {
-  const { request: { ref, user, oldObject: { metadata } }, claims, now } = situation;
+  const {
+    request: {
+      ref,
+      user,
+      oldObject: { metadata },
+    },
+    claims,
+    now,
+  } = situation;
   const owner = ownerOf(metadata);
 
-  const isControllersOwn = !owner && hasController(metadata) && !isContainer(ref) && metadata.annotations?.[DISOWNED_FROM] === undefined;
-  if (isExempt(situation) || metadata.deletionTimestamp || isControllersOwn) return allow(situation, 'exempt', 'silent', 'the request is exempt');
+  const isControllersOwn =
+    !owner &&
+    hasController(metadata) &&
+    !isContainer(ref) &&
+    metadata.annotations?.[DISOWNED_FROM] === undefined;
+  if (isExempt(situation) || metadata.deletionTimestamp || isControllersOwn)
+    return allow(situation, 'exempt', 'silent', 'the request is exempt');
 
   const actor = findActor(claims, user, owner);
   const override = activeOverride(metadata, now);

@@ -17,7 +17,17 @@ type Fate = 'restore' | 'refuse' | 'record' | 'allow';
 /** The object without its finalizers and the bookkeeping that changes along with them. */
 function substance(object: KubeObject): object {
   const annotations = { ...object.metadata.annotations, [LAST_APPLIED]: '' };
-  return { ...object, metadata: { ...object.metadata, annotations, finalizers: null, managedFields: null, resourceVersion: null, generation: null } };
+  return {
+    ...object,
+    metadata: {
+      ...object.metadata,
+      annotations,
+      finalizers: null,
+      managedFields: null,
+      resourceVersion: null,
+      generation: null,
+    },
+  };
 }
 
 function fateOf(write: Write, field: MetadataField, isOnlyChange: () => boolean): Fate {
@@ -35,28 +45,59 @@ function fateOf(write: Write, field: MetadataField, isOnlyChange: () => boolean)
   if (isOwn || isExcepted || isTerminating) return 'record';
   if (!isOnlyChange()) return 'restore';
   if (!write.claims.holders.length) return 'record';
-  return ({ deny: 'refuse', restore: 'restore', allow: 'record' } as const)[policy.finalizerRemoval];
+  return ({ deny: 'refuse', restore: 'restore', allow: 'record' } as const)[
+    policy.finalizerRemoval
+  ];
 }
 
 function removal(write: Write, names: string[], refused: boolean): Allow | Refuse {
-  const { request: { ref }, claims, owner, writer, now } = write;
+  const {
+    request: { ref },
+    claims,
+    owner,
+    writer,
+    now,
+  } = write;
   const what = `finalizer ${summarise(names)} from ${describeObject(ref)}`;
-  if (!refused) return { action: 'allow', notice: 'recorded', rule: 'finalizer-removal', message: `${writer} removed ${what}`, owner };
+  if (!refused)
+    return {
+      action: 'allow',
+      notice: 'recorded',
+      rule: 'finalizer-removal',
+      message: `${writer} removed ${what}`,
+      owner,
+    };
   const message = `${writer} may not remove ${what}: another controller set it, and release ${summarise(claims.holders)} holds the object`;
-  return { action: 'refuse', code: 403, rule: 'finalizer-removal', message, advice: 'Let its controller remove it', command: overrideCommand(ref, now), owner };
+  return {
+    action: 'refuse',
+    code: 403,
+    rule: 'finalizer-removal',
+    message,
+    advice: 'Let its controller remove it',
+    command: overrideCommand(ref, now),
+    owner,
+  };
 }
 
-export function judgeFinalizers(write: Write): { restore: MetadataField[]; removal: Allow | Refuse | undefined } {
+export function judgeFinalizers(write: Write): {
+  restore: MetadataField[];
+  removal: Allow | Refuse | undefined;
+} {
   const { request, before, after } = write;
   const kept = new Set(after.finalizers);
   let onlyChange: boolean | undefined;
-  const isOnlyChange = (): boolean => (onlyChange ??=
-    [...kept].every((finalizer) => before.finalizers?.includes(finalizer)) && isDeepStrictEqual(substance(request.oldObject), substance(request.object)));
+  const isOnlyChange = (): boolean =>
+    (onlyChange ??=
+      [...kept].every((finalizer) => before.finalizers?.includes(finalizer)) &&
+      isDeepStrictEqual(substance(request.oldObject), substance(request.object)));
   const fates: Record<Fate, MetadataField[]> = { restore: [], refuse: [], record: [], allow: [] };
   for (const key of new Set(before.finalizers)) {
     const field: MetadataField = { section: 'finalizers', key };
     if (!kept.has(key)) fates[fateOf(write, field, isOnlyChange)].push(field);
   }
   const deliberate = (fates.refuse.length ? fates.refuse : fates.record).map((field) => field.key);
-  return { restore: fates.restore, removal: deliberate.length ? removal(write, deliberate, fates.refuse.length > 0) : undefined };
+  return {
+    restore: fates.restore,
+    removal: deliberate.length ? removal(write, deliberate, fates.refuse.length > 0) : undefined,
+  };
 }

@@ -10,10 +10,18 @@ const NEVER_BY_PATTERN = new Set([RELEASE_NAME, RELEASE_NAMESPACE, UNGUARDED_UNT
 export function keysToRestore(write: Write): MetadataField[] {
   const { before, after, policy } = write;
   if (!write.isRebuild) return [];
-  const isMark = (key: string): boolean => NEVER_BY_PATTERN.has(key) || (key === MANAGED_BY && write.owner !== undefined && before.labels?.[key] === 'Helm');
+  const isMark = (key: string): boolean =>
+    NEVER_BY_PATTERN.has(key) ||
+    (key === MANAGED_BY && write.owner !== undefined && before.labels?.[key] === 'Helm');
   return (['labels', 'annotations'] as const).flatMap((section) =>
     Object.keys(before[section] ?? {})
-      .filter((key) => !Object.hasOwn(after[section] ?? {}, key) && !isMark(key) && (key === DISOWNED_FROM || policy.restoreKeys(key)))
+      .filter(
+        (key) =>
+          !Object.hasOwn(after[section] ?? {}, key) &&
+          !isMark(key) &&
+          (key === DISOWNED_FROM || policy.restoreKeys(key)),
+      )
       .map((key): MetadataField => ({ section, key }))
-      .filter((field) => !writerManages(write, field)));
+      .filter((field) => !writerManages(write, field)),
+  );
 }

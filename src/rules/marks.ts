@@ -7,9 +7,14 @@ import { ownerHolds, type Write } from './write';
 export function lostMarks(before: ObjectMeta, after: ObjectMeta): MetadataField[] {
   if (!ownerOf(before)) return [];
   // Half of a new owner is no owner. Completing it would invent a transfer, so both halves go back.
-  const annotations = ownerOf(after) ? [] : [RELEASE_NAME, RELEASE_NAMESPACE].filter((key) => after.annotations?.[key] !== before.annotations?.[key]);
+  const annotations = ownerOf(after)
+    ? []
+    : [RELEASE_NAME, RELEASE_NAMESPACE].filter(
+        (key) => after.annotations?.[key] !== before.annotations?.[key],
+      );
   const lost = annotations.map((key): MetadataField => ({ section: 'annotations', key }));
-  if (before.labels?.[MANAGED_BY] === 'Helm' && after.labels?.[MANAGED_BY] === undefined) lost.push({ section: 'labels', key: MANAGED_BY });
+  if (before.labels?.[MANAGED_BY] === 'Helm' && after.labels?.[MANAGED_BY] === undefined)
+    lost.push({ section: 'labels', key: MANAGED_BY });
   return lost;
 }
 

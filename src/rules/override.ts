@@ -37,16 +37,43 @@ export function overrideCommand(ref: ObjectRef, now: number): string {
   return `kubectl annotate ${kubectlTarget(ref)} --overwrite ${UNGUARDED_UNTIL}=${formatTime(now + HOUR)} ${REASON}='say why'`;
 }
 
-export function overrideUsed(ref: ObjectRef, metadata: ObjectMeta, { until, reason }: Override): Allow {
+export function overrideUsed(
+  ref: ObjectRef,
+  metadata: ObjectMeta,
+  { until, reason }: Override,
+): Allow {
   const message = `${describeObject(ref)} is unguarded until ${formatTime(until)}`;
-  return { action: 'allow', notice: 'recorded', rule: 'override', message, reason, owner: ownerOf(metadata) };
+  return {
+    action: 'allow',
+    notice: 'recorded',
+    rule: 'override',
+    message,
+    reason,
+    owner: ownerOf(metadata),
+  };
 }
 
 /** Setting an override is recorded; one that will not work also gets a warning that says why. */
-export function overrideSet({ request: { ref, object, oldObject }, now }: Situation<UpdateRequest>): Allow | undefined {
+export function overrideSet({
+  request: { ref, object, oldObject },
+  now,
+}: Situation<UpdateRequest>): Allow | undefined {
   const override = readOverride(object.metadata, now);
-  if (!override || object.metadata.annotations?.[UNGUARDED_UNTIL] === oldObject.metadata.annotations?.[UNGUARDED_UNTIL]) return undefined;
-  if ('until' in override) return { ...overrideUsed(ref, oldObject.metadata, override), rule: 'override-set' };
+  if (
+    !override ||
+    object.metadata.annotations?.[UNGUARDED_UNTIL] ===
+      oldObject.metadata.annotations?.[UNGUARDED_UNTIL]
+  )
+    return undefined;
+  if ('until' in override)
+    return { ...overrideUsed(ref, oldObject.metadata, override), rule: 'override-set' };
   const message = `the override on ${describeObject(ref)} has no effect: its time ${override.flaw}`;
-  return { action: 'allow', notice: 'warned', rule: 'override-set', message, reason: reasonIn(object.metadata), owner: ownerOf(oldObject.metadata) };
+  return {
+    action: 'allow',
+    notice: 'warned',
+    rule: 'override-set',
+    message,
+    reason: reasonIn(object.metadata),
+    owner: ownerOf(oldObject.metadata),
+  };
 }

@@ -5,7 +5,12 @@ import { everDeployed, operationOf } from '../helm/record';
 import { readStamp, type Stamp } from '../helm/stamp';
 
 /** The stamp that the record should bear after this write, whatever the client sent. */
-export function stampFor(record: KubeObject, oldRecord: KubeObject | undefined, user: string, now: number): Stamp | undefined {
+export function stampFor(
+  record: KubeObject,
+  oldRecord: KubeObject | undefined,
+  user: string,
+  now: number,
+): Stamp | undefined {
   const status = record.metadata.labels?.status;
   const oldStatus = oldRecord?.metadata.labels?.status;
   const oldStamp = oldRecord && readStamp(oldRecord.metadata);
@@ -13,7 +18,12 @@ export function stampFor(record: KubeObject, oldRecord: KubeObject | undefined, 
   if (status === 'superseded') return oldStamp?.deployed === false ? oldStamp : undefined;
   if (status !== 'failed' && !operationOf(status)) return undefined;
   // A label, a backup tool or a storage migration is not the one at work.
-  if (oldRecord && isDeepStrictEqual(oldRecord.data, record.data) && (oldStamp || status === oldStatus)) return oldStamp;
+  if (
+    oldRecord &&
+    isDeepStrictEqual(oldRecord.data, record.data) &&
+    (oldStamp || status === oldStatus)
+  )
+    return oldStamp;
   return {
     user,
     at: now,

@@ -5,7 +5,8 @@ import { ownerOf, type ReleaseId } from '../helm/marks';
 import type { Situation, UpdateRequest } from './request';
 
 /** Field managers that write on others' behalf, so that being a field's manager says little about intent. */
-const GENERAL_CLIENT = /^(kubectl(-.*)?|helm(\d.*|\.exe)?|(helm|kustomize)-controller|argocd(-.*)?|(hashicorp|terraform|opentofu)([-_ ].*)?)$/i;
+const GENERAL_CLIENT =
+  /^(kubectl(-.*)?|helm(\d.*|\.exe)?|(helm|kustomize)-controller|argocd(-.*)?|(hashicorp|terraform|opentofu)([-_ ].*)?)$/i;
 
 export interface Write extends Situation<UpdateRequest> {
   before: ObjectMeta;
@@ -30,10 +31,17 @@ function hasNewField(fields: FieldSet, known: FieldSet | undefined): boolean {
   return false;
 }
 
-function inferWriter(before: ManagedFieldsEntry[], after: ManagedFieldsEntry[]): string | undefined {
+function inferWriter(
+  before: ManagedFieldsEntry[],
+  after: ManagedFieldsEntry[],
+): string | undefined {
   const advanced = after.filter((entry) => {
     const earlier = before.find((other) => isSameEntry(entry, other));
-    return !earlier || (entry.time ?? '') > (earlier.time ?? '') || hasNewField(entry.fieldsV1 ?? {}, earlier.fieldsV1);
+    return (
+      !earlier ||
+      (entry.time ?? '') > (earlier.time ?? '') ||
+      hasNewField(entry.fieldsV1 ?? {}, earlier.fieldsV1)
+    );
   });
   const managers = new Set(advanced.map((entry) => entry.manager));
   return managers.size === 1 ? advanced[0]?.manager : undefined;
@@ -43,9 +51,17 @@ export function describeWrite(situation: Situation<UpdateRequest>): Write {
   const { request, claims, policy, guardNamespace, now } = situation;
   const before = request.oldObject.metadata;
   const after = request.object.metadata;
-  const writer = request.fieldManager || inferWriter(before.managedFields ?? [], after.managedFields ?? []);
+  const writer =
+    request.fieldManager || inferWriter(before.managedFields ?? [], after.managedFields ?? []);
   return {
-    request, claims, policy, guardNamespace, now, before, after, writer,
+    request,
+    claims,
+    policy,
+    guardNamespace,
+    now,
+    before,
+    after,
+    writer,
     owner: ownerOf(before),
     isRebuild: !after.creationTimestamp,
     isTerminating: Boolean(before.deletionTimestamp),

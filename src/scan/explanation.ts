@@ -22,7 +22,12 @@ export interface Explanation {
   deletes: ({ by: string | null } & Pick<AuditEntry, 'verdict' | 'rule' | 'code' | 'message'>)[];
 }
 
-export function explainObject(knowledge: FullKnowledge, ref: ObjectRef, object: KubeObject, now: number): Explanation {
+export function explainObject(
+  knowledge: FullKnowledge,
+  ref: ObjectRef,
+  object: KubeObject,
+  now: number,
+): Explanation {
   const { metadata } = object;
   const { holders, droppers, surrenderedBy } = knowledge.ledger.claims(ref, object, now);
   const owner = ownerOf(metadata);
@@ -35,11 +40,22 @@ export function explainObject(knowledge: FullKnowledge, ref: ObjectRef, object: 
     trackers: trackersOf(metadata, ref),
     holders,
     dropping,
-    finalizers: (metadata.finalizers ?? []).map((name) => ({ name, managers: managersOf(metadata, { section: 'finalizers', key: name }) })),
+    finalizers: (metadata.finalizers ?? []).map((name) => ({
+      name,
+      managers: managersOf(metadata, { section: 'finalizers', key: name }),
+    })),
     override: override ? { until: formatTime(override.until), reason: override.reason } : null,
-    deletes: [...new Set([owner, ...holders, ...dropping].filter(Boolean)), undefined].map((release) => {
-      const { verdict, rule, code, message } = judgeDeleteBy(knowledge, release, ref, object, now);
-      return { by: release ?? null, verdict, rule, code, message };
-    }),
+    deletes: [...new Set([owner, ...holders, ...dropping].filter(Boolean)), undefined].map(
+      (release) => {
+        const { verdict, rule, code, message } = judgeDeleteBy(
+          knowledge,
+          release,
+          ref,
+          object,
+          now,
+        );
+        return { by: release ?? null, verdict, rule, code, message };
+      },
+    ),
   };
 }

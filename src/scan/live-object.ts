@@ -5,7 +5,10 @@ import type { LocatedRef } from '../kube/discovery';
 import { getIfExists } from '../kube/requests';
 
 /** Metadata alone, but for a CRD, whose spec names the kind that would go with it. */
-export function readLiveObject(api: Api, { ref, path }: LocatedRef): Promise<KubeObject | undefined> {
+export function readLiveObject(
+  api: Api,
+  { ref, path }: LocatedRef,
+): Promise<KubeObject | undefined> {
   return getIfExists(api, path, isCrd(ref) ? {} : { metadataOnly: 'object' });
 }
 

@@ -19,38 +19,77 @@ export interface ScanResult {
 function unservedKinds(ledger: Ledger, discovery: Discovery): Finding[] {
   return [...ledger.records.histories.values()].flatMap((history): Finding[] => {
     const listed = (history.base ?? history.held.at(-1))?.content?.objects ?? [];
-    const retired = new Set(listed.filter(({ apiVersion, kind }) => discovery.isRetired(apiVersion, kind)).map(({ apiVersion, kind }) => `${apiVersion} ${kind}`));
+    const retired = new Set(
+      listed
+        .filter(({ apiVersion, kind }) => discovery.isRetired(apiVersion, kind))
+        .map(({ apiVersion, kind }) => `${apiVersion} ${kind}`),
+    );
     if (!retired.size) return [];
     const message = `release ${history.release} lists ${summarise([...retired])}, which the cluster no longer serves`;
-    return [{ type: 'unserved-kind', object: null, releases: [history.release], message, fix: `${helmCommand(history, 'mapkubeapis')}  # a Helm plugin; or install the missing CRD again` }];
+    return [
+      {
+        type: 'unserved-kind',
+        object: null,
+        releases: [history.release],
+        message,
+        fix: `${helmCommand(history, 'mapkubeapis')}  # a Helm plugin; or install the missing CRD again`,
+      },
+    ];
   });
 }
 
 /** One list of metadata per kind, whatever the number of releases. */
-export async function scan(api: Api, ledger: Ledger, discovery: Discovery, namespace: string | undefined, onProgress: (text: string) => void): Promise<ScanResult> {
+export async function scan(
+  api: Api,
+  ledger: Ledger,
+  discovery: Discovery,
+  namespace: string | undefined,
+  onProgress: (text: string) => void,
+): Promise<ScanResult> {
   const findings = [...releaseFindings(ledger, Date.now()), ...unservedKinds(ledger, discovery)];
-  const types = [...discovery.types.values()].filter((type) => type.listable && !isLeaseOrEvent(type));
+  const types = [...discovery.types.values()].filter(
+    (type) => type.listable && !isLeaseOrEvent(type),
+  );
   const forbidden: string[] = [];
   const gaps = discovery.unavailable.map((apiVersion) => `the API ${apiVersion} is not answering`);
   let done = 0;
   await mapParallel(types, 4, async (type) => {
     try {
-      for await (const page of listPages(api, resourcePath(type.apiVersion, type.plural, type.namespaced ? namespace : undefined), 500, { metadataOnly: 'list' })) {
+      for await (const page of listPages(
+        api,
+        resourcePath(type.apiVersion, type.plural, type.namespaced ? namespace : undefined),
+        500,
+        { metadataOnly: 'list' },
+      )) {
         for (const object of page.items) {
-          findings.push(...objectFindings(ledger, locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '').ref, object, Date.now()));
+          findings.push(
+            ...objectFindings(
+              ledger,
+              locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '').ref,
+              object,
+              Date.now(),
+            ),
+          );
         }
       }
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       // In a scan of one namespace, a tenant is not expected to see the cluster's objects.
-      if (error.status === 403 && (type.namespaced || !namespace)) forbidden.push(qualifiedKind(type));
-      else if (error.status !== 403 && error.status !== 404) gaps.push(`${qualifiedKind(type)} could not be listed: ${error.message}`);
+      if (error.status === 403 && (type.namespaced || !namespace))
+        forbidden.push(qualifiedKind(type));
+      else if (error.status !== 403 && error.status !== 404)
+        gaps.push(`${qualifiedKind(type)} could not be listed: ${error.message}`);
     }
     onProgress(`Listed ${++done} of ${types.length} kinds`);
   });
-  if (forbidden.length) gaps.push(`you lack the permission to list ${summarise(forbidden.sort(), 5)}`);
+  if (forbidden.length)
+    gaps.push(`you lack the permission to list ${summarise(forbidden.sort(), 5)}`);
   return {
-    findings: findings.filter((finding) => !namespace || concernsNamespace(finding, namespace)).sort((left, right) => `${left.type} ${left.message}`.localeCompare(`${right.type} ${right.message}`)),
+    findings: findings
+      .filter((finding) => !namespace || concernsNamespace(finding, namespace))
+      .sort((left, right) =>
+        `${left.type} ${left.message}`.localeCompare(`${right.type} ${right.message}`),
+      ),
     gaps,
   };
 }

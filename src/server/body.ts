@@ -9,7 +9,10 @@ export const MAX_BUFFERED_MIB = 64;
 const ALWAYS_ADMITTED = 64 * 1024;
 
 export class HttpError extends Error {
-  constructor(readonly status: number, message: string) {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
     super(message);
   }
 }
@@ -18,7 +21,8 @@ export type Body = Buffer | HttpError;
 
 export function parseBody(body: Body): unknown {
   if (body instanceof HttpError) throw body;
-  if (hasTooManyValues(body)) throw new HttpError(413, `the review has more than ${MAX_JSON_VALUES} JSON values`);
+  if (hasTooManyValues(body))
+    throw new HttpError(413, `the review has more than ${MAX_JSON_VALUES} JSON values`);
   const parsed = parseJson(body.toString());
   if (parsed === undefined) throw new HttpError(400, 'the body is not JSON');
   return parsed;
@@ -40,7 +44,14 @@ export class BodyReader {
     // The rest of the body is read and dropped: closing now could cost the client the answer.
     const refuse = (status: 413 | 429): void => {
       release();
-      done(new HttpError(status, status === 413 ? `the review is larger than ${MAX_BODY_MIB} MiB` : 'too many large reviews are arriving at once'));
+      done(
+        new HttpError(
+          status,
+          status === 413
+            ? `the review is larger than ${MAX_BODY_MIB} MiB`
+            : 'too many large reviews are arriving at once',
+        ),
+      );
     };
     request.on('data', (chunk: Buffer) => {
       if (!chunks) return;

@@ -12,8 +12,17 @@ export function healthServer(parts: HealthParts): Server {
   app.get('/healthz', (_request, response) => void response.type('text').send('ok\n'));
   app.get('/readyz', (_request, response) => {
     const cause = parts.unreadyBecause();
-    response.status(cause ? 503 : 200).type('text').send(`${cause ?? 'ok'}\n`);
+    response
+      .status(cause ? 503 : 200)
+      .type('text')
+      .send(`${cause ?? 'ok'}\n`);
   });
-  app.get('/metrics', async (_request, response) => void response.set('content-type', parts.metrics.contentType).end(await parts.metrics.metrics()));
+  app.get(
+    '/metrics',
+    async (_request, response) =>
+      void response
+        .set('content-type', parts.metrics.contentType)
+        .end(await parts.metrics.metrics()),
+  );
   return createServer(app);
 }

@@ -32,7 +32,10 @@ interface Answer {
 }
 
 function reviewed(response: AdmissionResponse): Answer {
-  return { status: 200, json: `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":${JSON.stringify(response)}}` };
+  return {
+    status: 200,
+    json: `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":${JSON.stringify(response)}}`,
+  };
 }
 
 function failed(status: number, error: string): Answer {
@@ -53,8 +56,15 @@ class Dispatcher {
   }
 
   send(response: ServerResponse, { status, json }: Answer): void {
-    const headers = ['content-type', 'application/json', 'content-length', String(Buffer.byteLength(json))];
-    response.writeHead(status, this.parts.isDraining() ? [...headers, 'connection', 'close'] : headers).end(json);
+    const headers = [
+      'content-type',
+      'application/json',
+      'content-length',
+      String(Buffer.byteLength(json)),
+    ];
+    response
+      .writeHead(status, this.parts.isDraining() ? [...headers, 'connection', 'close'] : headers)
+      .end(json);
   }
 
   private run(): void {
@@ -69,7 +79,9 @@ class Dispatcher {
   private judge({ route, body }: Call): Answer | Promise<Answer> {
     try {
       const result = this.parts.handlers[route](parseReview(parseBody(body)));
-      return result instanceof Promise ? result.then(reviewed).catch((error: unknown) => this.explain(route, error)) : reviewed(result);
+      return result instanceof Promise
+        ? result.then(reviewed).catch((error: unknown) => this.explain(route, error))
+        : reviewed(result);
     } catch (error) {
       return this.explain(route, error);
     }
@@ -79,7 +91,10 @@ class Dispatcher {
   private explain(route: Route, error: unknown): Answer {
     if (error instanceof HttpError) return failed(error.status, error.message);
     if (error instanceof MalformedReview) return failed(400, error.message);
-    this.parts.log.error({ route, cause: messageOf(error), stack: (error as Error).stack }, 'could not judge a request');
+    this.parts.log.error(
+      { route, cause: messageOf(error), stack: (error as Error).stack },
+      'could not judge a request',
+    );
     return failed(500, 'release-guard could not judge the request; see its log');
   }
 
@@ -100,6 +115,11 @@ export function admissionApp(parts: RouteParts): Express {
       bodies.read(request, (body) => dispatcher.add({ route, body, response, startedAt }));
     });
   }
-  app.use((_request, response) => dispatcher.send(response, failed(404, 'POST an AdmissionReview to /validate, /mutate or /stamp')));
+  app.use((_request, response) =>
+    dispatcher.send(
+      response,
+      failed(404, 'POST an AdmissionReview to /validate, /mutate or /stamp'),
+    ),
+  );
   return app;
 }

@@ -16,9 +16,14 @@ export interface ClientAuth {
 }
 
 /** express swaps the prototype of every request and response, which is slow. These have the right ones from birth. */
-function nativeClasses(app: Express): { IncomingMessage: typeof IncomingMessage; ServerResponse: typeof ServerResponse } {
+function nativeClasses(app: Express): {
+  IncomingMessage: typeof IncomingMessage;
+  ServerResponse: typeof ServerResponse;
+} {
   class Request extends IncomingMessage {}
-  class Response<Incoming extends IncomingMessage = IncomingMessage> extends ServerResponse<Incoming> {}
+  class Response<
+    Incoming extends IncomingMessage = IncomingMessage,
+  > extends ServerResponse<Incoming> {}
   app.request = Object.setPrototypeOf(Request.prototype, app.request) as Express['request'];
   app.response = Object.setPrototypeOf(Response.prototype, app.response) as Express['response'];
   return { IncomingMessage: Request, ServerResponse: Response };
@@ -27,20 +32,30 @@ function nativeClasses(app: Express): { IncomingMessage: typeof IncomingMessage;
 export class WebhookServer {
   readonly server: Server;
 
-  constructor(app: Express, private readonly clientAuth?: ClientAuth) {
-    this.server = createServer({
-      ...nativeClasses(app),
-      ...this.context(),
-      requestCert: clientAuth !== undefined,
-      keepAliveTimeout: KEEP_ALIVE,
-      handshakeTimeout: REQUEST_TIMEOUT,
-      headersTimeout: REQUEST_TIMEOUT,
-      requestTimeout: REQUEST_TIMEOUT,
-      connectionsCheckingInterval: REQUEST_TIMEOUT / 2,
-    }, app);
+  constructor(
+    app: Express,
+    private readonly clientAuth?: ClientAuth,
+  ) {
+    this.server = createServer(
+      {
+        ...nativeClasses(app),
+        ...this.context(),
+        requestCert: clientAuth !== undefined,
+        keepAliveTimeout: KEEP_ALIVE,
+        handshakeTimeout: REQUEST_TIMEOUT,
+        headersTimeout: REQUEST_TIMEOUT,
+        requestTimeout: REQUEST_TIMEOUT,
+        connectionsCheckingInterval: REQUEST_TIMEOUT / 2,
+      },
+      app,
+    );
     this.server.maxConnections = MAX_CONNECTIONS;
     this.server.prependListener('secureConnection', (socket: TLSSocket) => {
-      if (clientAuth?.names.length && !clientAuth.names.includes(String(socket.getPeerCertificate().subject?.CN))) socket.destroy();
+      if (
+        clientAuth?.names.length &&
+        !clientAuth.names.includes(String(socket.getPeerCertificate().subject?.CN))
+      )
+        socket.destroy();
     });
   }
 

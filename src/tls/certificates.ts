@@ -13,7 +13,13 @@ export interface KeyPair {
   key: string;
 }
 
-async function issue(commonName: string, extensions: object[], now: number, notAfter: number, issuer?: KeyPair): Promise<KeyPair> {
+async function issue(
+  commonName: string,
+  extensions: object[],
+  now: number,
+  notAfter: number,
+  issuer?: KeyPair,
+): Promise<KeyPair> {
   // Node makes the key, off the event loop; it cannot make certificates.
   const { publicKey, privateKey } = await promisify(generateKeyPair)('rsa', {
     modulusLength: 2048,
@@ -32,26 +38,61 @@ async function issue(commonName: string, extensions: object[], now: number, notA
   certificate.setExtensions([
     ...extensions,
     { name: 'subjectKeyIdentifier' },
-    ...(authority ? [{ name: 'authorityKeyIdentifier', keyIdentifier: authority.generateSubjectKeyIdentifier().getBytes() }] : []),
+    ...(authority
+      ? [
+          {
+            name: 'authorityKeyIdentifier',
+            keyIdentifier: authority.generateSubjectKeyIdentifier().getBytes(),
+          },
+        ]
+      : []),
   ]);
-  certificate.sign(forge.pki.privateKeyFromPem(issuer?.key ?? privateKey), forge.md.sha256.create());
+  certificate.sign(
+    forge.pki.privateKeyFromPem(issuer?.key ?? privateKey),
+    forge.md.sha256.create(),
+  );
   return { cert: forge.pki.certificateToPem(certificate).replaceAll('\r', ''), key: privateKey };
 }
 
 export function makeAuthority(now: number, lifetime: number): Promise<KeyPair> {
-  const extensions = [{ name: 'basicConstraints', cA: true, pathLenConstraint: 0, critical: true }, { name: 'keyUsage', keyCertSign: true, critical: true }];
-  return issue(`release-guard CA ${randomBytes(4).toString('hex')}`, extensions, now, now + lifetime);
+  const extensions = [
+    { name: 'basicConstraints', cA: true, pathLenConstraint: 0, critical: true },
+    { name: 'keyUsage', keyCertSign: true, critical: true },
+  ];
+  return issue(
+    `release-guard CA ${randomBytes(4).toString('hex')}`,
+    extensions,
+    now,
+    now + lifetime,
+  );
 }
 
 /** It never outlives its authority. */
-export function makeCertificate(authority: KeyPair, hosts: string[], now: number, lifetime: number, usage: 'serverAuth' | 'clientAuth' = 'serverAuth'): Promise<KeyPair> {
+export function makeCertificate(
+  authority: KeyPair,
+  hosts: string[],
+  now: number,
+  lifetime: number,
+  usage: 'serverAuth' | 'clientAuth' = 'serverAuth',
+): Promise<KeyPair> {
   const extensions = [
     { name: 'basicConstraints', cA: false, critical: true },
     { name: 'keyUsage', digitalSignature: true, keyEncipherment: true, critical: true },
     { name: 'extKeyUsage', [usage]: true },
-    { name: 'subjectAltName', altNames: hosts.map((host) => (isIP(host) ? { type: 7, ip: host } : { type: 2, value: host })) },
+    {
+      name: 'subjectAltName',
+      altNames: hosts.map((host) =>
+        isIP(host) ? { type: 7, ip: host } : { type: 2, value: host },
+      ),
+    },
   ];
-  return issue((hosts[0] ?? '').slice(0, 64), extensions, now, Math.min(now + lifetime, expiryOf(authority.cert)), authority);
+  return issue(
+    (hosts[0] ?? '').slice(0, 64),
+    extensions,
+    now,
+    Math.min(now + lifetime, expiryOf(authority.cert)),
+    authority,
+  );
 }
 
 export function expiryOf(cert: string): number {
@@ -59,7 +100,9 @@ export function expiryOf(cert: string): number {
 }
 
 export function splitPem(bundle: string): string[] {
-  return (bundle.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).map((cert) => `${cert}\n`);
+  return (bundle.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).map(
+    (cert) => `${cert}\n`,
+  );
 }
 
 export function serviceHosts(service: string, namespace: string): string[] {

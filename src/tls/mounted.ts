@@ -18,7 +18,8 @@ function check(pair: KeyPair, certFile: string, keyFile: string): void {
   };
   const certificate = parsed(certFile, 'a certificate', () => new X509Certificate(pair.cert));
   const key = parsed(keyFile, 'an unencrypted private key', () => createPrivateKey(pair.key));
-  if (!certificate.checkPrivateKey(key)) throw new UserError(`${keyFile} is not the key of ${certFile}`);
+  if (!certificate.checkPrivateKey(key))
+    throw new UserError(`${keyFile} is not the key of ${certFile}`);
 }
 
 /** Files that someone else renews, such as cert-manager. A bad pair stops the start, but never replaces a good one. */
@@ -36,7 +37,9 @@ export function mountedCertificate(certFile: string, keyFile: string): Certifica
     void (async () => {
       while (!stopping.aborted) {
         await sleep(POLL_INTERVAL, stopping);
-        await load().catch((error) => log.error({ cause: messageOf(error) }, 'kept the current certificate'));
+        await load().catch((error) =>
+          log.error({ cause: messageOf(error) }, 'kept the current certificate'),
+        );
       }
     })();
   };

@@ -27,18 +27,38 @@ function overlapOf({ caLifetime }: Schedule): number {
 
 function isSignedFor({ serving, authority }: Material, hosts: string[]): boolean {
   const certificate = new X509Certificate(serving.cert);
-  return certificate.verify(new X509Certificate(authority.cert).publicKey) && hosts.every((host) => certificate.checkHost(host));
+  return (
+    certificate.verify(new X509Certificate(authority.cert).publicKey) &&
+    hosts.every((host) => certificate.checkHost(host))
+  );
 }
 
 /** The next step, or the same object if none is due. `trustedSince` is when this bundle was seen on every webhook. */
-export async function rotate(current: Material | undefined, schedule: Schedule, now: number, trustedSince: number | undefined): Promise<Material> {
+export async function rotate(
+  current: Material | undefined,
+  schedule: Schedule,
+  now: number,
+  trustedSince: number | undefined,
+): Promise<Material> {
   const { hosts, caLifetime, certLifetime } = schedule;
-  const signedBy = async (authority: KeyPair, bundle: string[], next?: KeyPair): Promise<Material> =>
-    ({ bundle, authority, next, serving: await makeCertificate(authority, hosts, now, certLifetime) });
+  const signedBy = async (
+    authority: KeyPair,
+    bundle: string[],
+    next?: KeyPair,
+  ): Promise<Material> => ({
+    bundle,
+    authority,
+    next,
+    serving: await makeCertificate(authority, hosts, now, certLifetime),
+  });
   const left = (pair: KeyPair): number => expiryOf(pair.cert) - now;
   const bundle = current?.bundle.filter((cert) => expiryOf(cert) > now) ?? [];
 
-  if (current?.next && left(current.next) > 0 && (left(current.authority) <= 0 || now - (trustedSince ?? now) >= overlapOf(schedule))) {
+  if (
+    current?.next &&
+    left(current.next) > 0 &&
+    (left(current.authority) <= 0 || now - (trustedSince ?? now) >= overlapOf(schedule))
+  ) {
     return signedBy(current.next, bundle);
   }
   if (!current || left(current.authority) <= 0) {
@@ -49,8 +69,11 @@ export async function rotate(current: Material | undefined, schedule: Schedule, 
     const next = await makeAuthority(now, caLifetime);
     return { ...current, bundle: [...bundle, next.cert], next };
   }
-  const isAgeing = left(current.serving) < certLifetime * RENEW_AT && left(current.serving) < left(current.authority);
-  if (isAgeing || !isSignedFor(current, hosts)) return signedBy(current.authority, bundle, current.next);
+  const isAgeing =
+    left(current.serving) < certLifetime * RENEW_AT &&
+    left(current.serving) < left(current.authority);
+  if (isAgeing || !isSignedFor(current, hosts))
+    return signedBy(current.authority, bundle, current.next);
   return bundle.length < current.bundle.length ? { ...current, bundle } : current;
 }
 
@@ -58,7 +81,11 @@ export async function rotate(current: Material | undefined, schedule: Schedule, 
 export function readMaterial(data: Record<string, string> = {}): Material | undefined {
   const text = (key: string): string => Buffer.from(data[key] ?? '', 'base64').toString();
   const pairFor = (key: string, certs: string[]): KeyPair | undefined => {
-    const cert = key && certs.find((candidate) => new X509Certificate(candidate).checkPrivateKey(createPrivateKey(key)));
+    const cert =
+      key &&
+      certs.find((candidate) =>
+        new X509Certificate(candidate).checkPrivateKey(createPrivateKey(key)),
+      );
     return cert ? { cert, key } : undefined;
   };
   try {
@@ -66,14 +93,33 @@ export function readMaterial(data: Record<string, string> = {}): Material | unde
     bundle.forEach(expiryOf);
     const authority = pairFor(text('ca.key'), bundle);
     const serving = pairFor(text('tls.key'), [text('tls.crt')]);
-    return authority && serving && { bundle, authority, serving, next: pairFor(text('next-ca.key'), bundle) };
+    return (
+      authority &&
+      serving && { bundle, authority, serving, next: pairFor(text('next-ca.key'), bundle) }
+    );
   } catch {
     return undefined;
   }
 }
 
 /** As a merge patch of the Secret's data. */
-export function writeMaterial({ bundle, authority, next, serving }: Material): Record<string, string | null> {
-  const files = { 'ca.crt': bundle.join(''), 'ca.key': authority.key, 'next-ca.key': next?.key, 'tls.crt': serving.cert, 'tls.key': serving.key };
-  return Object.fromEntries(Object.entries(files).map(([name, text]) => [name, text ? Buffer.from(text).toString('base64') : null]));
+export function writeMaterial({
+  bundle,
+  authority,
+  next,
+  serving,
+}: Material): Record<string, string | null> {
+  const files = {
+    'ca.crt': bundle.join(''),
+    'ca.key': authority.key,
+    'next-ca.key': next?.key,
+    'tls.crt': serving.cert,
+    'tls.key': serving.key,
+  };
+  return Object.fromEntries(
+    Object.entries(files).map(([name, text]) => [
+      name,
+      text ? Buffer.from(text).toString('base64') : null,
+    ]),
+  );
 }

@@ -10,47 +10,109 @@ import { DEFAULTS } from '../../src/policy/policy';
 import { describeWith } from '../support/cluster';
 
 const env = { KUBECONFIG: devNull };
-const byIdentity = (text) => Object.fromEntries(yaml.loadAll(text).filter(Boolean).map((object) => [`${object.kind}/${object.metadata.name}`, object]));
+const byIdentity = (text) =>
+  Object.fromEntries(
+    yaml
+      .loadAll(text)
+      .filter(Boolean)
+      .map((object) => [`${object.kind}/${object.metadata.name}`, object]),
+  );
 
 describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart under %s', (helm) => {
   const template = (values, ...flags) =>
-    run(program(helm), ['template', 'release-guard', 'deploy/chart', '-n', 'release-guard', '--kube-version=1.34.0', '-f', '-', ...flags], { env, input: JSON.stringify(values) });
+    run(
+      program(helm),
+      [
+        'template',
+        'release-guard',
+        'deploy/chart',
+        '-n',
+        'release-guard',
+        '--kube-version=1.34.0',
+        '-f',
+        '-',
+        ...flags,
+      ],
+      { env, input: JSON.stringify(values) },
+    );
   const render = async (...args) => byIdentity((await succeeded(template(...args))).stdout);
 
-  test('passes lint, and has the package\'s version', async () => {
-    await succeeded(run(program(helm), ['lint', '--strict', '--kube-version=1.34.0', 'deploy/chart'], { env }));
-    expect(yaml.load(readFileSync('deploy/chart/Chart.yaml', 'utf8'))).toMatchObject({ version, appVersion: version });
+  test("passes lint, and has the package's version", async () => {
+    await succeeded(
+      run(program(helm), ['lint', '--strict', '--kube-version=1.34.0', 'deploy/chart'], { env }),
+    );
+    expect(yaml.load(readFileSync('deploy/chart/Chart.yaml', 'utf8'))).toMatchObject({
+      version,
+      appVersion: version,
+    });
   });
 
   test('agrees with the plain manifests (else: npm run manifests)', async () => {
-    const { 'Namespace/release-guard': namespace, ...plain } = byIdentity((await succeeded(run(program('kubectl'), ['kustomize', 'deploy'], { env }))).stdout);
+    const { 'Namespace/release-guard': namespace, ...plain } = byIdentity(
+      (await succeeded(run(program('kubectl'), ['kustomize', 'deploy'], { env }))).stdout,
+    );
     expect(namespace).toBeDefined();
     expect(plain).toEqual(await render({}));
   });
 
   test('registers the same hooks as dev, and passes the whole policy on', async () => {
-    const policy = { ...DEFAULTS, mode: 'warn', namespaceModes: { prod: 'enforce' }, exempt: { users: ['o\'neil "x" \\ #'], groups: ['sre'], namespaces: ['lab'] } };
+    const policy = {
+      ...DEFAULTS,
+      mode: 'warn',
+      namespaceModes: { prod: 'enforce' },
+      exempt: { users: ['o\'neil "x" \\ #'], groups: ['sre'], namespaces: ['lab'] },
+    };
     const objects = await render({ policy });
-    const withoutAddress = ({ webhooks }) => webhooks.map((hook) => ({ ...hook, clientConfig: hook.clientConfig.service?.path ?? hook.clientConfig.url }));
-    for (const configuration of Object.values(webhookConfigurations(policyFrom(policy), 'release-guard', { url: '', caBundle: '' }))) {
-      expect(withoutAddress(objects[`${configuration.kind}/release-guard`])).toEqual(withoutAddress(configuration));
+    const withoutAddress = ({ webhooks }) =>
+      webhooks.map((hook) => ({
+        ...hook,
+        clientConfig: hook.clientConfig.service?.path ?? hook.clientConfig.url,
+      }));
+    for (const configuration of Object.values(
+      webhookConfigurations(policyFrom(policy), 'release-guard', { url: '', caBundle: '' }),
+    )) {
+      expect(withoutAddress(objects[`${configuration.kind}/release-guard`])).toEqual(
+        withoutAddress(configuration),
+      );
     }
-    expect(yaml.load(objects['ConfigMap/release-guard-policy'].data['policy.yaml'])).toEqual(policy);
+    expect(yaml.load(objects['ConfigMap/release-guard-policy'].data['policy.yaml'])).toEqual(
+      policy,
+    );
   });
 
-  test.each([['audit', 'audit'], ['multi-tenant', 'enforce']])('the ready-made values "%s" give a valid policy', async (name, mode) => {
+  test.each([
+    ['audit', 'audit'],
+    ['multi-tenant', 'enforce'],
+  ])('the ready-made values "%s" give a valid policy', async (name, mode) => {
     const objects = await render({}, '-f', `deploy/values/${name}.yaml`);
-    expect(parsePolicy(objects['ConfigMap/release-guard-policy'].data['policy.yaml'], name).mode).toBe(mode);
+    expect(
+      parsePolicy(objects['ConfigMap/release-guard-policy'].data['policy.yaml'], name).mode,
+    ).toBe(mode);
   });
 
   test('with cert-manager, the Pods mount what the Certificate makes, and the guard may not touch its webhooks', async () => {
     const objects = await render({ tls: { mode: 'cert-manager' } });
     const { spec } = objects['Certificate/release-guard'];
-    expect(spec).toMatchObject({ duration: '2160h', issuerRef: { name: 'release-guard' }, dnsNames: expect.arrayContaining(['release-guard.release-guard.svc']) });
-    expect(objects['Issuer/release-guard'].spec.ca.secretName).toBe(objects['Certificate/release-guard-ca'].spec.secretName);
-    expect(objects['Deployment/release-guard'].spec.template.spec.volumes).toContainEqual({ name: 'tls', secret: { secretName: spec.secretName } });
-    expect(objects['MutatingWebhookConfiguration/release-guard'].metadata.annotations['cert-manager.io/inject-ca-from']).toBe('release-guard/release-guard');
-    expect(JSON.stringify(objects['ClusterRole/release-guard'])).not.toContain('webhookconfigurations');
+    expect(spec).toMatchObject({
+      duration: '2160h',
+      issuerRef: { name: 'release-guard' },
+      dnsNames: expect.arrayContaining(['release-guard.release-guard.svc']),
+    });
+    expect(objects['Issuer/release-guard'].spec.ca.secretName).toBe(
+      objects['Certificate/release-guard-ca'].spec.secretName,
+    );
+    expect(objects['Deployment/release-guard'].spec.template.spec.volumes).toContainEqual({
+      name: 'tls',
+      secret: { secretName: spec.secretName },
+    });
+    expect(
+      objects['MutatingWebhookConfiguration/release-guard'].metadata.annotations[
+        'cert-manager.io/inject-ca-from'
+      ],
+    ).toBe('release-guard/release-guard');
+    expect(JSON.stringify(objects['ClusterRole/release-guard'])).not.toContain(
+      'webhookconfigurations',
+    );
   });
 
   test.each([
@@ -60,6 +122,9 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
     [{ replicas: 0 }, /replicas/],
     [{ tls: { mode: 'files' } }, /tls.mode=files needs/],
   ])('%j is refused before anything is installed', async (values, message) => {
-    expect(await template(values)).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
+    expect(await template(values)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(message),
+    });
   });
 });

@@ -18,14 +18,33 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
   let installation;
   let proxy;
   const decode = (text) => Buffer.from(text ?? '', 'base64').toString();
-  const tlsSecret = async () => (await cluster.plane.must('GET', '/api/v1/namespaces/release-guard/secrets/release-guard-tls')).data;
-  const configurations = async () => JSON.parse((await succeeded(cluster.plane.kubectl(['get', CONFIGURATIONS, '-o', 'json']))).stdout).items;
-  const caBundles = async () => [...new Set((await configurations()).flatMap(({ webhooks }) => webhooks.map((hook) => hook.clientConfig.caBundle)))];
-  const logged = (pattern, replicas = installation.running) => replicas.flatMap((replica) => replica.lines).filter((line) => pattern.test(`${line.msg}: ${line.cause}`));
+  const tlsSecret = async () =>
+    (await cluster.plane.must('GET', '/api/v1/namespaces/release-guard/secrets/release-guard-tls'))
+      .data;
+  const configurations = async () =>
+    JSON.parse(
+      (await succeeded(cluster.plane.kubectl(['get', CONFIGURATIONS, '-o', 'json']))).stdout,
+    ).items;
+  const caBundles = async () => [
+    ...new Set(
+      (await configurations()).flatMap(({ webhooks }) =>
+        webhooks.map((hook) => hook.clientConfig.caBundle),
+      ),
+    ),
+  ];
+  const logged = (pattern, replicas = installation.running) =>
+    replicas
+      .flatMap((replica) => replica.lines)
+      .filter((line) => pattern.test(`${line.msg}: ${line.cause}`));
 
   /** Fails unless the certificate verifies against the Secret's bundle. */
   async function served(replica) {
-    const socket = connect({ host: '127.0.0.1', port: replica.port, servername: 'release-guard.release-guard.svc', ca: decode((await tlsSecret())['ca.crt']) });
+    const socket = connect({
+      host: '127.0.0.1',
+      port: replica.port,
+      servername: 'release-guard.release-guard.svc',
+      ca: decode((await tlsSecret())['ca.crt']),
+    });
     await once(socket, 'secureConnect');
     const certificate = socket.getPeerX509Certificate();
     socket.destroy();
@@ -35,7 +54,13 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
   /** The API server counts each call to a webhook that failed, whether the hook then failed open or closed. */
   async function failedCalls() {
     const metrics = await cluster.plane.must('GET', '/metrics');
-    return metrics.split('\n').filter((line) => /^apiserver_admission_webhook_(fail_open_count|rejection_count.*calling_webhook_error)/.test(line));
+    return metrics
+      .split('\n')
+      .filter((line) =>
+        /^apiserver_admission_webhook_(fail_open_count|rejection_count.*calling_webhook_error)/.test(
+          line,
+        ),
+      );
   }
 
   async function replaceReplicas(options) {
@@ -60,7 +85,11 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
     expect(outcome).toMatchObject(NO_HARM);
     const bundle = (await tlsSecret())['ca.crt'];
     const [first, second] = await Promise.all(installation.running.map(served));
-    expect([splitPem(decode(bundle)).length, await caBundles(), first.fingerprint]).toEqual([1, [bundle], second.fingerprint]);
+    expect([splitPem(decode(bundle)).length, await caBundles(), first.fingerprint]).toEqual([
+      1,
+      [bundle],
+      second.fingerprint,
+    ]);
     expect(logged(/wrote the certificate Secret/)).toHaveLength(1);
   });
 
@@ -70,12 +99,19 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
     await succeeded(installation.apply({}, '--force'));
     await until('caBundle to be set again', () => logged(/set caBundle/).length >= resets + 2);
     await until('the Secret to be filled again', tlsSecret);
-    expect([await tlsSecret(), await caBundles(), logged(/lost a watch/)]).toEqual([before, [before['ca.crt']], []]);
+    expect([await tlsSecret(), await caBundles(), logged(/lost a watch/)]).toEqual([
+      before,
+      [before['ca.crt']],
+      [],
+    ]);
   });
 
   test('certificate and CA rotate during a rolling restart, and no request fails', async () => {
     await installation.stopReplicas();
-    await cluster.plane.must('DELETE', '/api/v1/namespaces/release-guard/secrets/release-guard-tls');
+    await cluster.plane.must(
+      'DELETE',
+      '/api/v1/namespaces/release-guard/secrets/release-guard-tls',
+    );
     const shortLived = { flags: ['--ca-lifetime=36s', '--cert-lifetime=12s'] };
     await replaceReplicas(shortLived);
     const firstAuthority = new X509Certificate(decode((await tlsSecret())['ca.crt']));
@@ -86,7 +122,11 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
         await old.stop();
         expect(old.child.exitCode).toBe(0);
       }
-      await until('the first CA to be dropped', async () => !decode((await tlsSecret())['ca.crt']).includes(firstAuthority.toString()), 60_000);
+      await until(
+        'the first CA to be dropped',
+        async () => !decode((await tlsSecret())['ca.crt']).includes(firstAuthority.toString()),
+        60_000,
+      );
       await aRound();
     });
     expect(outcome).toEqual(FLAWLESS);
@@ -99,7 +139,10 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
 
   test('a replica is killed, and then the API server restarts', async () => {
     await installation.stopReplicas();
-    await cluster.plane.must('DELETE', '/api/v1/namespaces/release-guard/secrets/release-guard-tls');
+    await cluster.plane.must(
+      'DELETE',
+      '/api/v1/namespaces/release-guard/secrets/release-guard-tls',
+    );
     await replaceReplicas({ server: proxy.url });
     const outcome = await underTraffic(cluster, installation, async (aRound) => {
       await aRound();
@@ -122,7 +165,10 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
       await aRound();
     });
     expect(outcome).toEqual(FLAWLESS);
-    expect([logged(/too old resource version/).length > 0, logged(/a barrier did not come back/).length > 0]).toEqual([true, true]);
+    expect([
+      logged(/too old resource version/).length > 0,
+      logged(/a barrier did not come back/).length > 0,
+    ]).toEqual([true, true]);
   });
 
   test('an idle guard notices a stalled watch within 15 s, stays ready, and asks for retries until it is back', async () => {
@@ -132,9 +178,19 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
     proxy.stallWatches();
     await until('the guard to notice', () => logged(/stalled: silent/).length, 15_000);
     const { status, body } = await t.plane.call('DELETE', t.path('own'));
-    expect([status, body.details?.retryAfterSeconds, (await installation.running[0].health('/readyz')).status]).toEqual([503, 1, 200]);
+    expect([
+      status,
+      body.details?.retryAfterSeconds,
+      (await installation.running[0].health('/readyz')).status,
+    ]).toEqual([503, 1, 200]);
     const uninstall = t.helm.uninstall('a');
-    await until('a retry to be asked of Helm', () => installation.running[0].decisions.filter(({ verdict, object }) => verdict === 'retry' && object.namespace === t.ns).length > 1);
+    await until(
+      'a retry to be asked of Helm',
+      () =>
+        installation.running[0].decisions.filter(
+          ({ verdict, object }) => verdict === 'retry' && object.namespace === t.ns,
+        ).length > 1,
+    );
     proxy.isStalling = false;
     expect([(await uninstall).code, await t.remaining()]).toEqual([0, []]);
   });
@@ -145,13 +201,23 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
     await installation.stopReplicas();
     expect([(await t.helm.uninstall('a')).code, await shared()]).toEqual([1, 'kept']);
 
-    const { metadata: { uid } } = await t.create(configMap('parent'));
-    await t.create(configMap('child', { ...marks('b', t.ns), ownerReferences: [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'parent', uid }] }));
+    const {
+      metadata: { uid },
+    } = await t.create(configMap('parent'));
+    await t.create(
+      configMap('child', {
+        ...marks('b', t.ns),
+        ownerReferences: [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'parent', uid }],
+      }),
+    );
     await t.plane.must('DELETE', t.path('parent'));
     expect(await t.gone('child')).toBe(true);
 
     const leases = `/apis/coordination.k8s.io/v1/namespaces/${t.ns}/leases`;
-    await t.plane.must('POST', leases, { metadata: { name: 'leader', ...marks('b', t.ns) }, spec: { holderIdentity: 'one' } });
+    await t.plane.must('POST', leases, {
+      metadata: { name: 'leader', ...marks('b', t.ns) },
+      spec: { holderIdentity: 'one' },
+    });
     await t.plane.must('PATCH', `${leases}/leader`, { spec: { holderIdentity: 'two' } });
     await t.plane.must('DELETE', `${leases}/leader`);
 
@@ -163,11 +229,29 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
   });
 
   test('with every replica down the chart upgrades and uninstalls, and no webhook configuration is left', async () => {
-    const checksum = async () => (await cluster.plane.must('GET', '/apis/apps/v1/namespaces/release-guard/deployments/release-guard')).spec.template.metadata.annotations;
+    const checksum = async () =>
+      (
+        await cluster.plane.must(
+          'GET',
+          '/apis/apps/v1/namespaces/release-guard/deployments/release-guard',
+        )
+      ).spec.template.metadata.annotations;
     const before = await checksum();
-    await succeeded(installation.apply({ policy: { directDeletes: 'deny' }, priorityClassName: 'system-cluster-critical', networkPolicy: { enabled: false } }, '--server-side=false'));
+    await succeeded(
+      installation.apply(
+        {
+          policy: { directDeletes: 'deny' },
+          priorityClassName: 'system-cluster-critical',
+          networkPolicy: { enabled: false },
+        },
+        '--server-side=false',
+      ),
+    );
     expect(await checksum()).not.toEqual(before);
-    expect((await cluster.plane.call('GET', '/apis/scheduling.k8s.io/v1/priorityclasses/release-guard')).status).toBe(404);
+    expect(
+      (await cluster.plane.call('GET', '/apis/scheduling.k8s.io/v1/priorityclasses/release-guard'))
+        .status,
+    ).toBe(404);
     await succeeded(installation.helm.uninstall('release-guard', '--wait'));
     expect(await configurations()).toEqual([]);
   });
@@ -182,7 +266,16 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
     expect(await caBundles()).toEqual(before);
     await succeeded(installation.helm.uninstall('release-guard'));
     await Promise.all(installation.running.map((replica) => replica.stop()));
-    const { stdout } = await succeeded(cluster.plane.kubectl(['get', `${CONFIGURATIONS},secrets,configmaps`, '-n', 'release-guard', '-o', 'name']));
+    const { stdout } = await succeeded(
+      cluster.plane.kubectl([
+        'get',
+        `${CONFIGURATIONS},secrets,configmaps`,
+        '-n',
+        'release-guard',
+        '-o',
+        'name',
+      ]),
+    );
     expect(stdout.trim()).toBe('configmap/kube-root-ca.crt');
   });
 });

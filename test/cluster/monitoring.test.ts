@@ -12,24 +12,52 @@ describeWith('promtool', 'helm4')('monitoring', () => {
   afterAll(() => rmSync(directory, { recursive: true }));
 
   test('each alert is quiet when all is well and fires on its fault', async () => {
-    expect(await run(program('promtool'), ['test', 'rules', 'test/fixtures/alerts-test.yaml'])).toMatchObject({ code: 0, output: expect.stringContaining('SUCCESS') });
+    expect(
+      await run(program('promtool'), ['test', 'rules', 'test/fixtures/alerts-test.yaml']),
+    ).toMatchObject({ code: 0, output: expect.stringContaining('SUCCESS') });
   });
 
-  test('the chart\'s alerts and dashboard are valid PromQL over metrics that exist', async () => {
-    const flags = ['--kube-version=1.34.0', '--set', 'monitoring.serviceMonitor=true,monitoring.alerts=true,monitoring.dashboard=true,monitoring.labels.team=x'];
-    const objects = yaml.loadAll((await succeeded(run(program('helm4'), ['template', 'release-guard', 'deploy/chart', ...flags], { env: { KUBECONFIG: devNull } }))).stdout);
-    const find = (kind, name = 'release-guard') => objects.find((object) => object?.kind === kind && object.metadata.name === name);
+  test("the chart's alerts and dashboard are valid PromQL over metrics that exist", async () => {
+    const flags = [
+      '--kube-version=1.34.0',
+      '--set',
+      'monitoring.serviceMonitor=true,monitoring.alerts=true,monitoring.dashboard=true,monitoring.labels.team=x',
+    ];
+    const objects = yaml.loadAll(
+      (
+        await succeeded(
+          run(program('helm4'), ['template', 'release-guard', 'deploy/chart', ...flags], {
+            env: { KUBECONFIG: devNull },
+          }),
+        )
+      ).stdout,
+    );
+    const find = (kind, name = 'release-guard') =>
+      objects.find((object) => object?.kind === kind && object.metadata.name === name);
     const { metadata, spec } = find('ServiceMonitor');
     expect(metadata.labels.team).toBe('x');
     expect(find('Service').metadata.labels).toMatchObject(spec.selector.matchLabels);
     expect(find('Service').spec.ports.map((port) => port.name)).toContain(spec.endpoints[0].port);
 
-    const { panels } = JSON.parse(find('ConfigMap', 'release-guard-dashboard').data['release-guard.json']);
-    const groups = [...find('PrometheusRule').spec.groups, { name: 'dashboard', rules: panels.map(({ id, targets }) => ({ record: `panel:${id}`, expr: targets[0].expr })) }];
+    const { panels } = JSON.parse(
+      find('ConfigMap', 'release-guard-dashboard').data['release-guard.json'],
+    );
+    const groups = [
+      ...find('PrometheusRule').spec.groups,
+      {
+        name: 'dashboard',
+        rules: panels.map(({ id, targets }) => ({ record: `panel:${id}`, expr: targets[0].expr })),
+      },
+    ];
     writeFileSync(join(directory, 'rules.yaml'), yaml.dump({ groups }));
-    expect((await succeeded(run(program('promtool'), ['check', 'rules', join(directory, 'rules.yaml')]))).output).toContain('17 rules found');
+    expect(
+      (await succeeded(run(program('promtool'), ['check', 'rules', join(directory, 'rules.yaml')])))
+        .output,
+    ).toContain('17 rules found');
     const exported = new Metrics({}).registry.getMetricsAsArray().map(({ name }) => name);
-    const used = readFileSync(join(directory, 'rules.yaml'), 'utf8').match(/release_guard_\w+/g).map((name) => name.replace(/_bucket$/, ''));
+    const used = readFileSync(join(directory, 'rules.yaml'), 'utf8')
+      .match(/release_guard_\w+/g)
+      .map((name) => name.replace(/_bucket$/, ''));
     expect(used.filter((name) => !exported.includes(name))).toEqual([]);
   });
 });

@@ -1,4 +1,13 @@
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { GuardProcess } from '../../sandbox/guard-process';
@@ -18,8 +27,17 @@ describeCluster('the product, built outside the checkout', {}, (cluster) => {
   beforeAll(async () => {
     scratch = mkdtempSync(join(tmpdir(), 'packaging-'));
     source = join(scratch, 'source');
-    const { stdout } = await sh('.', 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
-    for (const file of stdout.split('\0').filter((name) => name && existsSync(name))) cpSync(file, join(source, file));
+    const { stdout } = await sh(
+      '.',
+      'git',
+      'ls-files',
+      '-z',
+      '--cached',
+      '--others',
+      '--exclude-standard',
+    );
+    for (const file of stdout.split('\0').filter((name) => name && existsSync(name)))
+      cpSync(file, join(source, file));
   });
   afterAll(() => rmSync(scratch, { recursive: true, force: true }));
   afterEach(() => cluster.guard?.stop());
@@ -39,54 +57,114 @@ describeCluster('the product, built outside the checkout', {}, (cluster) => {
     return join(project, 'node_modules/.bin');
   }
 
-  test('from npm pack, dev guards a cluster and kubectl finds the plugin', async () => {
-    await sh('.', 'npm', 'pack', '--pack-destination', scratch);
-    const bin = await install('from-tarball', join(scratch, readdirSync(scratch).find((name) => name.endsWith('.tgz'))));
-    await expectToGuard([join(bin, 'release-guard')]);
-    const env = { ...cluster.plane.environment(), PATH: `${bin}${delimiter}${process.env.PATH}` };
-    expect((await succeeded(run(program('kubectl'), ['release-guard', 'explain', 'cm/kube-root-ca.crt'], { env }))).stdout).toContain('ConfigMap default/kube-root-ca.crt');
-    expect(existsSync(join(bin, '../release-guard/deploy/chart/Chart.yaml'))).toBe(true);
-  }, SLOW);
+  test(
+    'from npm pack, dev guards a cluster and kubectl finds the plugin',
+    async () => {
+      await sh('.', 'npm', 'pack', '--pack-destination', scratch);
+      const bin = await install(
+        'from-tarball',
+        join(
+          scratch,
+          readdirSync(scratch).find((name) => name.endsWith('.tgz')),
+        ),
+      );
+      await expectToGuard([join(bin, 'release-guard')]);
+      const env = { ...cluster.plane.environment(), PATH: `${bin}${delimiter}${process.env.PATH}` };
+      expect(
+        (
+          await succeeded(
+            run(program('kubectl'), ['release-guard', 'explain', 'cm/kube-root-ca.crt'], { env }),
+          )
+        ).stdout,
+      ).toContain('ConfigMap default/kube-root-ca.crt');
+      expect(existsSync(join(bin, '../release-guard/deploy/chart/Chart.yaml'))).toBe(true);
+    },
+    SLOW,
+  );
 
-  test('from a git URL, dev guards a cluster', async () => {
-    await sh(source, 'git', 'init', '--quiet');
-    await sh(source, 'git', 'add', '.');
-    await sh(source, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false', 'commit', '--quiet', '-m', 'Snapshot');
-    await expectToGuard([join(await install('from-git', `git+file://${source}`), 'release-guard')]);
-  }, SLOW);
+  test(
+    'from a git URL, dev guards a cluster',
+    async () => {
+      await sh(source, 'git', 'init', '--quiet');
+      await sh(source, 'git', 'add', '.');
+      await sh(
+        source,
+        'git',
+        '-c',
+        'user.name=test',
+        '-c',
+        'user.email=test@example.com',
+        '-c',
+        'commit.gpgsign=false',
+        'commit',
+        '--quiet',
+        '-m',
+        'Snapshot',
+      );
+      await expectToGuard([
+        join(await install('from-git', `git+file://${source}`), 'release-guard'),
+      ]);
+    },
+    SLOW,
+  );
 
   describeWith('imageNode')('with no Docker engine', () => {
-    test('the Dockerfile\'s steps give a bundle that guards a cluster on the image\'s Node, with no right to write a file', async () => {
-      const node = program('imageNode');
-      const env = { ...process.env, PATH: `${dirname(node)}${delimiter}${process.env.PATH}`, npm_config_prefer_offline: 'true' };
-      const inContext = readFileSync('.dockerignore', 'utf8').match(/(?<=^!).*/gm);
-      const stages = {};
-      const image = {};
-      let directory;
-      for (const line of readFileSync('Dockerfile', 'utf8').split('\n').filter((text) => /^[A-Z]/.test(text))) {
-        const [instruction, ...words] = line.split(' ');
-        if (instruction === 'FROM') {
-          expect((await sh('.', node, '--version')).stdout).toContain(`v${/^node:(\d+)/.exec(words[0])[1]}.`);
-          image.root = directory = stages[words[2] ?? 'image'] = mkdtempSync(join(scratch, 'stage-'));
-        } else if (instruction === 'WORKDIR') {
-          mkdirSync((directory = join(image.root, words[0])));
-        } else if (instruction === 'RUN') {
-          await succeeded(run('sh', ['-c', words.join(' ')], { cwd: directory, env }));
-        } else if (instruction === 'COPY') {
-          const stage = /^--from=(.*)/.exec(words[0])?.[1];
-          for (const path of words.slice(stage ? 1 : 0, -1)) {
-            if (!stage) expect(inContext).toContain(path);
-            const from = join(stage ? stages[stage] : source, path);
-            cpSync(from, join(directory, words.at(-1), statSync(from).isDirectory() ? '' : basename(path)), { recursive: true });
+    test(
+      "the Dockerfile's steps give a bundle that guards a cluster on the image's Node, with no right to write a file",
+      async () => {
+        const node = program('imageNode');
+        const env = {
+          ...process.env,
+          PATH: `${dirname(node)}${delimiter}${process.env.PATH}`,
+          npm_config_prefer_offline: 'true',
+        };
+        const inContext = readFileSync('.dockerignore', 'utf8').match(/(?<=^!).*/gm);
+        const stages = {};
+        const image = {};
+        let directory;
+        for (const line of readFileSync('Dockerfile', 'utf8')
+          .split('\n')
+          .filter((text) => /^[A-Z]/.test(text))) {
+          const [instruction, ...words] = line.split(' ');
+          if (instruction === 'FROM') {
+            expect((await sh('.', node, '--version')).stdout).toContain(
+              `v${/^node:(\d+)/.exec(words[0])[1]}.`,
+            );
+            image.root =
+              directory =
+              stages[words[2] ?? 'image'] =
+                mkdtempSync(join(scratch, 'stage-'));
+          } else if (instruction === 'WORKDIR') {
+            mkdirSync((directory = join(image.root, words[0])));
+          } else if (instruction === 'RUN') {
+            await succeeded(run('sh', ['-c', words.join(' ')], { cwd: directory, env }));
+          } else if (instruction === 'COPY') {
+            const stage = /^--from=(.*)/.exec(words[0])?.[1];
+            for (const path of words.slice(stage ? 1 : 0, -1)) {
+              if (!stage) expect(inContext).toContain(path);
+              const from = join(stage ? stages[stage] : source, path);
+              cpSync(
+                from,
+                join(directory, words.at(-1), statSync(from).isDirectory() ? '' : basename(path)),
+                { recursive: true },
+              );
+            }
+          } else {
+            image[instruction] = words.join(' ');
           }
-        } else {
-          image[instruction] = words.join(' ');
         }
-      }
-      expect(readdirSync(image.root, { recursive: true }).sort()).toEqual(['app', 'app/release-guard.js', 'app/release-guard.js.LEGAL.txt']);
-      expect(image.USER).toMatch(/^[1-9]\d*:[1-9]\d*$/);
-      const [, ...entrypoint] = JSON.parse(image.ENTRYPOINT).map((word) => (word.startsWith('/') ? join(image.root, word) : word));
-      await expectToGuard([node, '--permission', '--allow-fs-read=*', ...entrypoint]);
-    }, SLOW);
+        expect(readdirSync(image.root, { recursive: true }).sort()).toEqual([
+          'app',
+          'app/release-guard.js',
+          'app/release-guard.js.LEGAL.txt',
+        ]);
+        expect(image.USER).toMatch(/^[1-9]\d*:[1-9]\d*$/);
+        const [, ...entrypoint] = JSON.parse(image.ENTRYPOINT).map((word) =>
+          word.startsWith('/') ? join(image.root, word) : word,
+        );
+        await expectToGuard([node, '--permission', '--allow-fs-read=*', ...entrypoint]);
+      },
+      SLOW,
+    );
   });
 });

@@ -12,14 +12,18 @@ import { newStage } from '../support/stage';
 const MIB = 2 ** 20;
 /** The chart's memory limit, and the heap that Node allows itself under it. */
 const MEMORY_LIMIT_MIB = 512;
-const CAPPED = { command: [process.execPath, `--max-old-space-size=${MEMORY_LIMIT_MIB / 2}`, BUNDLE] };
+const CAPPED = {
+  command: [process.execPath, `--max-old-space-size=${MEMORY_LIMIT_MIB / 2}`, BUNDLE],
+};
 
 describeCluster('under strain', { auditRules: SOAK_AUDIT_RULES }, (cluster) => {
   let installation;
   afterAll(() => installation?.stop());
 
-  test('without the guard, the soak\'s model finds losses', async () => {
-    expect((await soak(cluster.plane, 'unguarded', 1, (steps) => steps < 25)).losses.length).toBeGreaterThan(0);
+  test("without the guard, the soak's model finds losses", async () => {
+    expect(
+      (await soak(cluster.plane, 'unguarded', 1, (steps) => steps < 25)).losses.length,
+    ).toBeGreaterThan(0);
   }, 300_000);
 
   test('with two replicas, a short seeded soak loses nothing and leaves no release stuck', async () => {
@@ -38,7 +42,10 @@ describeCluster('under strain', { auditRules: SOAK_AUDIT_RULES }, (cluster) => {
     const t = await newStage(cluster);
     const shared = await t.adopt();
     const withManifest = (manifest) => JSON.stringify({ manifest });
-    const laughs = Array.from({ length: 40 }, (_, level) => `l${level + 1}: &l${level + 1} {items: [*l${level}, *l${level}]}\n`).join('');
+    const laughs = Array.from(
+      { length: 40 },
+      (_, level) => `l${level + 1}: &l${level + 1} {items: [*l${level}, *l${level}]}\n`,
+    ).join('');
     const hostile = {
       inflated: Buffer.alloc(500 * MIB),
       values: `{"hooks":[${'{},'.repeat(8 * MIB)}{}]}`,
@@ -47,14 +54,24 @@ describeCluster('under strain', { auditRules: SOAK_AUDIT_RULES }, (cluster) => {
       nesting: withManifest('['.repeat(MIB)),
       aliases: withManifest(`l0: &l0 {}\n${laughs}items: [*l40]\n`),
       documents: withManifest('---\n#\n'.repeat(3 * MIB)),
-      objects: withManifest('---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n'.repeat(400_000)),
+      objects: withManifest(
+        '---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n'.repeat(400_000),
+      ),
     };
     for (const [name, payload] of Object.entries(hostile)) {
       const data = { release: encodeRelease(gzipSync(payload)) };
-      for (const copy of [1, 2]) await t.plane.must('POST', `/api/v1/namespaces/${t.ns}/secrets`, { ...record({ name: `${name}${copy}`, namespace: t.ns, status: 'failed' }), data });
+      for (const copy of [1, 2])
+        await t.plane.must('POST', `/api/v1/namespaces/${t.ns}/secrets`, {
+          ...record({ name: `${name}${copy}`, namespace: t.ns, status: 'failed' }),
+          data,
+        });
     }
     const skipped = (replica) => replica.lines.filter((line) => line.problem).length;
-    await until('every record to be skipped', () => skipped(first) === 16 || hasEnded(first.child), 60_000);
+    await until(
+      'every record to be skipped',
+      () => skipped(first) === 16 || hasEnded(first.child),
+      60_000,
+    );
     // A restart reads them all at once.
     const [second] = await installation.startReplicas(1, CAPPED);
     expect([first.stderr, skipped(first), skipped(second)]).toEqual(['', 16, 16]);
@@ -62,18 +79,29 @@ describeCluster('under strain', { auditRules: SOAK_AUDIT_RULES }, (cluster) => {
     const unfinished = Buffer.alloc(6 * MIB, ' ');
     const answers = [];
     const flood = Array.from({ length: 100 }, () => {
-      const socket = connect({ host: '127.0.0.1', port: second.port, rejectUnauthorized: false }).on('error', () => undefined).once('data', (data) => answers.push(String(data).slice(9, 12)));
+      const socket = connect({ host: '127.0.0.1', port: second.port, rejectUnauthorized: false })
+        .on('error', () => undefined)
+        .once('data', (data) => answers.push(String(data).slice(9, 12)));
       socket.write(`POST /validate HTTP/1.1\r\nHost: x\r\nContent-Length: ${7 * MIB}\r\n\r\n`);
       socket.write(unfinished);
       return socket;
     });
-    const peakMiB = (replica) => (process.platform === 'linux' ? Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${replica.child.pid}/status`, 'utf8'))[1]) / 1024 : 0);
+    const peakMiB = (replica) =>
+      process.platform === 'linux'
+        ? Number(
+            /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${replica.child.pid}/status`, 'utf8'))[1],
+          ) / 1024
+        : 0;
     expect(peakMiB(first)).toBeLessThan(MEMORY_LIMIT_MIB);
     await first.stop();
     await until('the flood to be refused', () => answers.length >= 90);
     await succeeded(t.helm.uninstall('a'));
     flood.forEach((socket) => socket.destroy());
-    expect([new Set(answers.slice(0, 90)), await shared(), await t.get('own')]).toEqual([new Set(['429']), 'kept', undefined]);
+    expect([new Set(answers.slice(0, 90)), await shared(), await t.get('own')]).toEqual([
+      new Set(['429']),
+      'kept',
+      undefined,
+    ]);
     expect(peakMiB(second)).toBeLessThan(MEMORY_LIMIT_MIB);
   }, 300_000);
 });

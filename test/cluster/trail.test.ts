@@ -8,149 +8,305 @@ import { newStage } from '../support/stage';
 
 const RECORDS = '/apis/release-guard.io/v1/namespaces/release-guard/guarddecisions';
 const SECRET = 'hunter2-do-not-show';
-const HOSTILE = '=cmd|\' /C calc\'!A0 <img src=x onerror=alert(1)>';
+const HOSTILE = "=cmd|' /C calc'!A0 <img src=x onerror=alert(1)>";
 
-describeCluster('the audit trail', { auditRules: [{ level: 'Metadata', users: ['alice'] }] }, (cluster) => {
-  let installation;
-  const VALUES = { policy: { directDeletes: 'deny', restoreKeys: ['*'] } };
-  const audit = async (t, ...flags) => JSON.parse((await succeeded(t.cli(['audit', '-o', 'json', ...flags]))).stdout);
-  const logged = (t) => installation.replicas.flatMap((replica) => replica.decisions).filter(({ id, object }) => id && object.namespace === t.ns);
-  const metrics = async () => (await Promise.all(installation.running.map((replica) => replica.health('/metrics')))).map(({ text }) => text).join('');
-  const metric = async (series) => (await metrics()).split('\n').filter((line) => line.startsWith(`release_guard_${series}`)).reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
-  const total = (records) => records.reduce((sum, record) => sum + record.count, 0);
-  const stored = (t) => until('the records', async () => {
-    const records = await audit(t, '-n', t.ns);
-    return records.length && total(records) >= logged(t).length && records;
-  });
+describeCluster(
+  'the audit trail',
+  { auditRules: [{ level: 'Metadata', users: ['alice'] }] },
+  (cluster) => {
+    let installation;
+    const VALUES = { policy: { directDeletes: 'deny', restoreKeys: ['*'] } };
+    const audit = async (t, ...flags) =>
+      JSON.parse((await succeeded(t.cli(['audit', '-o', 'json', ...flags]))).stdout);
+    const logged = (t) =>
+      installation.replicas
+        .flatMap((replica) => replica.decisions)
+        .filter(({ id, object }) => id && object.namespace === t.ns);
+    const metrics = async () =>
+      (await Promise.all(installation.running.map((replica) => replica.health('/metrics'))))
+        .map(({ text }) => text)
+        .join('');
+    const metric = async (series) =>
+      (await metrics())
+        .split('\n')
+        .filter((line) => line.startsWith(`release_guard_${series}`))
+        .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+    const total = (records) => records.reduce((sum, record) => sum + record.count, 0);
+    const stored = (t) =>
+      until('the records', async () => {
+        const records = await audit(t, '-n', t.ns);
+        return records.length && total(records) >= logged(t).length && records;
+      });
 
-  beforeAll(async () => {
-    installation = await new Installation(cluster.plane).listen();
-    await succeeded(installation.apply(VALUES));
-    await installation.startReplicas(2);
-    await installation.untilReached();
-  });
-  afterAll(() => installation.stop());
-
-  test('one id ties Helm\'s warning to the log, the audit log, the Event and the record', async () => {
-    const t = await newStage(cluster, 3);
-    await t.adopt();
-    expect(await metric('findings{type="contested"}')).toBe(2);
-    const [id] = /rg-\w+/.exec((await succeeded(t.helm.with({ user: 'alice' }).uninstall('a'))).stderr);
-    await stored(t);
-
-    const line = logged(t).find((entry) => entry.id === id);
-    expect(line).toMatchObject({ schema: 1, verdict: 'refuse', user: 'alice' });
-    expect(await audit(t, id)).toMatchObject([{ id, count: 1, user: 'alice', actor: `${t.ns}/a`, owner: `${t.ns}/b`, recent: [{ requestId: line.requestId }] }]);
-    expect(t.plane.auditLog().find((event) => event.annotations?.['owned.release-guard.io/id'] === id))
-      .toMatchObject({ responseStatus: { code: 404 }, objectRef: { name: 'shared' }, annotations: { 'owned.release-guard.io/verdict': 'refuse', 'owned.release-guard.io/actor': `${t.ns}/a` } });
-    expect((await t.kubectl(['describe', 'configmap/shared'])).stdout).toMatch(new RegExp(`Warning +GuardRefused .*${id}`));
-    expect((await t.plane.kubectl(['get', 'gd', '-n', 'release-guard'])).stdout).toMatch(new RegExp(`${id} +refuse +foreign-owner +ConfigMap +${t.ns} +shared +${t.ns}/b +${t.ns}/a +alice +1`));
-    expect(await metric('decisions_total{rule="foreign-owner",verdict="refuse"}')).toBe(1);
-    expect(await metrics()).not.toMatch(new RegExp(`^release_guard.*(alice|shared|"${t.ns})`, 'm'));
-
-    const rules = async (...flags) => (await audit(t, ...flags)).map((record) => record.rule);
-    expect(await Promise.all([
-      rules('-A', '--since', '1h'), rules('-A', '--since', '2999-01-01'), rules('-A', '--user', 'alice'), rules('-A', '--verdict', 'warn'), rules(),
-      rules('-A', '--release', 'b', '--object', 'cm/shared', '--rule', 'transfer'), rules('-A', '--release', 'other/b'), rules('-A', '--object', 'secret/shared'),
-    ])).toEqual([['transfer', 'foreign-owner'], [], ['foreign-owner'], ['transfer'], [], ['transfer'], [], []]);
-  });
-
-  test('--follow prints new decisions and repeats, and ends as a JSON array', async () => {
-    const t = await newStage(cluster);
-    await t.install('a', configMaps('own'));
-    const following = t.cli(['audit', '-n', t.ns, '--follow', '-o', 'json']);
-    let printed = '';
-    following.child.stdout.on('data', (text) => (printed += text));
-    for (const count of [1, 2]) {
-      await t.plane.call('DELETE', t.path('own'));
-      await until(`count ${count}`, () => printed.includes(`"count":${count}`));
-    }
-    following.child.kill('SIGINT');
-    expect(JSON.parse((await following).stdout).map((record) => record.count)).toEqual([1, 2]);
-  });
-
-  test('a Secret\'s value is in no output, and hostile names and reasons stay text', async () => {
-    const t = await newStage(cluster);
-    const secret = (metadata) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'db', ...metadata }, stringData: { password: SECRET } });
-    const path = `/api/v1/namespaces/${t.ns}/secrets/db`;
-    await t.install('a', [secret()], '--set', `password=${SECRET}`);
-    await t.install('b', [secret()], '--take-ownership');
-    await succeeded(t.kubectl(['apply', '-f', '-'], { input: JSON.stringify(secret({ finalizers: ['x.example.com/y'] })) }));
-    const replaced = await t.plane.call('PUT', path, secret());
-    const refused = await t.plane.call('DELETE', path, undefined, { headers: { 'impersonate-user': HOSTILE, 'impersonate-group': 'system:masters' } });
-    const reason = `${HOSTILE}\u001b[2J\u009b31m\r\nforged line`;
-    const overridden = await succeeded(t.cli(['override', 'secret/db', '-n', t.ns, '--reason', reason]));
-    const records = await stored(t);
-    expect([records.some((record) => record.user === HOSTILE), records.some((record) => record.reason === reason), records.some((record) => record.verdict === 'restore')]).toEqual([true, true, true]);
-
-    const commands = [['audit'], ['audit', '-o', 'csv'], ['audit', '-o', 'json'], ['scan'], ['scan', '-o', 'json'], ['explain', 'secret/db'], ['explain', 'secret/db', '-o', 'json'], ['report', '--out', t.plane.path('report.html')]];
-    const [table, csv, ...others] = (await mapParallel(commands, 2, (args) => t.cli([...args, '-n', t.ns]))).map((result) => result.output);
-    const page = readFileSync(t.plane.path('report.html'), 'utf8');
-    const shown = [table, csv, ...others, page, overridden.output, (await t.kubectl(['get', 'events'])).stdout, await metrics(), ...replaced.warnings, JSON.stringify(refused.body)];
-    const kept = [JSON.stringify(installation.replicas.map((replica) => [replica.lines, replica.stderr])), JSON.stringify(await t.plane.must('GET', RECORDS))];
-    for (const output of [...shown, ...kept]) for (const value of [SECRET, Buffer.from(SECRET).toString('base64')]) expect(output).not.toContain(value);
-    for (const output of shown) expect(output).not.toMatch(/(?!\n)\p{Cc}|^forged/mu);
-    expect(table).toContain(`${HOSTILE}\\u001b[2J\\u009b31m\\u000d\\u000aforged line`);
-    expect([csv.split(`,'${HOSTILE}`).length - 1, csv.includes(',=')]).toEqual([2, false]);
-    expect([page.includes('<img'), page.includes('&#60;img src=x')]).toEqual([false, true]);
-  });
-
-  test('1,000 refusals on two replicas are all accounted for, across an API server restart and a SIGTERM', async () => {
-    const t = await newStage(cluster);
-    const names = Array.from({ length: 50 }, (_, index) => `held-${index}`);
-    await t.install('a', configMaps(...names));
-    const before = installation.running;
-    const interruptions = [];
-    const refusalsSeen = new Map();
-    await mapParallel(Array.from({ length: 1000 }, (_, index) => index), 8, async (index) => {
-      if (index === 300) interruptions.push(t.plane.restartApiServer());
-      if (index === 700) interruptions.push(before[0].stop('SIGTERM'));
-      const id = await until('a refusal', async () => {
-        const answer = await t.plane.call('DELETE', t.path(names[index % names.length])).catch(() => undefined);
-        return answer?.status === 403 && /rg-\w+/.exec(answer.body.message)?.[0];
-      }, 60_000);
-      refusalsSeen.set(id, (refusalsSeen.get(id) ?? 0) + 1);
+    beforeAll(async () => {
+      installation = await new Installation(cluster.plane).listen();
+      await succeeded(installation.apply(VALUES));
+      await installation.startReplicas(2);
+      await installation.untilReached();
     });
-    await Promise.all(interruptions);
-    const recordsDropped = await metric('audit_dropped_total{sink="records"}');
-    await before[1].stop('SIGTERM');
+    afterAll(() => installation.stop());
 
-    const refusalsLogged = logged(t).filter(({ verdict }) => verdict === 'refuse');
-    const records = await audit(t, '-n', t.ns, '--verdict', 'refuse');
-    // A refusal that was on its way when the API server died is recorded, though its client never saw it.
-    expect(refusalsLogged.length).toBeGreaterThanOrEqual(1000);
-    expect(Object.fromEntries(records.map(({ id, count }) => [id, count])))
-      .toEqual(Object.fromEntries([...refusalsSeen.keys()].map((id) => [id, refusalsLogged.filter((entry) => entry.id === id).length])));
-    for (const { id, count } of records) expect(count).toBeGreaterThanOrEqual(refusalsSeen.get(id));
-    expect(before.map((replica) => replica.decisions.some(({ object }) => object.namespace === t.ns))).toEqual([true, true]);
-    expect([recordsDropped, await t.remaining()]).toEqual([0, [...names].sort()]);
-    expect((await t.plane.must('GET', `/api/v1/namespaces/${t.ns}/events`)).items.length).toBeLessThan(200);
-  });
+    test("one id ties Helm's warning to the log, the audit log, the Event and the record", async () => {
+      const t = await newStage(cluster, 3);
+      await t.adopt();
+      expect(await metric('findings{type="contested"}')).toBe(2);
+      const [id] = /rg-\w+/.exec(
+        (await succeeded(t.helm.with({ user: 'alice' }).uninstall('a'))).stderr,
+      );
+      await stored(t);
 
-  test('retention trims a noisy namespace and old records, and leaves the others', async () => {
-    const t = await newStage(cluster);
-    const before = await audit(t, '-A');
-    const [oldest] = before;
-    await t.plane.must('PATCH', `${RECORDS}/${oldest.id}`, { metadata: { annotations: { 'release-guard.io/last-seen': new Date(Date.now() - 31 * 86_400_000).toISOString() } } });
-    await succeeded(installation.apply({ ...VALUES, audit: { maxPerNamespace: 10 } }));
-    await installation.startReplicas(1);
-    const isQuiet = (record) => !record.object.name.startsWith('held-');
-    const quiet = before.filter(isQuiet).slice(1);
-    const after = await until('the sweep', async () => audit(t, '-A').then((records) => records.length <= quiet.length + 10 && records));
-    expect([after.filter(isQuiet), after.filter((record) => !isQuiet(record)).map((record) => record.verdict)]).toEqual([quiet, Array(10).fill('refuse')]);
-  });
+      const line = logged(t).find((entry) => entry.id === id);
+      expect(line).toMatchObject({ schema: 1, verdict: 'refuse', user: 'alice' });
+      expect(await audit(t, id)).toMatchObject([
+        {
+          id,
+          count: 1,
+          user: 'alice',
+          actor: `${t.ns}/a`,
+          owner: `${t.ns}/b`,
+          recent: [{ requestId: line.requestId }],
+        },
+      ]);
+      expect(
+        t.plane.auditLog().find((event) => event.annotations?.['owned.release-guard.io/id'] === id),
+      ).toMatchObject({
+        responseStatus: { code: 404 },
+        objectRef: { name: 'shared' },
+        annotations: {
+          'owned.release-guard.io/verdict': 'refuse',
+          'owned.release-guard.io/actor': `${t.ns}/a`,
+        },
+      });
+      expect((await t.kubectl(['describe', 'configmap/shared'])).stdout).toMatch(
+        new RegExp(`Warning +GuardRefused .*${id}`),
+      );
+      expect((await t.plane.kubectl(['get', 'gd', '-n', 'release-guard'])).stdout).toMatch(
+        new RegExp(
+          `${id} +refuse +foreign-owner +ConfigMap +${t.ns} +shared +${t.ns}/b +${t.ns}/a +alice +1`,
+        ),
+      );
+      expect(await metric('decisions_total{rule="foreign-owner",verdict="refuse"}')).toBe(1);
+      expect(await metrics()).not.toMatch(
+        new RegExp(`^release_guard.*(alice|shared|"${t.ns})`, 'm'),
+      );
 
-  test('the trail survives an uninstall, and the auditor\'s role reads it and nothing else', async () => {
-    const t = await newStage(cluster);
-    const before = await audit(t, '-A');
-    await succeeded(installation.helm.uninstall('release-guard'));
-    const asAuditor = (...args) => t.cli(args, { user: 'nobody' });
-    expect(await asAuditor('audit', '-A')).toMatchObject({ code: 2, stderr: expect.stringMatching(/a permission is missing: .*cannot list resource "guarddecisions"/) });
-    await succeeded(t.plane.kubectl(['create', 'rolebinding', 'auditors', '-n', 'release-guard', '--clusterrole=release-guard-auditor', '--user=nobody']));
-    expect(JSON.parse((await asAuditor('audit', '-A', '-o', 'json')).stdout)).toEqual(before);
-    expect(await asAuditor('report', '--out', t.plane.path('auditor.html'))).toMatchObject({ code: 0, stderr: expect.stringContaining('no scan was made') });
-    expect((await t.plane.call('DELETE', `${RECORDS}/${before[0].id}`, undefined, { user: 'nobody' })).status).toBe(403);
-    await succeeded(installation.apply(VALUES));
-    expect(await audit(t, '-A')).toEqual(before);
-  });
-});
+      const rules = async (...flags) => (await audit(t, ...flags)).map((record) => record.rule);
+      expect(
+        await Promise.all([
+          rules('-A', '--since', '1h'),
+          rules('-A', '--since', '2999-01-01'),
+          rules('-A', '--user', 'alice'),
+          rules('-A', '--verdict', 'warn'),
+          rules(),
+          rules('-A', '--release', 'b', '--object', 'cm/shared', '--rule', 'transfer'),
+          rules('-A', '--release', 'other/b'),
+          rules('-A', '--object', 'secret/shared'),
+        ]),
+      ).toEqual([
+        ['transfer', 'foreign-owner'],
+        [],
+        ['foreign-owner'],
+        ['transfer'],
+        [],
+        ['transfer'],
+        [],
+        [],
+      ]);
+    });
+
+    test('--follow prints new decisions and repeats, and ends as a JSON array', async () => {
+      const t = await newStage(cluster);
+      await t.install('a', configMaps('own'));
+      const following = t.cli(['audit', '-n', t.ns, '--follow', '-o', 'json']);
+      let printed = '';
+      following.child.stdout.on('data', (text) => (printed += text));
+      for (const count of [1, 2]) {
+        await t.plane.call('DELETE', t.path('own'));
+        await until(`count ${count}`, () => printed.includes(`"count":${count}`));
+      }
+      following.child.kill('SIGINT');
+      expect(JSON.parse((await following).stdout).map((record) => record.count)).toEqual([1, 2]);
+    });
+
+    test("a Secret's value is in no output, and hostile names and reasons stay text", async () => {
+      const t = await newStage(cluster);
+      const secret = (metadata) => ({
+        apiVersion: 'v1',
+        kind: 'Secret',
+        metadata: { name: 'db', ...metadata },
+        stringData: { password: SECRET },
+      });
+      const path = `/api/v1/namespaces/${t.ns}/secrets/db`;
+      await t.install('a', [secret()], '--set', `password=${SECRET}`);
+      await t.install('b', [secret()], '--take-ownership');
+      await succeeded(
+        t.kubectl(['apply', '-f', '-'], {
+          input: JSON.stringify(secret({ finalizers: ['x.example.com/y'] })),
+        }),
+      );
+      const replaced = await t.plane.call('PUT', path, secret());
+      const refused = await t.plane.call('DELETE', path, undefined, {
+        headers: { 'impersonate-user': HOSTILE, 'impersonate-group': 'system:masters' },
+      });
+      const reason = `${HOSTILE}\u001b[2J\u009b31m\r\nforged line`;
+      const overridden = await succeeded(
+        t.cli(['override', 'secret/db', '-n', t.ns, '--reason', reason]),
+      );
+      const records = await stored(t);
+      expect([
+        records.some((record) => record.user === HOSTILE),
+        records.some((record) => record.reason === reason),
+        records.some((record) => record.verdict === 'restore'),
+      ]).toEqual([true, true, true]);
+
+      const commands = [
+        ['audit'],
+        ['audit', '-o', 'csv'],
+        ['audit', '-o', 'json'],
+        ['scan'],
+        ['scan', '-o', 'json'],
+        ['explain', 'secret/db'],
+        ['explain', 'secret/db', '-o', 'json'],
+        ['report', '--out', t.plane.path('report.html')],
+      ];
+      const [table, csv, ...others] = (
+        await mapParallel(commands, 2, (args) => t.cli([...args, '-n', t.ns]))
+      ).map((result) => result.output);
+      const page = readFileSync(t.plane.path('report.html'), 'utf8');
+      const shown = [
+        table,
+        csv,
+        ...others,
+        page,
+        overridden.output,
+        (await t.kubectl(['get', 'events'])).stdout,
+        await metrics(),
+        ...replaced.warnings,
+        JSON.stringify(refused.body),
+      ];
+      const kept = [
+        JSON.stringify(installation.replicas.map((replica) => [replica.lines, replica.stderr])),
+        JSON.stringify(await t.plane.must('GET', RECORDS)),
+      ];
+      for (const output of [...shown, ...kept])
+        for (const value of [SECRET, Buffer.from(SECRET).toString('base64')])
+          expect(output).not.toContain(value);
+      for (const output of shown) expect(output).not.toMatch(/(?!\n)\p{Cc}|^forged/mu);
+      expect(table).toContain(`${HOSTILE}\\u001b[2J\\u009b31m\\u000d\\u000aforged line`);
+      expect([csv.split(`,'${HOSTILE}`).length - 1, csv.includes(',=')]).toEqual([2, false]);
+      expect([page.includes('<img'), page.includes('&#60;img src=x')]).toEqual([false, true]);
+    });
+
+    test('1,000 refusals on two replicas are all accounted for, across an API server restart and a SIGTERM', async () => {
+      const t = await newStage(cluster);
+      const names = Array.from({ length: 50 }, (_, index) => `held-${index}`);
+      await t.install('a', configMaps(...names));
+      const before = installation.running;
+      const interruptions = [];
+      const refusalsSeen = new Map();
+      await mapParallel(
+        Array.from({ length: 1000 }, (_, index) => index),
+        8,
+        async (index) => {
+          if (index === 300) interruptions.push(t.plane.restartApiServer());
+          if (index === 700) interruptions.push(before[0].stop('SIGTERM'));
+          const id = await until(
+            'a refusal',
+            async () => {
+              const answer = await t.plane
+                .call('DELETE', t.path(names[index % names.length]))
+                .catch(() => undefined);
+              return answer?.status === 403 && /rg-\w+/.exec(answer.body.message)?.[0];
+            },
+            60_000,
+          );
+          refusalsSeen.set(id, (refusalsSeen.get(id) ?? 0) + 1);
+        },
+      );
+      await Promise.all(interruptions);
+      const recordsDropped = await metric('audit_dropped_total{sink="records"}');
+      await before[1].stop('SIGTERM');
+
+      const refusalsLogged = logged(t).filter(({ verdict }) => verdict === 'refuse');
+      const records = await audit(t, '-n', t.ns, '--verdict', 'refuse');
+      // A refusal that was on its way when the API server died is recorded, though its client never saw it.
+      expect(refusalsLogged.length).toBeGreaterThanOrEqual(1000);
+      expect(Object.fromEntries(records.map(({ id, count }) => [id, count]))).toEqual(
+        Object.fromEntries(
+          [...refusalsSeen.keys()].map((id) => [
+            id,
+            refusalsLogged.filter((entry) => entry.id === id).length,
+          ]),
+        ),
+      );
+      for (const { id, count } of records)
+        expect(count).toBeGreaterThanOrEqual(refusalsSeen.get(id));
+      expect(
+        before.map((replica) => replica.decisions.some(({ object }) => object.namespace === t.ns)),
+      ).toEqual([true, true]);
+      expect([recordsDropped, await t.remaining()]).toEqual([0, [...names].sort()]);
+      expect(
+        (await t.plane.must('GET', `/api/v1/namespaces/${t.ns}/events`)).items.length,
+      ).toBeLessThan(200);
+    });
+
+    test('retention trims a noisy namespace and old records, and leaves the others', async () => {
+      const t = await newStage(cluster);
+      const before = await audit(t, '-A');
+      const [oldest] = before;
+      await t.plane.must('PATCH', `${RECORDS}/${oldest.id}`, {
+        metadata: {
+          annotations: {
+            'release-guard.io/last-seen': new Date(Date.now() - 31 * 86_400_000).toISOString(),
+          },
+        },
+      });
+      await succeeded(installation.apply({ ...VALUES, audit: { maxPerNamespace: 10 } }));
+      await installation.startReplicas(1);
+      const isQuiet = (record) => !record.object.name.startsWith('held-');
+      const quiet = before.filter(isQuiet).slice(1);
+      const after = await until('the sweep', async () =>
+        audit(t, '-A').then((records) => records.length <= quiet.length + 10 && records),
+      );
+      expect([
+        after.filter(isQuiet),
+        after.filter((record) => !isQuiet(record)).map((record) => record.verdict),
+      ]).toEqual([quiet, Array(10).fill('refuse')]);
+    });
+
+    test("the trail survives an uninstall, and the auditor's role reads it and nothing else", async () => {
+      const t = await newStage(cluster);
+      const before = await audit(t, '-A');
+      await succeeded(installation.helm.uninstall('release-guard'));
+      const asAuditor = (...args) => t.cli(args, { user: 'nobody' });
+      expect(await asAuditor('audit', '-A')).toMatchObject({
+        code: 2,
+        stderr: expect.stringMatching(
+          /a permission is missing: .*cannot list resource "guarddecisions"/,
+        ),
+      });
+      await succeeded(
+        t.plane.kubectl([
+          'create',
+          'rolebinding',
+          'auditors',
+          '-n',
+          'release-guard',
+          '--clusterrole=release-guard-auditor',
+          '--user=nobody',
+        ]),
+      );
+      expect(JSON.parse((await asAuditor('audit', '-A', '-o', 'json')).stdout)).toEqual(before);
+      expect(await asAuditor('report', '--out', t.plane.path('auditor.html'))).toMatchObject({
+        code: 0,
+        stderr: expect.stringContaining('no scan was made'),
+      });
+      expect(
+        (await t.plane.call('DELETE', `${RECORDS}/${before[0].id}`, undefined, { user: 'nobody' }))
+          .status,
+      ).toBe(403);
+      await succeeded(installation.apply(VALUES));
+      expect(await audit(t, '-A')).toEqual(before);
+    });
+  },
+);

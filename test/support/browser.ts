@@ -3,7 +3,10 @@ import { program } from '../../sandbox/programs';
 
 /** Opens a page, and notes whatever a self-contained, harmless one would not do. */
 export async function withPage(html, use) {
-  const browser = await chromium.launch({ executablePath: program('chromium'), args: ['--disable-background-networking', '--disable-component-update'] });
+  const browser = await chromium.launch({
+    executablePath: program('chromium'),
+    args: ['--disable-background-networking', '--disable-component-update'],
+  });
   try {
     const page = await browser.newPage({ viewport: { width: 1200, height: 1000 } });
     const incidents = [];

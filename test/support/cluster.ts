@@ -4,11 +4,17 @@ import { CONTROL_PLANE_PROGRAMS } from '../../sandbox/programs';
 
 const missing = (process.env.MISSING_PROGRAMS ?? '').split(',');
 
-export const describeWith = (...programs) => (programs.some((name) => missing.includes(name)) ? describe.skip : describe);
+export const describeWith = (...programs) =>
+  programs.some((name) => missing.includes(name)) ? describe.skip : describe;
 
 /** A describe block with a control plane of its own, which `cluster.plane` holds while its tests run. */
 export function describeCluster(name, options, body) {
-  const programs = [...CONTROL_PLANE_PROGRAMS, 'helm3', 'helm4', ...(options.old ? ['oldApiServer', 'oldControllerManager'] : [])];
+  const programs = [
+    ...CONTROL_PLANE_PROGRAMS,
+    'helm3',
+    'helm4',
+    ...(options.old ? ['oldApiServer', 'oldControllerManager'] : []),
+  ];
   describeWith(...programs)(name, () => {
     const cluster = { plane: undefined, guard: undefined };
     beforeAll(async () => {

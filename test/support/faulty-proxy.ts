@@ -6,24 +6,34 @@ import { makeCertificate } from '../../src/tls/certificates';
 export async function startFaultyProxy(plane) {
   const watches = new Set();
   let rewinds = 0;
-  const server = createServer(await makeCertificate(plane.authority, ['127.0.0.1'], Date.now(), 3_600_000), (incoming, outgoing) => {
-    const isRecordWatch = /labelSelector=owner.*watch=true/.test(incoming.url);
-    proxy.requests.push(`${incoming.method} ${incoming.url} ${incoming.headers.accept}`);
-    // The API server itself answers 410 to a version that it has forgotten.
-    const path = isRecordWatch && rewinds-- > 0 ? incoming.url.replace(/resourceVersion=\d+/, 'resourceVersion=1') : incoming.url;
-    const upstream = request(plane.url + path, { method: incoming.method, headers: incoming.headers, ca: plane.authority.cert }, (answer) => {
-      outgoing.writeHead(answer.statusCode, answer.headers).flushHeaders();
-      answer.on('error', () => outgoing.destroy());
-      if (isRecordWatch && proxy.isStalling) return;
-      answer.pipe(outgoing);
-      const watch = { answer, outgoing };
-      if (isRecordWatch) watches.add(watch);
-      outgoing.on('close', () => watches.delete(watch));
-    });
-    upstream.on('error', () => outgoing.destroy());
-    outgoing.on('close', () => upstream.destroy());
-    incoming.pipe(upstream);
-  });
+  const server = createServer(
+    await makeCertificate(plane.authority, ['127.0.0.1'], Date.now(), 3_600_000),
+    (incoming, outgoing) => {
+      const isRecordWatch = /labelSelector=owner.*watch=true/.test(incoming.url);
+      proxy.requests.push(`${incoming.method} ${incoming.url} ${incoming.headers.accept}`);
+      // The API server itself answers 410 to a version that it has forgotten.
+      const path =
+        isRecordWatch && rewinds-- > 0
+          ? incoming.url.replace(/resourceVersion=\d+/, 'resourceVersion=1')
+          : incoming.url;
+      const upstream = request(
+        plane.url + path,
+        { method: incoming.method, headers: incoming.headers, ca: plane.authority.cert },
+        (answer) => {
+          outgoing.writeHead(answer.statusCode, answer.headers).flushHeaders();
+          answer.on('error', () => outgoing.destroy());
+          if (isRecordWatch && proxy.isStalling) return;
+          answer.pipe(outgoing);
+          const watch = { answer, outgoing };
+          if (isRecordWatch) watches.add(watch);
+          outgoing.on('close', () => watches.delete(watch));
+        },
+      );
+      upstream.on('error', () => outgoing.destroy());
+      outgoing.on('close', () => upstream.destroy());
+      incoming.pipe(upstream);
+    },
+  );
   const proxy = {
     url: `https://127.0.0.1:${await listen(server, 0, '127.0.0.1')}`,
     requests: [],

@@ -8,41 +8,70 @@ import { makeCertificate } from '../../src/tls/certificates';
 export async function openGate(plane, namespace) {
   const holds = [];
   const seen = [];
-  const server = createServer(await makeCertificate(plane.authority, ['127.0.0.1'], Date.now(), 3_600_000), async (incoming, outgoing) => {
-    const { request } = await json(incoming);
-    seen.push(request);
-    const hold = holds.find((candidate) => !candidate.reached && candidate.matches(request));
-    if (hold) {
-      hold.reached = true;
-      await hold.released;
-    }
-    outgoing.setHeader('content-type', 'application/json').end(JSON.stringify({ apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', response: { uid: request.uid, allowed: true } }));
-  });
+  const server = createServer(
+    await makeCertificate(plane.authority, ['127.0.0.1'], Date.now(), 3_600_000),
+    async (incoming, outgoing) => {
+      const { request } = await json(incoming);
+      seen.push(request);
+      const hold = holds.find((candidate) => !candidate.reached && candidate.matches(request));
+      if (hold) {
+        hold.reached = true;
+        await hold.released;
+      }
+      outgoing.setHeader('content-type', 'application/json').end(
+        JSON.stringify({
+          apiVersion: 'admission.k8s.io/v1',
+          kind: 'AdmissionReview',
+          response: { uid: request.uid, allowed: true },
+        }),
+      );
+    },
+  );
   const collection = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations';
   await plane.must('POST', collection, {
     metadata: { name: `gate-${namespace}` },
-    webhooks: [{
-      name: 'gate.example.com',
-      admissionReviewVersions: ['v1'],
-      sideEffects: 'None',
-      failurePolicy: 'Ignore',
-      timeoutSeconds: 30,
-      clientConfig: { url: `https://127.0.0.1:${await listen(server, 0, '127.0.0.1')}`, caBundle: Buffer.from(plane.authority.cert).toString('base64') },
-      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
-      rules: [{ apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps', 'secrets'], operations: ['*'] }],
-    }],
+    webhooks: [
+      {
+        name: 'gate.example.com',
+        admissionReviewVersions: ['v1'],
+        sideEffects: 'None',
+        failurePolicy: 'Ignore',
+        timeoutSeconds: 30,
+        clientConfig: {
+          url: `https://127.0.0.1:${await listen(server, 0, '127.0.0.1')}`,
+          caBundle: Buffer.from(plane.authority.cert).toString('base64'),
+        },
+        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+        rules: [
+          {
+            apiGroups: [''],
+            apiVersions: ['v1'],
+            resources: ['configmaps', 'secrets'],
+            operations: ['*'],
+          },
+        ],
+      },
+    ],
   });
   await until('the gate', async () => {
-    await plane.must('POST', `/api/v1/namespaces/${namespace}/configmaps?dryRun=All`, { metadata: { name: 'knock' } });
+    await plane.must('POST', `/api/v1/namespaces/${namespace}/configmaps?dryRun=All`, {
+      metadata: { name: 'knock' },
+    });
     return seen.length;
   });
   return {
     seen,
     hold(operation, name) {
-      const hold = { matches: (request) => request.operation === operation && request.name === name, reached: false };
+      const hold = {
+        matches: (request) => request.operation === operation && request.name === name,
+        reached: false,
+      };
       hold.released = new Promise((resolve) => (hold.release = resolve));
       holds.push(hold);
-      return { reached: () => until(`${operation} ${name}`, () => hold.reached), release: hold.release };
+      return {
+        reached: () => until(`${operation} ${name}`, () => hold.reached),
+        release: hold.release,
+      };
     },
     async close() {
       holds.forEach((hold) => hold.release());

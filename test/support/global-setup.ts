@@ -1,6 +1,13 @@
 import { CONTROL_PLANE_PROGRAMS, findProgram, HOW_TO_GET_PROGRAMS } from '../../sandbox/programs';
 
-const CLUSTER_PROGRAMS = [...CONTROL_PLANE_PROGRAMS, 'helm3', 'helm4', 'oldApiServer', 'oldControllerManager', 'imageNode'];
+const CLUSTER_PROGRAMS = [
+  ...CONTROL_PLANE_PROGRAMS,
+  'helm3',
+  'helm4',
+  'oldApiServer',
+  'oldControllerManager',
+  'imageNode',
+];
 const OTHER_PROGRAMS = ['promtool', 'chromium'];
 
 export default function setUp(globalConfig) {

@@ -17,6 +17,17 @@ export async function ledgerOf(records, policy = {}, now = NOW) {
 /** The outcomes and the response for a review, given records and a policy. */
 export async function judge(review, records = [], policy = {}, now = NOW) {
   const { request } = parseReview(review);
-  const outcomes = evaluate({ policy: policyFrom(policy), guardNamespace: 'release-guard', ledger: await ledgerOf(records, policy, now) }, request, now);
-  return { entries: outcomes.map((outcome) => outcome.entry), response: respond(request, outcomes) };
+  const outcomes = evaluate(
+    {
+      policy: policyFrom(policy),
+      guardNamespace: 'release-guard',
+      ledger: await ledgerOf(records, policy, now),
+    },
+    request,
+    now,
+  );
+  return {
+    entries: outcomes.map((outcome) => outcome.entry),
+    response: respond(request, outcomes),
+  };
 }

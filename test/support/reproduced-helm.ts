@@ -5,9 +5,14 @@ import { manifestOf, marks, record } from './objects';
  * The requests of a controller that embeds Helm, for what the Helm command cannot do: keeping records
  * outside the release's namespace, and splitting them into chunks. It manages ConfigMaps only.
  */
-export function reproducedRelease(t, name, { storedIn = t.ns, chunked = false, manager = 'helm-controller' } = {}) {
+export function reproducedRelease(
+  t,
+  name,
+  { storedIn = t.ns, chunked = false, manager = 'helm-controller' } = {},
+) {
   const secrets = `/api/v1/namespaces/${storedIn}/secrets`;
-  const send = (method, path, body) => t.plane.must(method, `${path}?fieldManager=${manager}`, body);
+  const send = (method, path, body) =>
+    t.plane.must(method, `${path}?fieldManager=${manager}`, body);
   let version = 0;
   let current = [];
 
@@ -16,8 +21,20 @@ export function reproducedRelease(t, name, { storedIn = t.ns, chunked = false, m
     const key = secret.metadata.name;
     const path = method === 'POST' ? secrets : `${secrets}/${key}`;
     if (!chunked) return send(method, path, secret);
-    const bytes = gzipSync(JSON.stringify({ name, namespace: t.ns, version: revision, info: { status }, manifest: manifestOf(objects) }));
-    const [first, ...rest] = [bytes.subarray(0, 30), bytes.subarray(30, 60), bytes.subarray(60)].map((chunk) => chunk.toString('base64'));
+    const bytes = gzipSync(
+      JSON.stringify({
+        name,
+        namespace: t.ns,
+        version: revision,
+        info: { status },
+        manifest: manifestOf(objects),
+      }),
+    );
+    const [first, ...rest] = [
+      bytes.subarray(0, 30),
+      bytes.subarray(30, 60),
+      bytes.subarray(60),
+    ].map((chunk) => chunk.toString('base64'));
     const names = rest.map((_, index) => `${key}-${status}${index}`);
     const labels = { owner: 'operator-controller', key };
     // The old chunks go first and the new ones come last, so the index is incomplete for a moment.
@@ -28,7 +45,12 @@ export function reproducedRelease(t, name, { storedIn = t.ns, chunked = false, m
       data: { chunk: first, extraChunks: Buffer.from(JSON.stringify(names)).toString('base64') },
     });
     for (const [index, chunk] of rest.entries()) {
-      await send('POST', secrets, { type: 'operatorframework.io/chunk.v1', immutable: true, metadata: { name: names[index], labels: { ...labels, type: 'chunk' } }, data: { chunk } });
+      await send('POST', secrets, {
+        type: 'operatorframework.io/chunk.v1',
+        immutable: true,
+        metadata: { name: names[index], labels: { ...labels, type: 'chunk' } },
+        data: { chunk },
+      });
     }
   }
 
@@ -39,12 +61,23 @@ export function reproducedRelease(t, name, { storedIn = t.ns, chunked = false, m
   return {
     /** An install or an upgrade that takes ownership. */
     async apply(objects) {
-      await write('POST', ++version, version === 1 ? 'pending-install' : 'pending-upgrade', objects);
+      await write(
+        'POST',
+        ++version,
+        version === 1 ? 'pending-install' : 'pending-upgrade',
+        objects,
+      );
       for (const object of objects) {
         const marked = { ...object, metadata: { ...object.metadata, ...marks(name, t.ns) } };
-        await ((await t.get(object.metadata.name)) ? send('PATCH', t.path(object.metadata.name), marked) : send('POST', t.path(''), marked));
+        await ((await t.get(object.metadata.name))
+          ? send('PATCH', t.path(object.metadata.name), marked)
+          : send('POST', t.path(''), marked));
       }
-      await prune(current.filter((old) => !objects.some((object) => object.metadata.name === old.metadata.name)));
+      await prune(
+        current.filter(
+          (old) => !objects.some((object) => object.metadata.name === old.metadata.name),
+        ),
+      );
       if (version > 1) await write('PUT', version - 1, 'superseded', current);
       await write('PUT', version, 'deployed', objects);
       current = objects;

@@ -9,24 +9,40 @@ import { newStage } from './stage';
  */
 export function runScenarios(cluster, scenarios) {
   const expected = (value, major) => (typeof value === 'function' ? value(major) : value);
-  const cases = (chosen) => chosen.flatMap((scenario) =>
-    (scenario.helmless ? [4] : [3, 4]).map((major) => [scenario.helmless ? scenario.name : `Helm ${major}: ${scenario.name}`, scenario, major]));
+  const cases = (chosen) =>
+    chosen.flatMap((scenario) =>
+      (scenario.helmless ? [4] : [3, 4]).map((major) => [
+        scenario.helmless ? scenario.name : `Helm ${major}: ${scenario.name}`,
+        scenario,
+        major,
+      ]),
+    );
 
   describe('without the guard', () => {
     test.concurrent.each(cases(scenarios))('%s', async (_name, scenario, major) => {
-      expect(await scenario.run(await newStage(cluster, major))).toEqual(expected(scenario.always ?? scenario.unguarded, major));
+      expect(await scenario.run(await newStage(cluster, major))).toEqual(
+        expected(scenario.always ?? scenario.unguarded, major),
+      );
     });
   });
 
-  for (const policy of new Set(scenarios.map((scenario) => JSON.stringify(scenario.policy ?? {})))) {
+  for (const policy of new Set(
+    scenarios.map((scenario) => JSON.stringify(scenario.policy ?? {})),
+  )) {
     describe(`with the guard and the policy ${policy}`, () => {
       useGuard(cluster, JSON.parse(policy));
-      test.concurrent.each(cases(scenarios.filter((scenario) => JSON.stringify(scenario.policy ?? {}) === policy)))('%s', async (_name, scenario, major) => {
+      test.concurrent.each(
+        cases(scenarios.filter((scenario) => JSON.stringify(scenario.policy ?? {}) === policy)),
+      )('%s', async (_name, scenario, major) => {
         const stage = await newStage(cluster, major);
-        expect(await scenario.run(stage)).toEqual(expected(scenario.always ?? scenario.guarded, major));
+        expect(await scenario.run(stage)).toEqual(
+          expected(scenario.always ?? scenario.guarded, major),
+        );
         const trail = [...expected(scenario.trail ?? [], major)].sort();
         // The log comes through a pipe, a moment behind the response.
-        await until('the log', () => stage.trail().length >= trail.length, 2000).catch(() => undefined);
+        await until('the log', () => stage.trail().length >= trail.length, 2000).catch(
+          () => undefined,
+        );
         expect(stage.trail()).toEqual(trail);
       });
     });
@@ -34,6 +50,7 @@ export function runScenarios(cluster, scenarios) {
 }
 
 /** Creation times are whole seconds, so "older" takes the turn of one. */
-export const nextSecond = () => new Promise((resolve) => setTimeout(resolve, 1050 - (Date.now() % 1000)));
+export const nextSecond = () =>
+  new Promise((resolve) => setTimeout(resolve, 1050 - (Date.now() % 1000)));
 
 export const inAnHour = () => new Date(Date.now() + 3_600_000).toISOString();

@@ -15,23 +15,32 @@ export async function newStage(cluster, major = 4) {
   const ns = `t${++stages}`;
   await plane.must('POST', '/api/v1/namespaces', { metadata: { name: ns } });
   const helm = new Helm(plane, major, ns);
-  const path = (name) => (name.startsWith('/') ? name : `/api/v1/namespaces/${ns}/configmaps/${name}`);
+  const path = (name) =>
+    name.startsWith('/') ? name : `/api/v1/namespaces/${ns}/configmaps/${name}`;
   const get = async (name) => {
     const { status, body } = await plane.call('GET', path(name));
     return status === 404 ? undefined : body;
   };
   const stage = {
-    plane, ns, helm, path, get,
+    plane,
+    ns,
+    helm,
+    path,
+    get,
     group: `${ns}.example.com`,
     widgetPath: (name) => `/apis/${ns}.example.com/v1/namespaces/${ns}/widgets/${name}`,
     meta: async (name) => (await get(name))?.metadata,
     owner: async (name) => (await get(name))?.metadata.annotations?.['meta.helm.sh/release-name'],
-    create: (object, manager = 'creator') => plane.must('POST', `/api/v1/namespaces/${ns}/configmaps?fieldManager=${manager}`, object),
-    patch: (name, metadata, manager) => plane.must('PATCH', `${path(name)}?fieldManager=${manager}`, { metadata }),
+    create: (object, manager = 'creator') =>
+      plane.must('POST', `/api/v1/namespaces/${ns}/configmaps?fieldManager=${manager}`, object),
+    patch: (name, metadata, manager) =>
+      plane.must('PATCH', `${path(name)}?fieldManager=${manager}`, { metadata }),
     kubectl: (args, options) => plane.kubectl([...args, '-n', ns], options),
-    cli: (args, { user, input } = {}) => run(process.execPath, [BUNDLE, ...args], { env: plane.environment(user), input }),
+    cli: (args, { user, input } = {}) =>
+      run(process.execPath, [BUNDLE, ...args], { env: plane.environment(user), input }),
     install: (release, objects, ...flags) => succeeded(helm.install(release, objects, ...flags)),
-    gone: (name) => until(`${name} to go`, async () => !(await get(name)), 60_000).catch(() => false),
+    gone: (name) =>
+      until(`${name} to go`, async () => !(await get(name)), 60_000).catch(() => false),
 
     /** Returns a function that tells, by UID, what has become of the object. */
     async track(name) {
@@ -56,11 +65,19 @@ export async function newStage(cluster, major = 4) {
     },
 
     async defineWidgets() {
-      await plane.must('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', crd(stage.group));
+      await plane.must(
+        'POST',
+        '/apis/apiextensions.k8s.io/v1/customresourcedefinitions',
+        crd(stage.group),
+      );
       await stage.widgetsServed();
     },
 
-    widgetsServed: () => until('widgets to be served', async () => (await plane.kubectl(['get', `widgets.${stage.group}`])).code === 0),
+    widgetsServed: () =>
+      until(
+        'widgets to be served',
+        async () => (await plane.kubectl(['get', `widgets.${stage.group}`])).code === 0,
+      ),
 
     async withGate(use) {
       const gate = await openGate(plane, ns);
@@ -72,19 +89,30 @@ export async function newStage(cluster, major = 4) {
     },
 
     /** Kills an upgrade as it is about to change the ConfigMap `name`, which leaves its record pending. */
-    killUpgradeAt: (operation, name, ...upgrade) => stage.withGate(async (gate) => {
-      const hold = gate.hold(operation, name);
-      const upgrading = helm.upgrade(...upgrade);
-      await hold.reached();
-      upgrading.child.kill('SIGKILL');
-      await upgrading;
-    }),
+    killUpgradeAt: (operation, name, ...upgrade) =>
+      stage.withGate(async (gate) => {
+        const hold = gate.hold(operation, name);
+        const upgrading = helm.upgrade(...upgrade);
+        await hold.reached();
+        upgrading.child.kill('SIGKILL');
+        await upgrading;
+      }),
 
     /** What the guard put on the audit trail about this stage. */
-    decisions: () => (cluster.guard?.decisions ?? []).filter(({ id, object }) => id && `${object.namespace}.${object.name}`.split(/[.-]/).includes(ns)),
+    decisions: () =>
+      (cluster.guard?.decisions ?? []).filter(
+        ({ id, object }) => id && `${object.namespace}.${object.name}`.split(/[.-]/).includes(ns),
+      ),
 
     /** The same, as sorted `rule:verdict[:code]`. */
-    trail: () => [...new Set(stage.decisions().map(({ rule, verdict, code }) => [rule, verdict, code].filter(Boolean).join(':')))].sort(),
+    trail: () =>
+      [
+        ...new Set(
+          stage
+            .decisions()
+            .map(({ rule, verdict, code }) => [rule, verdict, code].filter(Boolean).join(':')),
+        ),
+      ].sort(),
   };
   return stage;
 }
@@ -92,6 +120,14 @@ export async function newStage(cluster, major = 4) {
 /** Runs a command that the product printed, as a user would paste it. */
 export function paste(t, command) {
   const bin = mkdtempSync(t.plane.path('bin-'));
-  for (const [name, path] of Object.entries({ helm: program(`helm${t.helm.major}`), kubectl: program('kubectl'), 'release-guard': BUNDLE })) symlinkSync(path, join(bin, name));
-  return run('bash', ['-eo', 'pipefail', '-c', command], { env: { ...t.plane.environment(), PATH: `${bin}${delimiter}${process.env.PATH}` }, cwd: t.plane.directory });
+  for (const [name, path] of Object.entries({
+    helm: program(`helm${t.helm.major}`),
+    kubectl: program('kubectl'),
+    'release-guard': BUNDLE,
+  }))
+    symlinkSync(path, join(bin, name));
+  return run('bash', ['-eo', 'pipefail', '-c', command], {
+    env: { ...t.plane.environment(), PATH: `${bin}${delimiter}${process.env.PATH}` },
+    cwd: t.plane.directory,
+  });
 }

@@ -25,12 +25,27 @@ export async function underTraffic(cluster, installation, drill) {
         }
       }
     };
-    const apply = (release, names) => retrying(async () => {
-      // A command that lost the API server leaves its record pending.
-      if (/pending/.test(await t.helm.status(release))) await t.kubectl(['label', 'secrets', '-l', `name=${release},status in (pending-install,pending-upgrade)`, 'status=failed', '--overwrite']);
-      const { code, stderr } = await t.helm.upgrade(release, configMaps(...names), '--install', '--take-ownership', '--history-max=3');
-      if (code !== 0) throw new Error(stderr);
-    });
+    const apply = (release, names) =>
+      retrying(async () => {
+        // A command that lost the API server leaves its record pending.
+        if (/pending/.test(await t.helm.status(release)))
+          await t.kubectl([
+            'label',
+            'secrets',
+            '-l',
+            `name=${release},status in (pending-install,pending-upgrade)`,
+            'status=failed',
+            '--overwrite',
+          ]);
+        const { code, stderr } = await t.helm.upgrade(
+          release,
+          configMaps(...names),
+          '--install',
+          '--take-ownership',
+          '--history-max=3',
+        );
+        if (code !== 0) throw new Error(stderr);
+      });
     while (!isStopping) {
       const [shared, own] = [`shared-${rounds[major]}`, `own-${rounds[major]}`];
       await apply('a', ['base', shared, own]);
@@ -46,7 +61,11 @@ export async function underTraffic(cluster, installation, drill) {
   /** Returns once both Helms have done a whole round since the call. */
   const aRound = () => {
     const before = { ...rounds };
-    return until('a round of traffic', () => rounds[3] > before[3] + 1 && rounds[4] > before[4] + 1, 90_000);
+    return until(
+      'a round of traffic',
+      () => rounds[3] > before[3] + 1 && rounds[4] > before[4] + 1,
+      90_000,
+    );
   };
   const workers = Promise.all([work(3), work(4)]);
   try {
@@ -55,6 +74,13 @@ export async function underTraffic(cluster, installation, drill) {
     isStopping = true;
     await workers;
   }
-  const refusals = installation.replicas.flatMap((replica) => replica.decisions).filter(({ verdict }) => verdict === 'refuse');
-  return { ...outcome, wrongRefusals: refusals.filter(({ object, actor }) => !object.name.startsWith('shared') || !actor?.endsWith('/a')) };
+  const refusals = installation.replicas
+    .flatMap((replica) => replica.decisions)
+    .filter(({ verdict }) => verdict === 'refuse');
+  return {
+    ...outcome,
+    wrongRefusals: refusals.filter(
+      ({ object, actor }) => !object.name.startsWith('shared') || !actor?.endsWith('/a'),
+    ),
+  };
 }

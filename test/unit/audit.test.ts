@@ -6,26 +6,57 @@ import { DAY } from '../../src/common/time';
 import { ApiError } from '../../src/kube/api';
 import { NOW } from '../support/judge';
 
-const entry = (id, namespace, verdict = 'refuse') =>
-  ({ id, verdict, rule: 'direct-delete', requestId: 'r', user: 'u', message: 'm', holders: [], object: { group: '', kind: 'ConfigMap', namespace, name: id } });
+const entry = (id, namespace, verdict = 'refuse') => ({
+  id,
+  verdict,
+  rule: 'direct-delete',
+  requestId: 'r',
+  user: 'u',
+  message: 'm',
+  holders: [],
+  object: { group: '', kind: 'ConfigMap', namespace, name: id },
+});
 
 describe('retention', () => {
   const LIMITS = { retention: 30 * DAY, maxRecordsPerNamespace: 100, maxRecords: 100 };
   // A capital letter is evidence; the digit is the age in days.
-  const evicted = (namespaces, limits) => evictions(Object.entries(namespaces).flatMap(([namespace, names]) => names.map((name) =>
-    ({ name, namespace, isEvidence: /^[A-Z]/.test(name), lastSeen: NOW - Number(name.slice(1)) * DAY }))), { ...LIMITS, ...limits }, NOW).map(({ name }) => name);
+  const evicted = (namespaces, limits) =>
+    evictions(
+      Object.entries(namespaces).flatMap(([namespace, names]) =>
+        names.map((name) => ({
+          name,
+          namespace,
+          isEvidence: /^[A-Z]/.test(name),
+          lastSeen: NOW - Number(name.slice(1)) * DAY,
+        })),
+      ),
+      { ...LIMITS, ...limits },
+      NOW,
+    ).map(({ name }) => name);
 
   test('age removes even evidence', () => expect(evicted({ a: ['A31', 'a29'] })).toEqual(['A31']));
   test('a full namespace loses its routine records first, oldest first', () =>
-    expect(evicted({ a: ['A9', 'a1', 'a2'], b: ['b9'] }, { maxRecordsPerNamespace: 2 })).toEqual(['a2']));
-  test('a noisy tenant\'s refusals cannot push out another\'s older ones', () =>
-    expect(evicted({ noisy: ['N1', 'N2', 'N3', 'N4'], quiet: ['Q20', 'q1'] }, { maxRecords: 3 })).toEqual(['N3', 'N4', 'q1']));
+    expect(evicted({ a: ['A9', 'a1', 'a2'], b: ['b9'] }, { maxRecordsPerNamespace: 2 })).toEqual([
+      'a2',
+    ]));
+  test("a noisy tenant's refusals cannot push out another's older ones", () =>
+    expect(
+      evicted({ noisy: ['N1', 'N2', 'N3', 'N4'], quiet: ['Q20', 'q1'] }, { maxRecords: 3 }),
+    ).toEqual(['N3', 'N4', 'q1']));
 });
 
 test('the queue folds repeats, and keeps room for refusals and for other namespaces', () => {
   const queue = new DecisionQueue(16);
-  const accepted = (namespace, verdict) => Array.from({ length: 9 }, (_, index) => queue.add(entry(`${namespace}-${verdict}-${index}`, namespace, verdict), NOW)).filter(Boolean).length;
-  expect([accepted('a', 'restore'), accepted('a', 'refuse'), accepted('a', 'refuse'), accepted('b', 'refuse')]).toEqual([2, 2, 2, 4]);
+  const accepted = (namespace, verdict) =>
+    Array.from({ length: 9 }, (_, index) =>
+      queue.add(entry(`${namespace}-${verdict}-${index}`, namespace, verdict), NOW),
+    ).filter(Boolean).length;
+  expect([
+    accepted('a', 'restore'),
+    accepted('a', 'refuse'),
+    accepted('a', 'refuse'),
+    accepted('b', 'refuse'),
+  ]).toEqual([2, 2, 2, 4]);
   expect([accepted('c', 'restore'), accepted('c', 'refuse')]).toEqual([0, 4]);
   expect(queue.take(3).map((batch) => batch.count)).toEqual([1, 1, 2]);
 });
@@ -40,7 +71,12 @@ describe('the store', () => {
         return afterWrite(result, body);
       },
     };
-    const store = new DecisionStore(api, 'guard', { dropped: (count) => (result.dropped += count), created() {} }, { warn() {}, error() {} });
+    const store = new DecisionStore(
+      api,
+      'guard',
+      { dropped: (count) => (result.dropped += count), created() {} },
+      { warn() {}, error() {} },
+    );
     for (let repeat = 0; repeat < 3; repeat++) store.add(entry('rg-1', 'a'), NOW + repeat);
     await store.flush();
     return result;
@@ -55,10 +91,15 @@ describe('the store', () => {
   });
 
   test('counts what the API server will never take as dropped', async () => {
-    expect(await storeThree(() => Promise.reject(new ApiError(422, 'invalid')))).toMatchObject({ writes: 1, dropped: 3 });
+    expect(await storeThree(() => Promise.reject(new ApiError(422, 'invalid')))).toMatchObject({
+      writes: 1,
+      dropped: 3,
+    });
   });
 });
 
 test('CSV cells stay text', () => {
-  expect(csvLine(['=1+1', ' @x', '-2', 'a,"b"', 'x\r\n=y', '\t=z', 'a;=b', 'plain'])).toBe(`'=1+1,' @x,'-2,"a,""b""",x\\u000d\\u000a=y,\\u0009=z,"a;=b",plain`);
+  expect(csvLine(['=1+1', ' @x', '-2', 'a,"b"', 'x\r\n=y', '\t=z', 'a;=b', 'plain'])).toBe(
+    `'=1+1,' @x,'-2,"a,""b""",x\\u000d\\u000a=y,\\u0009=z,"a;=b",plain`,
+  );
 });

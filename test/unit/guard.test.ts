@@ -7,10 +7,15 @@ import { configMap, configMaps, marks, namespaceObject, record, review } from '.
 
 const owned = (owner) => configMap('x', { namespace: 'prod', uid: 'u', ...marks(owner, 'prod') });
 const holding = (name) => record({ name, objects: configMaps('x') });
-const pending = (name) => record({ name, version: 2, status: 'pending-upgrade', stamp: { user: 'alice', at: ago(1) } });
+const pending = (name) =>
+  record({ name, version: 2, status: 'pending-upgrade', stamp: { user: 'alice', at: ago(1) } });
 
 /** `late` are records that only a barrier brings in. */
-async function admit(sent, known, { late = [], isLive = true, catchesUp = true, policy = {} } = {}) {
+async function admit(
+  sent,
+  known,
+  { late = [], isLive = true, catchesUp = true, policy = {} } = {},
+) {
   const ledger = await ledgerOf(known, policy);
   const seen = { barriers: 0, notes: 0, records: 0 };
   const feed = {
@@ -22,46 +27,88 @@ async function admit(sent, known, { late = [], isLive = true, catchesUp = true, 
     },
     surrenders: { note: async () => seen.notes++ },
   };
-  const guard = new Guard({ policy: policyFrom(policy), guardNamespace: 'release-guard', ledger, feed, now: () => NOW, record: () => seen.records++ });
+  const guard = new Guard({
+    policy: policyFrom(policy),
+    guardNamespace: 'release-guard',
+    ledger,
+    feed,
+    now: () => NOW,
+    record: () => seen.records++,
+  });
   const { status, patch } = await guard.admit(parseReview(sent), sent.request.operation);
   return { code: status?.code, details: status?.details, patched: Boolean(patch), ...seen };
 }
 
 const deleting = (oldObject, rest) => review('DELETE', { oldObject, ...rest });
 
-test('an owner\'s prune and the delete of an unrelated object cost no API call', async () => {
-  expect(await admit(deleting(owned('a')), [holding('a'), pending('a')])).toMatchObject({ code: undefined, barriers: 0 });
-  expect(await admit(deleting(configMap('other', { namespace: 'prod' })), [], { isLive: false })).toMatchObject({ code: undefined, barriers: 0 });
+test("an owner's prune and the delete of an unrelated object cost no API call", async () => {
+  expect(await admit(deleting(owned('a')), [holding('a'), pending('a')])).toMatchObject({
+    code: undefined,
+    barriers: 0,
+  });
+  expect(
+    await admit(deleting(configMap('other', { namespace: 'prod' })), [], { isLive: false }),
+  ).toMatchObject({ code: undefined, barriers: 0 });
 });
 
 test('a Namespace, and any prune while the watch is down, wait for a barrier', async () => {
-  expect(await admit(deleting(namespaceObject('empty')), [])).toMatchObject({ code: undefined, barriers: 1 });
-  expect(await admit(deleting(owned('a')), [holding('a'), pending('a')], { isLive: false })).toMatchObject({ code: undefined, barriers: 1 });
+  expect(await admit(deleting(namespaceObject('empty')), [])).toMatchObject({
+    code: undefined,
+    barriers: 1,
+  });
+  expect(
+    await admit(deleting(owned('a')), [holding('a'), pending('a')], { isLive: false }),
+  ).toMatchObject({ code: undefined, barriers: 1 });
 });
 
 test('a pending record that the watch has not brought yet still stops the delete', async () => {
-  expect(await admit(deleting(owned('b')), [holding('a')], { late: [pending('a')] })).toMatchObject({ code: 404 });
+  expect(await admit(deleting(owned('b')), [holding('a')], { late: [pending('a')] })).toMatchObject(
+    { code: 404 },
+  );
 });
 
 test('a refusal is not based on a holder that has just let go', async () => {
-  expect(await admit(deleting(owned('b')), [holding('a'), holding('b'), pending('b')], { late: [pending('a')] })).toMatchObject({ code: undefined, notes: 0 });
+  expect(
+    await admit(deleting(owned('b')), [holding('a'), holding('b'), pending('b')], {
+      late: [pending('a')],
+    }),
+  ).toMatchObject({ code: undefined, notes: 0 });
 });
 
 test('marks are restored for an owner that has only just come to hold the object', async () => {
   const stripped = review('UPDATE', { oldObject: owned('b'), object: configMap('x') });
   expect(await admit(stripped, [], { late: [holding('b')] })).toMatchObject({ patched: true });
-  expect(await admit(stripped, [holding('a')], { late: [holding('b')] })).toMatchObject({ patched: true });
+  expect(await admit(stripped, [holding('a')], { late: [holding('b')] })).toMatchObject({
+    patched: true,
+  });
   expect(await admit(stripped, [], { catchesUp: false })).toMatchObject({ code: undefined });
 });
 
 test('a replica that cannot catch up asks for a retry, but only where it enforces', async () => {
-  expect(await admit(deleting(owned('b')), [], { catchesUp: false })).toMatchObject({ code: 503, details: { retryAfterSeconds: 1 } });
-  expect(await admit(deleting(owned('b')), [], { catchesUp: false, policy: { mode: 'warn' } })).toMatchObject({ code: undefined });
+  expect(await admit(deleting(owned('b')), [], { catchesUp: false })).toMatchObject({
+    code: 503,
+    details: { retryAfterSeconds: 1 },
+  });
+  expect(
+    await admit(deleting(owned('b')), [], { catchesUp: false, policy: { mode: 'warn' } }),
+  ).toMatchObject({ code: undefined });
 });
 
 test('a surrender is noted only for a real refusal', async () => {
   const known = [holding('a'), holding('b'), pending('b')];
-  expect(await admit(deleting(owned('b')), known)).toMatchObject({ code: 404, notes: 1, records: 1 });
-  expect(await admit(deleting(owned('b'), { dryRun: true }), known)).toMatchObject({ code: 404, notes: 0, records: 0 });
-  expect(await admit(deleting(owned('b')), known, { policy: { mode: 'audit' } })).toMatchObject({ code: undefined, notes: 0, records: 1 });
+  expect(await admit(deleting(owned('b')), known)).toMatchObject({
+    code: 404,
+    notes: 1,
+    records: 1,
+  });
+  expect(await admit(deleting(owned('b'), { dryRun: true }), known)).toMatchObject({
+    code: 404,
+    notes: 0,
+    records: 0,
+  });
+  expect(await admit(deleting(owned('b')), known, { policy: { mode: 'audit' } })).toMatchObject({
+    code: undefined,
+    notes: 0,
+    records: 1,
+  });
 });

@@ -12,32 +12,50 @@ async function read(manifest) {
   return { entries: await reader.read(manifest), problem: reader.problem };
 }
 
-test.each(Object.entries(odd.cases))('reads the odd manifest %s as Helm does', async (_name, { manifest, objects }) => {
-  const { entries, problem } = await read(manifest);
-  expect(problem).toBeUndefined();
-  expect(entries.map(({ kind, name, namespace }) => ({ kind, name, namespace }))).toEqual(objects.map((object) => ({ ...object, namespace: '' })));
-});
+test.each(Object.entries(odd.cases))(
+  'reads the odd manifest %s as Helm does',
+  async (_name, { manifest, objects }) => {
+    const { entries, problem } = await read(manifest);
+    expect(problem).toBeUndefined();
+    expect(entries.map(({ kind, name, namespace }) => ({ kind, name, namespace }))).toEqual(
+      objects.map((object) => ({ ...object, namespace: '' })),
+    );
+  },
+);
 
 test('an ordinary document takes the fast path', () => {
   const document = `# Source: c/a.yaml\n${HEAD}metadata:\n  name: "a"  # why\n  namespace: prod\n  labels:\n    name: other\n    v: "1.0"\n  finalizers:\n  - x/y\ndata:\n  kind: |\n    it's {\n`;
-  expect(scanDocument(document)).toEqual([{ apiVersion: 'v1', kind: 'ConfigMap', namespace: 'prod', name: 'a' }]);
+  expect(scanDocument(document)).toEqual([
+    { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'prod', name: 'a' },
+  ]);
 });
 
 test('a bad document is reported without its text, and the others still count', async () => {
-  const { entries, problem } = await read(`${HEAD}metadata: {name: a}\n---\npassword: *hunter2\n---\n${HEAD}metadata: {name: b}\n`);
+  const { entries, problem } = await read(
+    `${HEAD}metadata: {name: a}\n---\npassword: *hunter2\n---\n${HEAD}metadata: {name: b}\n`,
+  );
   expect(entries.map((entry) => entry.name)).toEqual(['a', 'b']);
   expect(problem).toBe('document 2 is not valid YAML at its line 1');
 });
 
 test('tracking marks that a chart wrote are kept', async () => {
-  const { entries } = await read(`${HEAD}metadata:\n  name: a\n  labels:\n    kustomize.toolkit.fluxcd.io/name: apps\n    kustomize.toolkit.fluxcd.io/namespace: flux\n`);
+  const { entries } = await read(
+    `${HEAD}metadata:\n  name: a\n  labels:\n    kustomize.toolkit.fluxcd.io/name: apps\n    kustomize.toolkit.fluxcd.io/namespace: flux\n`,
+  );
   expect(entries[0].trackers).toEqual(['flux:flux/apps']);
 });
 
 describe('limits', () => {
-  const laughs = Array.from({ length: 30 }, (_, level) => `l${level + 1}: &l${level + 1} {items: [*l${level}, *l${level}]}\n`).join('');
+  const laughs = Array.from(
+    { length: 30 },
+    (_, level) => `l${level + 1}: &l${level + 1} {items: [*l${level}, *l${level}]}\n`,
+  ).join('');
   test.each([
-    ['nesting', `${HEAD}metadata: {name: a}\nspec: ${'['.repeat(5000)}${']'.repeat(5000)}`, /nested more than 1000/],
+    [
+      'nesting',
+      `${HEAD}metadata: {name: a}\nspec: ${'['.repeat(5000)}${']'.repeat(5000)}`,
+      /nested more than 1000/,
+    ],
     ['aliases', `l0: &l0 {}\n${laughs}items: [*l30]\n`, /aliases that expand too far/],
     ['a cycle', '&self {items: [*self]}', /aliases that expand too far/],
     ['a merge cycle', '&self {<<: *self}', /aliases that expand too far/],
@@ -48,7 +66,11 @@ describe('limits', () => {
 
   test.each([
     ['objects', `---\n${HEAD}metadata:\n  name: a\n`.repeat(20_001), /more than 20000 objects/],
-    ['objects in one list', `a: &a {kind: X, metadata: {name: a}}\nitems: [${'*a,'.repeat(30_000)}]`, /more than 20000 objects/],
+    [
+      'objects in one list',
+      `a: &a {kind: X, metadata: {name: a}}\nitems: [${'*a,'.repeat(30_000)}]`,
+      /more than 20000 objects/,
+    ],
     ['documents', '---\n#\n'.repeat(50_001), /more than 50000 documents/],
     ['names', `${HEAD}metadata:\n  name: ${'a'.repeat(600)}\n`, /name of more than 512/],
   ])('a record past the limit on %s is unreadable', async (_name, manifest, expected) => {
@@ -71,28 +93,115 @@ describe('the fast path agrees with the parser', () => {
   }
 
   test('on objects dumped in every style', () => {
-    const text = fc.oneof(fc.constantFrom('a', 'null', '123', 'a:b', 'a b', 'kind: X\nmetadata:\n  name: z', "it's", '"', '# x'), fc.string());
-    const name = fc.oneof({ weight: 3, arbitrary: fc.stringMatching(/^[a-z][a-z0-9.-]{0,12}$/) }, text);
-    const map = fc.dictionary(fc.constantFrom('name', 'namespace', 'kind', 'x'), text, { noNullPrototype: true });
-    const object = fc.record({ apiVersion: fc.constantFrom('v1', 'apps/v1'), kind: fc.constant('X'), data: map, metadata: fc.record({ annotations: map, name, namespace: name }, { requiredKeys: ['name'] }) });
-    const style = fc.record({ indent: fc.integer({ min: 1, max: 4 }), flowLevel: fc.constantFrom(-1, -1, 2), lineWidth: fc.constantFrom(5, 80), quotingType: fc.constantFrom('"', "'"), sortKeys: fc.boolean() });
+    const text = fc.oneof(
+      fc.constantFrom(
+        'a',
+        'null',
+        '123',
+        'a:b',
+        'a b',
+        'kind: X\nmetadata:\n  name: z',
+        "it's",
+        '"',
+        '# x',
+      ),
+      fc.string(),
+    );
+    const name = fc.oneof(
+      { weight: 3, arbitrary: fc.stringMatching(/^[a-z][a-z0-9.-]{0,12}$/) },
+      text,
+    );
+    const map = fc.dictionary(fc.constantFrom('name', 'namespace', 'kind', 'x'), text, {
+      noNullPrototype: true,
+    });
+    const object = fc.record({
+      apiVersion: fc.constantFrom('v1', 'apps/v1'),
+      kind: fc.constant('X'),
+      data: map,
+      metadata: fc.record({ annotations: map, name, namespace: name }, { requiredKeys: ['name'] }),
+    });
+    const style = fc.record({
+      indent: fc.integer({ min: 1, max: 4 }),
+      flowLevel: fc.constantFrom(-1, -1, 2),
+      lineWidth: fc.constantFrom(5, 80),
+      quotingType: fc.constantFrom('"', "'"),
+      sortKeys: fc.boolean(),
+    });
     let answered = 0;
-    fc.assert(fc.property(object, style, (value, options) => void (answered += compare(yaml.dump(value, options)))), { seed: 1, numRuns: 2000 });
+    fc.assert(
+      fc.property(
+        object,
+        style,
+        (value, options) => void (answered += compare(yaml.dump(value, options))),
+      ),
+      { seed: 1, numRuns: 2000 },
+    );
     expect(answered).toBeGreaterThan(300);
   });
 
   test('on a document with misleading lines mixed in', () => {
-    const base = ['apiVersion: v1', 'kind: A', 'metadata:', '  name: a', '  labels:', '    x: y', 'data:', '  k: v'];
-    const noise = fc.tuple(fc.constantFrom('', '  ', '  ', '    ', ' ', '\t'), fc.constantFrom(
-      'kind: B', 'name: b', 'namespace: n', 'metadata:', 'q: "open', 'close"', "r: 'open", "close'", 's: [', ']', 't: {', '}', 'u: |', 'v: >-', 'text', '# c', '# c"', '- x', '',
-      '"name": c', '? name', ': d', '<<: {namespace: m}', 'name: &n e', 'namespace: *n', 'namespace: ~', 'namespace: null', 'name: !!str f', 'items: []', 'w: "a\\"', 'name : g', 'namespace: n # "', '...',
-    )).map((parts) => parts.join(''));
+    const base = [
+      'apiVersion: v1',
+      'kind: A',
+      'metadata:',
+      '  name: a',
+      '  labels:',
+      '    x: y',
+      'data:',
+      '  k: v',
+    ];
+    const noise = fc
+      .tuple(
+        fc.constantFrom('', '  ', '  ', '    ', ' ', '\t'),
+        fc.constantFrom(
+          'kind: B',
+          'name: b',
+          'namespace: n',
+          'metadata:',
+          'q: "open',
+          'close"',
+          "r: 'open",
+          "close'",
+          's: [',
+          ']',
+          't: {',
+          '}',
+          'u: |',
+          'v: >-',
+          'text',
+          '# c',
+          '# c"',
+          '- x',
+          '',
+          '"name": c',
+          '? name',
+          ': d',
+          '<<: {namespace: m}',
+          'name: &n e',
+          'namespace: *n',
+          'namespace: ~',
+          'namespace: null',
+          'name: !!str f',
+          'items: []',
+          'w: "a\\"',
+          'name : g',
+          'namespace: n # "',
+          '...',
+        ),
+      )
+      .map((parts) => parts.join(''));
     let answered = 0;
-    fc.assert(fc.property(fc.array(fc.tuple(fc.nat(base.length), noise), { maxLength: 5 }), (insertions) => {
-      const lines = [...base];
-      for (const [position, line] of insertions) lines.splice(position, 0, line);
-      answered += compare(`${lines.join('\n')}\n`);
-    }), { seed: 2, numRuns: Number(process.env.FUZZ_RUNS ?? 30_000) });
+    fc.assert(
+      fc.property(
+        fc.array(fc.tuple(fc.nat(base.length), noise), { maxLength: 5 }),
+        (insertions) => {
+          const lines = [...base];
+          for (const [position, line] of insertions) lines.splice(position, 0, line);
+          answered += compare(`${lines.join('\n')}\n`);
+        },
+      ),
+      { seed: 2, numRuns: Number(process.env.FUZZ_RUNS ?? 30_000) },
+    );
     expect(answered).toBeGreaterThan(3000);
   });
 });

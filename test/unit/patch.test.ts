@@ -5,7 +5,12 @@ import { judge } from '../support/judge';
 import { configMap, record, review } from '../support/objects';
 import { arbitraryMetadata, arbitraryWriter } from '../support/writes';
 
-const OWNERS = ['u1', 'u2', 'u3'].map((uid) => ({ apiVersion: 'v1', kind: 'ConfigMap', name: uid, uid }));
+const OWNERS = ['u1', 'u2', 'u3'].map((uid) => ({
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  name: uid,
+  uid,
+}));
 const RECORDS = [record({ name: 'a', objects: [configMap('x')] })];
 const CREATED = '2026-01-01T00:00:00Z';
 
@@ -15,14 +20,26 @@ const fieldsOf = ({ finalizers = [], ownerReferences = [], labels = {}, annotati
   ...Object.keys(labels).map((key) => ({ section: 'labels', key })),
   ...Object.keys(annotations).map((key) => ({ section: 'annotations', key })),
 ];
-const has = (metadata, field) => fieldsOf(metadata).some(({ section, key }) => section === field.section && key === field.key);
+const has = (metadata, field) =>
+  fieldsOf(metadata).some(({ section, key }) => section === field.section && key === field.key);
 
 /** Shares the fields between two managers as the API server would: an entry with no field left is dropped. */
 function managedFields(fields) {
   const entries = ['controller', 'helm'].flatMap((manager, parity) => {
     const metadata = {};
-    for (const field of fields.filter(({ key }) => key.length % 2 === parity)) (metadata[`f:${field.section}`] ??= {})[fieldToken(field)] = {};
-    return Object.keys(metadata).length ? [{ manager, operation: 'Update', apiVersion: 'v1', time: CREATED, fieldsV1: { 'f:metadata': metadata } }] : [];
+    for (const field of fields.filter(({ key }) => key.length % 2 === parity))
+      (metadata[`f:${field.section}`] ??= {})[fieldToken(field)] = {};
+    return Object.keys(metadata).length
+      ? [
+          {
+            manager,
+            operation: 'Update',
+            apiVersion: 'v1',
+            time: CREATED,
+            fieldsV1: { 'f:metadata': metadata },
+          },
+        ]
+      : [];
   });
   return entries.length ? entries : undefined;
 }
@@ -38,41 +55,104 @@ const writes = fc.record({
 
 test('a patch always applies, only adds metadata, gives fields back to their managers, and is idempotent', async () => {
   let patches = 0;
-  await fc.assert(fc.asyncProperty(writes, async ({ before, after, created, deletionTimestamp, fieldManager, policy }) => {
-    const build = (metadata, data) => JSON.parse(JSON.stringify(configMap('x', { namespace: 'prod', ...metadata }, data)));
-    const oldObject = build({ ...before, creationTimestamp: CREATED, deletionTimestamp, managedFields: managedFields(fieldsOf(before)) }, { key: 'old' });
-    const object = build({ ...after, creationTimestamp: created, managedFields: managedFields(fieldsOf(before).filter((field) => has(after, field))) }, { key: 'new' });
-    const send = async (written) => (await judge(review('UPDATE', { oldObject, object: written, options: { fieldManager } }), RECORDS, policy)).response;
+  await fc.assert(
+    fc.asyncProperty(
+      writes,
+      async ({ before, after, created, deletionTimestamp, fieldManager, policy }) => {
+        const build = (metadata, data) =>
+          JSON.parse(JSON.stringify(configMap('x', { namespace: 'prod', ...metadata }, data)));
+        const oldObject = build(
+          {
+            ...before,
+            creationTimestamp: CREATED,
+            deletionTimestamp,
+            managedFields: managedFields(fieldsOf(before)),
+          },
+          { key: 'old' },
+        );
+        const object = build(
+          {
+            ...after,
+            creationTimestamp: created,
+            managedFields: managedFields(fieldsOf(before).filter((field) => has(after, field))),
+          },
+          { key: 'new' },
+        );
+        const send = async (written) =>
+          (
+            await judge(
+              review('UPDATE', { oldObject, object: written, options: { fieldManager } }),
+              RECORDS,
+              policy,
+            )
+          ).response;
 
-    const { patch } = await send(object);
-    if (!patch) return;
-    patches++;
-    const operations = JSON.parse(Buffer.from(patch, 'base64').toString());
-    for (const { op, path } of operations) expect(`${op} ${path}`).toMatch(/^add \/metadata\/(finalizers|ownerReferences|labels|annotations|managedFields)(\/|$)/);
-    const patched = applyPatch(object, operations, true, false).newDocument;
+        const { patch } = await send(object);
+        if (!patch) return;
+        patches++;
+        const operations = JSON.parse(Buffer.from(patch, 'base64').toString());
+        for (const { op, path } of operations)
+          expect(`${op} ${path}`).toMatch(
+            /^add \/metadata\/(finalizers|ownerReferences|labels|annotations|managedFields)(\/|$)/,
+          );
+        const patched = applyPatch(object, operations, true, false).newDocument;
 
-    expect({ ...patched, metadata: null }).toEqual({ ...object, metadata: null });
-    expect(fieldsOf(after).filter((field) => !has(patched.metadata, field))).toEqual([]);
-    for (const field of fieldsOf(patched.metadata).filter((candidate) => !has(after, candidate))) {
-      expect(has(before, field)).toBe(true);
-      expect(managersOf(patched.metadata, field)).toEqual(managersOf(oldObject.metadata, field));
-      if (deletionTimestamp) expect(field.section).toBe('finalizers');
-    }
-    expect(new Set(patched.metadata.finalizers).size).toBe(patched.metadata.finalizers?.length ?? 0);
-    expect((patched.metadata.ownerReferences ?? []).filter((reference) => reference.controller).length).toBeLessThan(2);
-    expect((await send(patched)).patch).toBeUndefined();
-  }), { seed: 4, numRuns: 1500 });
+        expect({ ...patched, metadata: null }).toEqual({ ...object, metadata: null });
+        expect(fieldsOf(after).filter((field) => !has(patched.metadata, field))).toEqual([]);
+        for (const field of fieldsOf(patched.metadata).filter(
+          (candidate) => !has(after, candidate),
+        )) {
+          expect(has(before, field)).toBe(true);
+          expect(managersOf(patched.metadata, field)).toEqual(
+            managersOf(oldObject.metadata, field),
+          );
+          if (deletionTimestamp) expect(field.section).toBe('finalizers');
+        }
+        expect(new Set(patched.metadata.finalizers).size).toBe(
+          patched.metadata.finalizers?.length ?? 0,
+        );
+        expect(
+          (patched.metadata.ownerReferences ?? []).filter((reference) => reference.controller)
+            .length,
+        ).toBeLessThan(2);
+        expect((await send(patched)).patch).toBeUndefined();
+      },
+    ),
+    { seed: 4, numRuns: 1500 },
+  );
   expect(patches).toBeGreaterThan(400);
 });
 
 test('without a field manager, the writer is the one manager that advanced', async () => {
-  const entry = (manager, time, fieldsV1) => ({ manager, operation: 'Update', apiVersion: 'v1', time, fieldsV1 });
+  const entry = (manager, time, fieldsV1) => ({
+    manager,
+    operation: 'Update',
+    apiVersion: 'v1',
+    time,
+    fieldsV1,
+  });
   const own = { 'f:data': {}, 'f:metadata': { 'f:finalizers': { 'v:"x/y"': {} } } };
-  const oldObject = configMap('x', { creationTimestamp: CREATED, finalizers: ['x/y'], managedFields: [entry('controller', CREATED, own)] });
-  const ruleFor = async (...entries) => (await judge(review('UPDATE', { oldObject, object: configMap('x', { managedFields: entries }) }))).entries[0].rule;
+  const oldObject = configMap('x', {
+    creationTimestamp: CREATED,
+    finalizers: ['x/y'],
+    managedFields: [entry('controller', CREATED, own)],
+  });
+  const ruleFor = async (...entries) =>
+    (
+      await judge(
+        review('UPDATE', { oldObject, object: configMap('x', { managedFields: entries }) }),
+      )
+    ).entries[0].rule;
   const later = '2026-01-02T00:00:00Z';
   expect(await ruleFor(entry('controller', later, { 'f:data': {} }))).toBe('nothing-lost');
-  expect(await ruleFor(entry('controller', CREATED, { 'f:data': { 'f:new': {} } }))).toBe('nothing-lost');
+  expect(await ruleFor(entry('controller', CREATED, { 'f:data': { 'f:new': {} } }))).toBe(
+    'nothing-lost',
+  );
   expect(await ruleFor(entry('controller', CREATED, { 'f:data': {} }))).toBe('restore');
-  expect(await ruleFor(entry('controller', later, { 'f:data': {} }), entry('other', later, { 'f:spec': {} }))).toBe('restore');
+  expect(
+    await ruleFor(
+      entry('controller', later, { 'f:data': {} }),
+      entry('other', later, { 'f:spec': {} }),
+    ),
+  ).toBe('restore');
 });

@@ -7,7 +7,8 @@ import { loadPolicy, parsePolicy } from '../../src/policy/parse';
 const directory = mkdtempSync(join(tmpdir(), 'policy-'));
 afterAll(() => rmSync(directory, { recursive: true }));
 
-const CLEAN = 'mode: warn\nnamespaceModes:\n  prod: enforce\nstaleAfter: 1h30m\nrestoreKeys: ["team.example.com/*"]\n';
+const CLEAN =
+  'mode: warn\nnamespaceModes:\n  prod: enforce\nstaleAfter: 1h30m\nrestoreKeys: ["team.example.com/*"]\n';
 
 test.each([
   ['clean', CLEAN],
@@ -16,26 +17,52 @@ test.each([
   ['as UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
   ['as big-endian UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le').swap16()],
   ['between separators', `---\n${CLEAN}---\n`],
-  ['as JSON', JSON.stringify({ mode: 'warn', namespaceModes: { prod: 'enforce' }, staleAfter: '90m', restoreKeys: ['team.example.com/*'] }, null, '\t')],
-  ['in other letter case', 'mode: WARN\nnamespaceModes: {Prod: Enforce}\nstaleAfter: 1H30M\nrestoreKeys: [Team.Example.com/*]'],
+  [
+    'as JSON',
+    JSON.stringify(
+      {
+        mode: 'warn',
+        namespaceModes: { prod: 'enforce' },
+        staleAfter: '90m',
+        restoreKeys: ['team.example.com/*'],
+      },
+      null,
+      '\t',
+    ),
+  ],
+  [
+    'in other letter case',
+    'mode: WARN\nnamespaceModes: {Prod: Enforce}\nstaleAfter: 1H30M\nrestoreKeys: [Team.Example.com/*]',
+  ],
 ])('a policy saved %s means the same', async (_name, content) => {
   const path = join(directory, 'policy');
   writeFileSync(path, content);
   const { policy } = await loadPolicy(path);
-  expect(policy).toMatchObject({ mode: 'warn', namespaceModes: new Map([['prod', 'enforce']]), staleAfter: 5_400_000, directDeletes: 'warn' });
+  expect(policy).toMatchObject({
+    mode: 'warn',
+    namespaceModes: new Map([['prod', 'enforce']]),
+    staleAfter: 5_400_000,
+    directDeletes: 'warn',
+  });
   expect(['team.example.com/x', 'other/x'].map(policy.restoreKeys)).toEqual([true, false]);
 });
 
 test.each([
   ['directDelete: deny', 'directDelete: unknown key. Did you mean "directDeletes"?'],
   ['exempt: {user: [a]}', 'exempt.user: unknown key. Did you mean "users"?'],
-  ['mode: enforced', 'mode: must be one of enforce, warn, audit, not "enforced". Did you mean "enforce"?'],
+  [
+    'mode: enforced',
+    'mode: must be one of enforce, warn, audit, not "enforced". Did you mean "enforce"?',
+  ],
   ['mode: true', 'mode: must be one of enforce, warn, audit, not true.'],
   ['staleAfter: 30', 'staleAfter: must be a duration such as 30m or 2h, not 30'],
   ['restoreKeys: a', 'restoreKeys: must be a list'],
   ['restoreKeys: [{}]', 'restoreKeys[0]: must be a name, not a mapping'],
   ['restoreKeys:\n- *', 'quote a pattern that starts with *'],
-  ['namespaceModes: {"team-*": audit}', 'namespaceModes: "team-*" is not the exact name of a namespace'],
+  [
+    'namespaceModes: {"team-*": audit}',
+    'namespaceModes: "team-*" is not the exact name of a namespace',
+  ],
   ['exempt: {users: ["system:*"]}', 'exempt.users: takes exact names'],
   ['recordOwners: ["a,b"]', 'recordOwners: "a,b" is not a label value'],
   ['mode: warn\nmode: audit', 'line 2 ("mode: audit"): duplicated mapping key'],
@@ -46,8 +73,19 @@ test.each([
 });
 
 test('a missing file is named', async () => {
-  await expect(loadPolicy(join(directory, 'none.yaml'))).rejects.toThrow(/cannot read .*none\.yaml: no such file/);
+  await expect(loadPolicy(join(directory, 'none.yaml'))).rejects.toThrow(
+    /cannot read .*none\.yaml: no such file/,
+  );
 });
 
-test.each([['a*', 'ab', true], ['a*', 'ba', false], ['*.io/*', 'x.io/y', true], ['a.c', 'abc', false], ['ab*bc', 'abc', false], ['a*b*c', 'acb', false], ['a', 'ab', false]])(
-  'the pattern %s on %s gives %s', (pattern, text, expected) => expect(matcher([pattern])(text)).toBe(expected));
+test.each([
+  ['a*', 'ab', true],
+  ['a*', 'ba', false],
+  ['*.io/*', 'x.io/y', true],
+  ['a.c', 'abc', false],
+  ['ab*bc', 'abc', false],
+  ['a*b*c', 'acb', false],
+  ['a', 'ab', false],
+])('the pattern %s on %s gives %s', (pattern, text, expected) =>
+  expect(matcher([pattern])(text)).toBe(expected),
+);

@@ -7,22 +7,45 @@ import { stampFor } from '../../src/rules/stamp';
 import { ago, NOW } from '../support/judge';
 import { configMap, encodeRelease, manifestOf, record } from '../support/objects';
 
-const RELEASE = JSON.stringify({ name: 'a', namespace: 'prod', manifest: manifestOf([configMap('x')]), config: { password: 'hunter2' } });
+const RELEASE = JSON.stringify({
+  name: 'a',
+  namespace: 'prod',
+  manifest: manifestOf([configMap('x')]),
+  config: { password: 'hunter2' },
+});
 const read = (data, driver = 'secrets', chunks = {}) =>
-  readContent({ driver, storageNamespace: 'flux', name: 'a', version: 1 }, { metadata: {}, data }, async (name) => chunks[name]);
+  readContent(
+    { driver, storageNamespace: 'flux', name: 'a', version: 1 },
+    { metadata: {}, data },
+    async (name) => chunks[name],
+  );
 const secret = (bytes) => ({ release: encodeRelease(Buffer.from(bytes)) });
 
 describe('payloads', () => {
   const gzipped = gzipSync(RELEASE);
-  const chunked = { chunk: gzipped.subarray(0, 40).toString('base64'), extraChunks: Buffer.from('["rest"]').toString('base64') };
+  const chunked = {
+    chunk: gzipped.subarray(0, 40).toString('base64'),
+    extraChunks: Buffer.from('["rest"]').toString('base64'),
+  };
 
   test.each([
     ['a Secret', () => read(secret(gzipped))],
     ['plain JSON', () => read(secret(RELEASE))],
     ['a ConfigMap', () => read({ release: gzipped.toString('base64') }, 'configmaps')],
-    ['chunks', () => read(chunked, 'secrets', { rest: { data: { chunk: gzipped.subarray(40).toString('base64') } } })],
-  ])('%s gives identities in the payload\'s namespace, and nothing else', async (_name, reading) => {
-    expect(await reading()).toEqual({ namespace: 'prod', isRollback: false, hooks: [], objects: [{ apiVersion: 'v1', group: '', kind: 'ConfigMap', namespace: 'prod', name: 'x' }] });
+    [
+      'chunks',
+      () =>
+        read(chunked, 'secrets', {
+          rest: { data: { chunk: gzipped.subarray(40).toString('base64') } },
+        }),
+    ],
+  ])("%s gives identities in the payload's namespace, and nothing else", async (_name, reading) => {
+    expect(await reading()).toEqual({
+      namespace: 'prod',
+      isRollback: false,
+      hooks: [],
+      objects: [{ apiVersion: 'v1', group: '', kind: 'ConfigMap', namespace: 'prod', name: 'x' }],
+    });
   });
 
   const bomb = gzipSync(Buffer.alloc(65 * 2 ** 20, ' '));
@@ -33,12 +56,28 @@ describe('payloads', () => {
     ['a manifest of the wrong type', secret('{"manifest":[]}'), 'its manifest is not text'],
     ['a forged namespace', secret('{"namespace":"a/b"}'), 'its namespace is not a valid name'],
     ['a bomb', secret(bomb), 'it inflates past 64 MiB'],
-    ['a bomb that understates its size', secret(Buffer.concat([bomb, gzipSync('')])), 'it inflates past 64 MiB'],
-    ['a bomb of JSON values', secret(gzipSync(`{"hooks":[${'{},'.repeat(600_000)}{}]}`)), 'its JSON has more than 1000000 values'],
-    ['a huge manifest', secret(gzipSync(JSON.stringify({ manifest: ' '.repeat(33 * 2 ** 20) }))), 'its manifests are larger than 32 MiB'],
+    [
+      'a bomb that understates its size',
+      secret(Buffer.concat([bomb, gzipSync('')])),
+      'it inflates past 64 MiB',
+    ],
+    [
+      'a bomb of JSON values',
+      secret(gzipSync(`{"hooks":[${'{},'.repeat(600_000)}{}]}`)),
+      'its JSON has more than 1000000 values',
+    ],
+    [
+      'a huge manifest',
+      secret(gzipSync(JSON.stringify({ manifest: ' '.repeat(33 * 2 ** 20) }))),
+      'its manifests are larger than 32 MiB',
+    ],
     ['truncated JSON', secret(RELEASE.slice(0, -1)), 'it does not hold a release as JSON'],
     ['a missing chunk', chunked, 'one of its chunks is missing'],
-    ['a chunk name that is a path', { ...chunked, extraChunks: Buffer.from('["../x"]').toString('base64') }, 'its list of chunks is corrupt'],
+    [
+      'a chunk name that is a path',
+      { ...chunked, extraChunks: Buffer.from('["../x"]').toString('base64') },
+      'its list of chunks is corrupt',
+    ],
   ])('%s is reported', async (_name, data, problem) => {
     expect(await read(data)).toEqual({ objects: [], hooks: [], isRollback: false, problem });
   });
@@ -49,30 +88,75 @@ describe('payloads', () => {
   });
 
   test('fields are sliced out just as the parser finds them', () => {
-    const objects = fc.dictionary(fc.oneof(fc.constantFrom('a', 'b'), fc.string()), fc.jsonValue(), { noNullPrototype: true });
-    fc.assert(fc.property(objects, fc.nat(2), (object, indent) => {
-      const text = JSON.stringify(object, null, indent);
-      const sliced = [...sliceFields(Buffer.from(text), ['a', 'b'])].map(([key, bytes]) => [key, JSON.parse(bytes.toString())]);
-      expect(sliced).toEqual(Object.entries(JSON.parse(text)).filter(([key]) => key === 'a' || key === 'b'));
-    }), { seed: 8, numRuns: 2000 });
+    const objects = fc.dictionary(
+      fc.oneof(fc.constantFrom('a', 'b'), fc.string()),
+      fc.jsonValue(),
+      { noNullPrototype: true },
+    );
+    fc.assert(
+      fc.property(objects, fc.nat(2), (object, indent) => {
+        const text = JSON.stringify(object, null, indent);
+        const sliced = [...sliceFields(Buffer.from(text), ['a', 'b'])].map(([key, bytes]) => [
+          key,
+          JSON.parse(bytes.toString()),
+        ]);
+        expect(sliced).toEqual(
+          Object.entries(JSON.parse(text)).filter(([key]) => key === 'a' || key === 'b'),
+        );
+      }),
+      { seed: 8, numRuns: 2000 },
+    );
   });
 
   test('no damage to a record makes the reader throw or quote it', async () => {
-    const damaged = (bytes) => fc.array(fc.tuple(fc.nat(bytes.length - 1), fc.nat(255)), { minLength: 1, maxLength: 4 }).map((changes) => {
-      const copy = Buffer.from(bytes);
-      for (const [position, byte] of changes) copy[position] = byte;
-      return copy;
-    });
-    const shapes = fc.record({ manifest: fc.oneof(fc.jsonValue(), fc.json()), namespace: fc.jsonValue(), hooks: fc.array(fc.oneof(fc.jsonValue(), fc.record({ manifest: fc.json(), events: fc.jsonValue() }))) }, { requiredKeys: [] });
-    await fc.assert(fc.asyncProperty(fc.oneof(damaged(gzipped), damaged(Buffer.from(RELEASE)), shapes.map((shape) => JSON.stringify(shape))), async (bytes) => {
-      expect(JSON.stringify(await read(secret(bytes)))).not.toContain('hunter2');
-    }), { seed: 3, numRuns: 3000 });
+    const damaged = (bytes) =>
+      fc
+        .array(fc.tuple(fc.nat(bytes.length - 1), fc.nat(255)), { minLength: 1, maxLength: 4 })
+        .map((changes) => {
+          const copy = Buffer.from(bytes);
+          for (const [position, byte] of changes) copy[position] = byte;
+          return copy;
+        });
+    const shapes = fc.record(
+      {
+        manifest: fc.oneof(fc.jsonValue(), fc.json()),
+        namespace: fc.jsonValue(),
+        hooks: fc.array(
+          fc.oneof(fc.jsonValue(), fc.record({ manifest: fc.json(), events: fc.jsonValue() })),
+        ),
+      },
+      { requiredKeys: [] },
+    );
+    await fc.assert(
+      fc.asyncProperty(
+        fc.oneof(
+          damaged(gzipped),
+          damaged(Buffer.from(RELEASE)),
+          shapes.map((shape) => JSON.stringify(shape)),
+        ),
+        async (bytes) => {
+          expect(JSON.stringify(await read(secret(bytes)))).not.toContain('hunter2');
+        },
+      ),
+      { seed: 3, numRuns: 3000 },
+    );
   });
 });
 
 test('a header comes from the name and labels, and a copy under another name is no record', () => {
-  const { metadata } = record({ name: 'my.app.v2', version: 12, status: 'failed', createdAt: ago(60) });
-  expect(readHeader('secrets', metadata)).toMatchObject({ name: 'my.app.v2', version: 12, status: 'failed', writtenAt: ago(60), stamp: undefined });
+  const { metadata } = record({
+    name: 'my.app.v2',
+    version: 12,
+    status: 'failed',
+    createdAt: ago(60),
+  });
+  expect(readHeader('secrets', metadata)).toMatchObject({
+    name: 'my.app.v2',
+    version: 12,
+    status: 'failed',
+    writtenAt: ago(60),
+    stamp: undefined,
+  });
   expect(readHeader('secrets', { ...metadata, name: `${metadata.name}-backup` })).toBeUndefined();
 });
 
@@ -83,13 +167,43 @@ describe('stamps', () => {
 
   test.each([
     ['a new pending record', at('pending-install'), undefined, mine(false, 'install')],
-    ['a stamp that the client sent', at('pending-upgrade', { ...old, deployed: true }), undefined, mine(false, 'upgrade')],
+    [
+      'a stamp that the client sent',
+      at('pending-upgrade', { ...old, deployed: true }),
+      undefined,
+      mine(false, 'upgrade'),
+    ],
     ['a failure', at('failed'), at('pending-rollback', old), mine(false, 'rollback')],
-    ['the uninstall of a deployed revision', at('uninstalling'), at('deployed'), mine(true, 'uninstall')],
-    ['its rerun', { ...at('uninstalling'), data: { release: 'new' } }, at('uninstalling', { ...old, deployed: true }), mine(true, 'uninstall')],
-    ['the uninstall of a failed install', at('uninstalling'), at('pending-install'), mine(false, 'uninstall')],
-    ['an unchanged payload', at('pending-upgrade', { ...old, user: 'forged' }), at('pending-upgrade', old), old],
-    ['an unchanged payload that had no stamp', at('pending-upgrade'), at('pending-upgrade'), undefined],
+    [
+      'the uninstall of a deployed revision',
+      at('uninstalling'),
+      at('deployed'),
+      mine(true, 'uninstall'),
+    ],
+    [
+      'its rerun',
+      { ...at('uninstalling'), data: { release: 'new' } },
+      at('uninstalling', { ...old, deployed: true }),
+      mine(true, 'uninstall'),
+    ],
+    [
+      'the uninstall of a failed install',
+      at('uninstalling'),
+      at('pending-install'),
+      mine(false, 'uninstall'),
+    ],
+    [
+      'an unchanged payload',
+      at('pending-upgrade', { ...old, user: 'forged' }),
+      at('pending-upgrade', old),
+      old,
+    ],
+    [
+      'an unchanged payload that had no stamp',
+      at('pending-upgrade'),
+      at('pending-upgrade'),
+      undefined,
+    ],
     ['a failed record that a rollback supersedes', at('superseded'), at('failed', old), old],
     ['a success', at('deployed', old), at('pending-upgrade', old), undefined],
   ])('%s', (_name, written, before, expected) => {

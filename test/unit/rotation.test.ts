@@ -5,7 +5,8 @@ import { readMaterial, rotate, writeMaterial } from '../../src/tls/rotation';
 import { NOW } from '../support/judge';
 
 const SCHEDULE = { hosts: ['guard.ns.svc'], caLifetime: 300 * DAY, certLifetime: 90 * DAY };
-const trusts = (bundle, { serving }) => bundle.some((ca) => new X509Certificate(serving.cert).verify(new X509Certificate(ca).publicKey));
+const trusts = (bundle, { serving }) =>
+  bundle.some((ca) => new X509Certificate(serving.cert).verify(new X509Certificate(ca).publicKey));
 
 let first;
 beforeAll(async () => {
@@ -18,7 +19,11 @@ test('over two years, what is served is far from expiry and trusted by the bundl
   const authorities = new Set();
   for (let now = NOW; now < NOW + 730 * DAY; now += DAY) {
     const next = await rotate(readMaterial(writeMaterial(material)), SCHEDULE, now, trustedSince);
-    expect([trusts(material.bundle, next), trusts(next.bundle, material), next.bundle.length <= 2]).toEqual([true, true, true]);
+    expect([
+      trusts(material.bundle, next),
+      trusts(next.bundle, material),
+      next.bundle.length <= 2,
+    ]).toEqual([true, true, true]);
     expect(expiryOf(next.serving.cert) - now).toBeGreaterThan(28 * DAY);
     if (next.bundle.join() !== material.bundle.join()) trustedSince = now;
     authorities.add(next.authority.cert);
@@ -37,14 +42,24 @@ test('a new CA signs nothing until the webhooks have trusted it for a while', as
 
 test('after everything has expired it starts afresh', async () => {
   const fresh = await rotate(first, SCHEDULE, NOW + 999 * DAY, undefined);
-  expect([fresh.bundle.length, trusts(fresh.bundle, fresh), trusts(first.bundle, fresh)]).toEqual([1, true, false]);
+  expect([fresh.bundle.length, trusts(fresh.bundle, fresh), trusts(first.bundle, fresh)]).toEqual([
+    1,
+    true,
+    false,
+  ]);
 });
 
 test('a Secret from another namespace gets a certificate for this one', async () => {
   const moved = await rotate(first, { ...SCHEDULE, hosts: ['guard.other.svc'] }, NOW, NOW);
-  expect([new X509Certificate(moved.serving.cert).subjectAltName, moved.authority]).toEqual(['DNS:guard.other.svc', first.authority]);
+  expect([new X509Certificate(moved.serving.cert).subjectAltName, moved.authority]).toEqual([
+    'DNS:guard.other.svc',
+    first.authority,
+  ]);
 });
 
-test.each(['ca.crt', 'ca.key', 'tls.crt', 'tls.key'])('a Secret with a damaged %s counts as empty', (key) => {
-  expect(readMaterial({ ...writeMaterial(first), [key]: 'AAAA' })).toBeUndefined();
-});
+test.each(['ca.crt', 'ca.key', 'tls.crt', 'tls.key'])(
+  'a Secret with a damaged %s counts as empty',
+  (key) => {
+    expect(readMaterial({ ...writeMaterial(first), [key]: 'AAAA' })).toBeUndefined();
+  },
+);

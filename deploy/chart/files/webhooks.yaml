@@ -121,7 +121,13 @@ mutating:
     failurePolicy: Ignore
     reinvocationPolicy: Never
     rules:
-      - { apiGroups: [''], apiVersions: [v1], resources: [secrets, configmaps], scope: Namespaced, operations: [CREATE, UPDATE] }
+      - {
+          apiGroups: [''],
+          apiVersions: [v1],
+          resources: [secrets, configmaps],
+          scope: Namespaced,
+          operations: [CREATE, UPDATE],
+        }
     objectSelector:
       matchExpressions:
         - { key: owner, operator: Exists }

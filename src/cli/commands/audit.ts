@@ -28,16 +28,34 @@ async function objectFilter(api: Api, text: string | undefined): Promise<Decisio
 
 async function audit(id: string | undefined, options: AuditOptions): Promise<void> {
   const { api, namespace, guardNamespace } = await openSession(options);
-  const filter = { ...options, id, namespace: options.allNamespaces || id ? undefined : namespace, object: await objectFilter(api, options.object) };
+  const filter = {
+    ...options,
+    id,
+    namespace: options.allNamespaces || id ? undefined : namespace,
+    object: await objectFilter(api, options.object),
+  };
   const stopping = new AbortController();
-  if (options.follow) for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());
+  if (options.follow)
+    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());
   const source = options.follow
     ? followDecisions(api, guardNamespace, filter, stopping.signal)
-    : [(await withProgress((progress) => listDecisions(api, guardNamespace, filter, (read) => progress(`Read ${read} records`)))).records];
+    : [
+        (
+          await withProgress((progress) =>
+            listDecisions(api, guardNamespace, filter, (read) => progress(`Read ${read} records`)),
+          )
+        ).records,
+      ];
   let printer: DecisionPrinter | undefined;
-  for await (const records of source) (printer ??= new DecisionPrinter(options.output)).print(records);
+  for await (const records of source)
+    (printer ??= new DecisionPrinter(options.output)).print(records);
   printer?.end();
-  if (!printer?.count) printNote(filter.namespace ? `No decisions found in namespace ${filter.namespace}; -A looks in all.` : 'No decisions found.');
+  if (!printer?.count)
+    printNote(
+      filter.namespace
+        ? `No decisions found in namespace ${filter.namespace}; -A looks in all.`
+        : 'No decisions found.',
+    );
 }
 
 export function auditCommand(): Command {

@@ -13,9 +13,17 @@ import { type Progress, withProgress } from '../progress';
 import { openSession, type Session, type SessionOptions, withSessionOptions } from '../session';
 
 /** An auditor's role reads the trail but no Secret, and still gets the rest of the report. */
-async function scanIfAllowed(session: Session, namespace: string | undefined, progress: Progress): Promise<ScanResult> {
+async function scanIfAllowed(
+  session: Session,
+  namespace: string | undefined,
+  progress: Progress,
+): Promise<ScanResult> {
   try {
-    const { ledger, discovery } = await viewCluster(session, { allNamespaces: !namespace }, progress);
+    const { ledger, discovery } = await viewCluster(
+      session,
+      { allNamespaces: !namespace },
+      progress,
+    );
     return await scan(session.api, ledger, discovery, namespace, progress);
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
@@ -27,19 +35,35 @@ async function report(options: SessionOptions & { out: string; since?: number })
   const session = await openSession(options);
   const namespace = options.allNamespaces ? undefined : options.namespace;
   const gaps: string[] = [];
-  const [{ records }, scanned] = await withProgress((progress) => Promise.all([
-    listDecisions(session.api, session.guardNamespace, { namespace, since: options.since }).catch((error: unknown) => {
-      if (!(error instanceof NoTrail)) throw error;
-      gaps.push(error.message);
-      return { records: [] };
-    }),
-    scanIfAllowed(session, namespace, progress),
-  ]));
+  const [{ records }, scanned] = await withProgress((progress) =>
+    Promise.all([
+      listDecisions(session.api, session.guardNamespace, { namespace, since: options.since }).catch(
+        (error: unknown) => {
+          if (!(error instanceof NoTrail)) throw error;
+          gaps.push(error.message);
+          return { records: [] };
+        },
+      ),
+      scanIfAllowed(session, namespace, progress),
+    ]),
+  );
   gaps.push(...scanned.gaps);
-  const page = renderReport({ records, findings: scanned.findings, gaps, context: session.context, namespace, since: options.since, now: Date.now() });
-  await writeFile(options.out, page).catch((error: unknown) => Promise.reject(new UserError(`cannot write ${options.out}: ${messageOf(error)}`)));
+  const page = renderReport({
+    records,
+    findings: scanned.findings,
+    gaps,
+    context: session.context,
+    namespace,
+    since: options.since,
+    now: Date.now(),
+  });
+  await writeFile(options.out, page).catch((error: unknown) =>
+    Promise.reject(new UserError(`cannot write ${options.out}: ${messageOf(error)}`)),
+  );
   for (const gap of gaps) printNote(`Note: ${gap}.`);
-  printLines([`Wrote ${options.out}: ${plural(records.length, 'record')}, ${plural(scanned.findings.length, 'finding')}.`]);
+  printLines([
+    `Wrote ${options.out}: ${plural(records.length, 'record')}, ${plural(scanned.findings.length, 'finding')}.`,
+  ]);
 }
 
 export function reportCommand(): Command {

@@ -3,11 +3,21 @@ import { UserError } from '../../common/errors';
 import { plural } from '../../common/text';
 import { scan } from '../../scan/scan';
 import { POLICY_HELP, viewCluster } from '../cluster-view';
-import { EXIT_FINDINGS, type Format, outputOption, printJson, printLines, printNote, Table } from '../output';
+import {
+  EXIT_FINDINGS,
+  type Format,
+  outputOption,
+  printJson,
+  printLines,
+  printNote,
+  Table,
+} from '../output';
 import { withProgress } from '../progress';
 import { openSession, type SessionOptions, withSessionOptions } from '../session';
 
-async function runScan(options: SessionOptions & { policy?: string; output: Format }): Promise<void> {
+async function runScan(
+  options: SessionOptions & { policy?: string; output: Format },
+): Promise<void> {
   const session = await openSession(options);
   const namespace = options.allNamespaces ? undefined : session.namespace;
   const { findings, gaps } = await withProgress(async (progress) => {
@@ -15,8 +25,18 @@ async function runScan(options: SessionOptions & { policy?: string; output: Form
     return scan(session.api, ledger, discovery, namespace, progress);
   });
   if (options.output === 'json') printJson(findings);
-  else printLines(new Table().lines(findings.flatMap(({ type, message, fix }) => [[type, message], [' ', `fix: ${fix}`]])));
-  printNote(`${plural(findings.length, 'finding')} in ${namespace ? `namespace ${namespace}; -A scans all` : 'the cluster'}.`);
+  else
+    printLines(
+      new Table().lines(
+        findings.flatMap(({ type, message, fix }) => [
+          [type, message],
+          [' ', `fix: ${fix}`],
+        ]),
+      ),
+    );
+  printNote(
+    `${plural(findings.length, 'finding')} in ${namespace ? `namespace ${namespace}; -A scans all` : 'the cluster'}.`,
+  );
   if (gaps.length) throw new UserError(`the scan is incomplete: ${gaps.join('; ')}`);
   if (findings.length) process.exitCode = EXIT_FINDINGS;
 }

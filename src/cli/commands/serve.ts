@@ -10,7 +10,14 @@ import { serviceHosts, splitPem } from '../../tls/certificates';
 import { managedCertificate } from '../../tls/managed';
 import { mountedCertificate } from '../../tls/mounted';
 import type { CertificateSource } from '../../tls/source';
-import { durationOption, port, repeatable, type ServerOptions, withClusterOptions, withServerOptions } from '../options';
+import {
+  durationOption,
+  port,
+  repeatable,
+  type ServerOptions,
+  withClusterOptions,
+  withServerOptions,
+} from '../options';
 import type { RunServer, ServerSettings } from '../server-settings';
 
 /** Certificates are timed in whole seconds. */
@@ -27,14 +34,25 @@ interface ServeOptions extends ServerOptions {
   shutdownDelay: number;
 }
 
-function certificateSource(api: Api, { tlsCert, tlsKey, namespace, caLifetime, certLifetime }: ServeOptions): CertificateSource {
+function certificateSource(
+  api: Api,
+  { tlsCert, tlsKey, namespace, caLifetime, certLifetime }: ServeOptions,
+): CertificateSource {
   if (tlsCert && tlsKey) return mountedCertificate(tlsCert, tlsKey);
   if (tlsCert || tlsKey) throw new UserError('--tls-cert and --tls-key go together');
-  if (Math.min(caLifetime, certLifetime) < SHORTEST_LIFETIME) throw new UserError('--ca-lifetime and --cert-lifetime must be at least 5s');
-  return managedCertificate(api, namespace, { hosts: serviceHosts(GUARD, namespace), caLifetime, certLifetime });
+  if (Math.min(caLifetime, certLifetime) < SHORTEST_LIFETIME)
+    throw new UserError('--ca-lifetime and --cert-lifetime must be at least 5s');
+  return managedCertificate(api, namespace, {
+    hosts: serviceHosts(GUARD, namespace),
+    caLifetime,
+    certLifetime,
+  });
 }
 
-async function clientAuth({ clientCa, clientName = [] }: ServeOptions): Promise<ServerSettings['clientAuth']> {
+async function clientAuth({
+  clientCa,
+  clientName = [],
+}: ServeOptions): Promise<ServerSettings['clientAuth']> {
   if (!clientCa && clientName.length) throw new UserError('--client-name needs --client-ca');
   if (!clientCa) return undefined;
   const ca = await readTextFile(clientCa, 1);
@@ -46,17 +64,50 @@ export function serveCommand(runServer: RunServer): Command {
   return withClusterOptions(withServerOptions(new Command('serve')))
     .description('run the admission webhook')
     .option('--host <address>', 'the address to listen on (default: every interface)')
-    .option('--health-port <number>', 'the port of the health checks and metrics, in plain HTTP', port, 8080)
-    .option('--tls-cert <file>', 'a serving certificate, reloaded when it changes (default: the guard makes and rotates its own)')
+    .option(
+      '--health-port <number>',
+      'the port of the health checks and metrics, in plain HTTP',
+      port,
+      8080,
+    )
+    .option(
+      '--tls-cert <file>',
+      'a serving certificate, reloaded when it changes (default: the guard makes and rotates its own)',
+    )
     .option('--tls-key <file>', 'its private key')
-    .addOption(durationOption('--ca-lifetime <duration>', 'the lifetime of a CA that the guard makes', '1095d'))
-    .addOption(durationOption('--cert-lifetime <duration>', 'the lifetime of a serving certificate that the guard makes', '90d'))
+    .addOption(
+      durationOption(
+        '--ca-lifetime <duration>',
+        'the lifetime of a CA that the guard makes',
+        '1095d',
+      ),
+    )
+    .addOption(
+      durationOption(
+        '--cert-lifetime <duration>',
+        'the lifetime of a serving certificate that the guard makes',
+        '90d',
+      ),
+    )
     .option('--client-ca <file>', 'require a client certificate that this CA signed')
     .option('--client-name <name>', 'require this common name in it; may be repeated', repeatable)
-    .addOption(durationOption('--shutdown-delay <duration>', 'how long to go on serving after turning unready', '5s'))
+    .addOption(
+      durationOption(
+        '--shutdown-delay <duration>',
+        'how long to go on serving after turning unready',
+        '5s',
+      ),
+    )
     .action(async (options: ServeOptions) => {
       const { policy } = await loadPolicy(options.policy);
       const { api } = connect(options);
-      await runServer({ ...options, host: options.host, api, policy, certificates: certificateSource(api, options), clientAuth: await clientAuth(options) });
+      await runServer({
+        ...options,
+        host: options.host,
+        api,
+        policy,
+        certificates: certificateSource(api, options),
+        clientAuth: await clientAuth(options),
+      });
     });
 }

@@ -17,8 +17,16 @@ const dropAfterAdoption = (name, drop, status) => ({
     await t.install('b', configMaps('shared'), '--take-ownership');
     const [shared, own] = [await t.track('shared'), await t.track('own')];
     const { code, stderr } = await drop(t.helm);
-    const told = stderr.includes(`release ${t.ns}/a may not delete ConfigMap ${t.ns}/shared: release ${t.ns}/b owns it`);
-    return { code, told, status: await t.helm.status('a'), shared: await shared(), own: await own() };
+    const told = stderr.includes(
+      `release ${t.ns}/a may not delete ConfigMap ${t.ns}/shared: release ${t.ns}/b owns it`,
+    );
+    return {
+      code,
+      told,
+      status: await t.helm.status('a'),
+      shared: await shared(),
+      own: await own(),
+    };
   },
   unguarded: { code: 0, told: false, status, shared: 'lost', own: 'lost' },
   guarded: { code: 0, told: true, status, shared: 'kept', own: 'lost' },
@@ -57,7 +65,11 @@ const subchartMove = (name, move, trail = [MOVED, KEPT]) => ({
 
 export default [
   dropAfterAdoption('upgrades', (helm) => helm.upgrade('a', configMaps('stays')), 'deployed'),
-  dropAfterAdoption('upgrades atomically', (helm) => helm.upgrade('a', configMaps('stays'), '--atomic'), 'deployed'),
+  dropAfterAdoption(
+    'upgrades atomically',
+    (helm) => helm.upgrade('a', configMaps('stays'), '--atomic'),
+    'deployed',
+  ),
   dropAfterAdoption('rolls back', (helm) => helm.run('rollback', 'a', '1'), 'deployed'),
   dropAfterAdoption('uninstalls', (helm) => helm.uninstall('a'), undefined),
   bothUninstall('a', 'b', KEPT),
@@ -83,7 +95,14 @@ export default [
     async run(t) {
       const other = t.helm.with({ namespace: `${t.ns}-other` });
       await t.install('a', configMaps('shared'));
-      await succeeded(other.install('a', [configMap('shared', { namespace: t.ns })], '--take-ownership', '--create-namespace'));
+      await succeeded(
+        other.install(
+          'a',
+          [configMap('shared', { namespace: t.ns })],
+          '--take-ownership',
+          '--create-namespace',
+        ),
+      );
       const shared = await t.track('shared');
       await succeeded(t.helm.uninstall('a'));
       return shared();
@@ -95,7 +114,11 @@ export default [
   {
     name: 'a cluster-scoped object is adopted by another user from another namespace',
     async run(t) {
-      const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name: t.ns } };
+      const role = {
+        apiVersion: 'rbac.authorization.k8s.io/v1',
+        kind: 'ClusterRole',
+        metadata: { name: t.ns },
+      };
       const other = t.helm.with({ namespace: `${t.ns}-other`, user: 'bob' });
       await t.install('a', [role]);
       await succeeded(other.install('b', [role], '--take-ownership', '--create-namespace'));
@@ -135,21 +158,50 @@ export default [
     await drop();
   }),
   subchartMove('by annotating first', async (t, drop) => {
-    await succeeded(t.kubectl(['annotate', 'configmap/data', '--overwrite', 'meta.helm.sh/release-name=db']));
+    await succeeded(
+      t.kubectl(['annotate', 'configmap/data', '--overwrite', 'meta.helm.sh/release-name=db']),
+    );
     await drop();
     await t.install('db', configMaps('data'));
   }),
-  subchartMove('whose atomic install fails while the old release holds it', async (t) => {
-    expect((await t.helm.install('db', [configMap('data'), BROKEN], '--take-ownership', '--atomic', SHORT_WAIT)).code).toBe(1);
-    expect(await t.helm.status('db')).toBeUndefined();
-  }, [MOVED, HELD]),
-  subchartMove('whose atomic install fails after the old release dropped it', async (t, drop) => {
-    await t.patch('data', marks('db', t.ns), 'mover');
-    await drop();
-    await nextSecond();
-    expect((await t.helm.install('db', [configMap('data'), configMap('fresh'), BROKEN], '--atomic', SHORT_WAIT)).code).toBe(1);
-    expect(await t.get('fresh')).toBeUndefined();
-  }, [MOVED, KEPT, 'adopted-by-failed:refuse:404']),
+  subchartMove(
+    'whose atomic install fails while the old release holds it',
+    async (t) => {
+      expect(
+        (
+          await t.helm.install(
+            'db',
+            [configMap('data'), BROKEN],
+            '--take-ownership',
+            '--atomic',
+            SHORT_WAIT,
+          )
+        ).code,
+      ).toBe(1);
+      expect(await t.helm.status('db')).toBeUndefined();
+    },
+    [MOVED, HELD],
+  ),
+  subchartMove(
+    'whose atomic install fails after the old release dropped it',
+    async (t, drop) => {
+      await t.patch('data', marks('db', t.ns), 'mover');
+      await drop();
+      await nextSecond();
+      expect(
+        (
+          await t.helm.install(
+            'db',
+            [configMap('data'), configMap('fresh'), BROKEN],
+            '--atomic',
+            SHORT_WAIT,
+          )
+        ).code,
+      ).toBe(1);
+      expect(await t.get('fresh')).toBeUndefined();
+    },
+    [MOVED, KEPT, 'adopted-by-failed:refuse:404'],
+  ),
   {
     name: 'a failed atomic upgrade keeps what it adopted and removes what it made',
     async run(t) {
@@ -157,8 +209,18 @@ export default [
       await t.create(configMap('by-hand'));
       const byHand = await t.track('by-hand');
       await nextSecond();
-      const { code } = await t.helm.upgrade('a', [...configMaps('own', 'by-hand', 'fresh'), BROKEN], '--take-ownership', '--atomic');
-      return { code, status: await t.helm.status('a'), byHand: await byHand(), fresh: await t.get('fresh') };
+      const { code } = await t.helm.upgrade(
+        'a',
+        [...configMaps('own', 'by-hand', 'fresh'), BROKEN],
+        '--take-ownership',
+        '--atomic',
+      );
+      return {
+        code,
+        status: await t.helm.status('a'),
+        byHand: await byHand(),
+        fresh: await t.get('fresh'),
+      };
     },
     unguarded: { code: 1, status: 'deployed', byHand: 'lost' },
     guarded: { code: 1, status: 'deployed', byHand: 'kept' },

@@ -8,13 +8,31 @@ const KEPT = 'foreign-owner:refuse:404';
 const HELD = 'held-by-another:refuse:404';
 const FINALIZER = 'backup.example.com/snapshot';
 
-const as = (user) => ({ headers: { 'impersonate-user': user, 'impersonate-group': 'system:masters' } });
-const ARGO = { user: 'system:serviceaccount:argocd:argocd-application-controller', manager: 'argocd-controller', id: 'argocd:shop',
-  marks: (t, name) => ({ annotations: { 'argocd.argoproj.io/tracking-id': `shop:/ConfigMap:${t.ns}/${name}` } }) };
-const FLUX = { user: 'system:serviceaccount:flux-system:kustomize-controller', manager: 'kustomize-controller', id: 'flux:flux-system/shop',
-  marks: () => ({ labels: { 'kustomize.toolkit.fluxcd.io/name': 'shop', 'kustomize.toolkit.fluxcd.io/namespace': 'flux-system' } }) };
+const as = (user) => ({
+  headers: { 'impersonate-user': user, 'impersonate-group': 'system:masters' },
+});
+const ARGO = {
+  user: 'system:serviceaccount:argocd:argocd-application-controller',
+  manager: 'argocd-controller',
+  id: 'argocd:shop',
+  marks: (t, name) => ({
+    annotations: { 'argocd.argoproj.io/tracking-id': `shop:/ConfigMap:${t.ns}/${name}` },
+  }),
+};
+const FLUX = {
+  user: 'system:serviceaccount:flux-system:kustomize-controller',
+  manager: 'kustomize-controller',
+  id: 'flux:flux-system/shop',
+  marks: () => ({
+    labels: {
+      'kustomize.toolkit.fluxcd.io/name': 'shop',
+      'kustomize.toolkit.fluxcd.io/namespace': 'flux-system',
+    },
+  }),
+};
 
-const json = async (t, ...args) => JSON.parse((await t.cli([...args, '-n', t.ns, '-o', 'json'])).stdout);
+const json = async (t, ...args) =>
+  JSON.parse((await t.cli([...args, '-n', t.ns, '-o', 'json'])).stdout);
 
 const gitOps = (name, tool) => [
   {
@@ -23,12 +41,19 @@ const gitOps = (name, tool) => [
       await t.install('a', configMaps('shared', 'own'));
       await t.patch('shared', tool.marks(t, 'shared'), tool.manager);
       const shared = await t.track('shared');
-      const named = [(await json(t, 'scan'))[0].releases, (await json(t, 'explain', 'cm/shared')).trackers];
+      const named = [
+        (await json(t, 'scan'))[0].releases,
+        (await json(t, 'explain', 'cm/shared')).trackers,
+      ];
       expect(named).toEqual([[`${t.ns}/a`, tool.id], [tool.id]]);
       await succeeded(t.helm.uninstall('a'));
       const between = await shared();
       await t.plane.call('DELETE', t.path('shared'), undefined, as(tool.user));
-      return { between, left: await t.remaining(), owners: t.decisions().map(({ owner }) => owner) };
+      return {
+        between,
+        left: await t.remaining(),
+        owners: t.decisions().map(({ owner }) => owner),
+      };
     },
     unguarded: { between: 'lost', left: [], owners: [] },
     guarded: { between: 'kept', left: [], owners: [tool.id] },
@@ -97,7 +122,7 @@ export default [
     trail: [MOVED, HELD, KEPT],
   },
   {
-    name: 'a release whose own labels look like a chunk\'s is still a release',
+    name: "a release whose own labels look like a chunk's is still a release",
     async run(t) {
       await t.install('a', configMaps('shared'), '--labels', 'type=chunk,key=x');
       await t.install('b', configMaps('shared'), '--take-ownership');
@@ -112,15 +137,30 @@ export default [
     await t.plane.must('POST', '/api/v1/namespaces', { metadata: { name: `${t.ns}-flux` } });
     return { storedIn: `${t.ns}-flux` };
   }),
-  storedAs('with chunked records (helm-operator-plugins)', () => ({ chunked: true, manager: 'operator' })),
-  ...[['uninstalls', false, (helm) => helm.uninstall('b')], ['rolls back', true, (helm) => helm.run('rollback', 'b', '1')]].map(([remedy, isUpgrade, remediate]) => ({
+  storedAs('with chunked records (helm-operator-plugins)', () => ({
+    chunked: true,
+    manager: 'operator',
+  })),
+  ...[
+    ['uninstalls', false, (helm) => helm.uninstall('b')],
+    ['rolls back', true, (helm) => helm.run('rollback', 'b', '1')],
+  ].map(([remedy, isUpgrade, remediate]) => ({
     name: `as Flux does, a release takes ownership, fails, and its remediation ${remedy}`,
     async run(t) {
       await t.install('a', configMaps('shared'));
       if (isUpgrade) await t.install('b', configMaps('own'));
       const shared = await t.track('shared');
       await nextSecond();
-      expect((await t.helm.upgrade('b', [...configMaps('own', 'shared'), BROKEN], '--install', '--take-ownership')).code).toBe(1);
+      expect(
+        (
+          await t.helm.upgrade(
+            'b',
+            [...configMaps('own', 'shared'), BROKEN],
+            '--install',
+            '--take-ownership',
+          )
+        ).code,
+      ).toBe(1);
       await succeeded(remediate(t.helm));
       return shared();
     },
@@ -142,16 +182,21 @@ export default [
     trail: [MOVED, HELD],
   },
   {
-    name: 'as with Crossplane\'s standing claim, each drift takes one repair upgrade, and a tug of war is one finding',
+    name: "as with Crossplane's standing claim, each drift takes one repair upgrade, and a tug of war is one finding",
     async run(t) {
       await t.adopt();
       const reconcile = async (release, objects) => {
         let upgrades = 0;
-        for (; upgrades < 3 && (await t.owner('shared')) !== release; upgrades++) await succeeded(t.helm.upgrade(release, objects, '--take-ownership'));
+        for (; upgrades < 3 && (await t.owner('shared')) !== release; upgrades++)
+          await succeeded(t.helm.upgrade(release, objects, '--take-ownership'));
         return upgrades;
       };
       const repairs = [];
-      for (let round = 0; round < 3; round++) repairs.push(await reconcile('a', configMaps('own', 'shared')), await reconcile('b', configMaps('shared')));
+      for (let round = 0; round < 3; round++)
+        repairs.push(
+          await reconcile('a', configMaps('own', 'shared')),
+          await reconcile('b', configMaps('shared')),
+        );
       expect(new Set(t.decisions().map(({ id }) => id)).size).toBeLessThan(3);
       return { repairs, findings: (await json(t, 'scan')).map(({ type }) => type) };
     },
@@ -163,9 +208,14 @@ export default [
     async run(t) {
       await t.install('a', configMaps('own'));
       await t.patch('own', { finalizers: [FINALIZER] }, 'backup');
-      for (let round = 0; round < 4; round++) await succeeded(t.helm.run('rollback', 'a', '1', '--force'));
+      for (let round = 0; round < 4; round++)
+        await succeeded(t.helm.run('rollback', 'a', '1', '--force'));
       const decisions = t.decisions();
-      return { finalizers: (await t.meta('own')).finalizers, decisions: decisions.length, records: new Set(decisions.map(({ id }) => id)).size };
+      return {
+        finalizers: (await t.meta('own')).finalizers,
+        decisions: decisions.length,
+        records: new Set(decisions.map(({ id }) => id)).size,
+      };
     },
     unguarded: { decisions: 0, records: 0 },
     guarded: { finalizers: [FINALIZER], decisions: 4, records: 1 },
@@ -189,7 +239,14 @@ export default [
     policy: { gitOpsUsers: ['system:serviceaccount:*:reconciler'] },
     async run(t) {
       await t.install('a', configMaps('own'));
-      return (await t.plane.call('DELETE', t.path('own'), undefined, as('system:serviceaccount:team:reconciler'))).status;
+      return (
+        await t.plane.call(
+          'DELETE',
+          t.path('own'),
+          undefined,
+          as('system:serviceaccount:team:reconciler'),
+        )
+      ).status;
     },
     unguarded: 200,
     guarded: 403,

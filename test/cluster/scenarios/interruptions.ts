@@ -10,7 +10,10 @@ export default [
     async run(t) {
       await t.defineWidgets();
       await t.install('a', [widget(t.group, 'w'), configMap('shared')]);
-      await t.plane.must('DELETE', `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.${t.group}`);
+      await t.plane.must(
+        'DELETE',
+        `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.${t.group}`,
+      );
       await t.install('b', configMaps('shared', 'own'), '--take-ownership');
       const shared = await t.track('shared');
       await succeeded(t.helm.uninstall('b'));
@@ -27,7 +30,13 @@ export default [
       await t.install('a', configMaps('own'));
       await t.install('b', configMaps('shared'));
       const shared = await t.track('shared');
-      await t.killUpgradeAt('UPDATE', 'sh.helm.release.v1.a.v1', 'a', configMaps('own', 'shared'), '--take-ownership');
+      await t.killUpgradeAt(
+        'UPDATE',
+        'sh.helm.release.v1.a.v1',
+        'a',
+        configMaps('own', 'shared'),
+        '--take-ownership',
+      );
       const stuck = await t.helm.status('a');
       await succeeded(t.helm.run('rollback', 'a', '1'));
       return { stuck, status: await t.helm.status('a'), shared: await shared() };
@@ -54,7 +63,10 @@ export default [
       await t.adopt();
       await t.killUpgradeAt('UPDATE', 'own', 'a', [changed]);
       await sleep(1100);
-      return [(await t.plane.call('DELETE', t.path('shared'))).status, (await t.plane.call('DELETE', t.path('shared'), undefined, { user: 'bob' })).status];
+      return [
+        (await t.plane.call('DELETE', t.path('shared'))).status,
+        (await t.plane.call('DELETE', t.path('shared'), undefined, { user: 'bob' })).status,
+      ];
     },
     unguarded: [200, 404],
     guarded: [403, 200],
@@ -74,7 +86,10 @@ export default [
         await rollingBack.reached();
         const status = await t.helm.status('a');
         applying.release();
-        await until('the prune to be judged', async () => t.trail().length > 1 || (await shared()) === 'lost');
+        await until(
+          'the prune to be judged',
+          async () => t.trail().length > 1 || (await shared()) === 'lost',
+        );
         const fate = await shared();
         rollingBack.release();
         await upgrade;
@@ -89,7 +104,11 @@ export default [
     name: '--cleanup-on-fail removes what the run created',
     async run(t) {
       await t.install('a', configMaps('own'));
-      const { code } = await t.helm.upgrade('a', [...configMaps('own', 'fresh'), BROKEN], '--cleanup-on-fail');
+      const { code } = await t.helm.upgrade(
+        'a',
+        [...configMaps('own', 'fresh'), BROKEN],
+        '--cleanup-on-fail',
+      );
       return { code, left: await t.remaining() };
     },
     always: { code: 1, left: ['own'] },
