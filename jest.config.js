@@ -3,8 +3,20 @@ module.exports = {
   transform: { '\\.(ts|yaml|css|browser\\.js)$': '<rootDir>/test/support/transform.js' },
   moduleFileExtensions: ['ts', 'js', 'json', 'yaml', 'css'],
   globalSetup: '<rootDir>/test/support/global-setup.ts',
+  // The package is an ES module, which jest cannot require. The global setup bundles it.
+  moduleNameMapper: {
+    '^@kubernetes/client-node/dist/config\\.js$':
+      '<rootDir>/node_modules/.cache/release-guard/kube-config.js',
+  },
   // Each cluster file runs a control plane of its own; two at once starve a small machine.
   maxWorkers: 1,
   maxConcurrency: 3,
   testTimeout: 120_000,
+
+  // `npm run test:unit` turns coverage on. A file that no test imports counts too.
+  collectCoverageFrom: ['src/**/*.ts', '!src/**/*.d.ts'],
+  // This provider counts lines with a statement. V8's would count comments and types as covered.
+  coverageProvider: 'babel',
+  coverageReporters: ['text-summary', 'html'],
+  coverageThreshold: { global: { lines: 85 } },
 };

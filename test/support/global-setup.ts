@@ -1,3 +1,6 @@
+import { renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { buildSync } from 'esbuild';
 import { CONTROL_PLANE_PROGRAMS, findProgram, HOW_TO_GET_PROGRAMS } from '../../sandbox/programs';
 
 const CLUSTER_PROGRAMS = [
@@ -10,11 +13,25 @@ const CLUSTER_PROGRAMS = [
 ];
 const OTHER_PROGRAMS = ['promtool', 'chromium'];
 
-export default function setUp(globalConfig) {
-  // A run of the unit tests alone should install nothing.
-  const patterns = globalConfig.testPathPatterns.patterns;
-  if (patterns.length && patterns.every((pattern) => pattern.includes('unit'))) return;
+/** Writes the file that `moduleNameMapper` in jest.config.js points to. */
+function bundleKubeConfig(rootDir) {
+  const bundle = join(rootDir, 'node_modules/.cache/release-guard/kube-config.js');
+  // Another run may be reading the bundle, so it is replaced in one step.
+  const draft = `${bundle}.${process.pid}`;
+  buildSync({
+    absWorkingDir: rootDir,
+    entryPoints: ['@kubernetes/client-node/dist/config.js'],
+    outfile: draft,
+    bundle: true,
+    platform: 'node',
+    target: 'node20',
+    alias: { 'whatwg-url': 'node:url' },
+    logLevel: 'warning',
+  });
+  renameSync(draft, bundle);
+}
 
+function announceMissingPrograms() {
   const missing = [...CLUSTER_PROGRAMS, ...OTHER_PROGRAMS].filter((name) => !findProgram(name));
   // In CI nothing is skipped, so each test that needs a missing program fails.
   if (!missing.length || process.env.CI) return;
@@ -25,4 +42,12 @@ export default function setUp(globalConfig) {
   const banner = `\n${'!'.repeat(100)}\nSKIPPING the tests that need: ${missing.join(', ')}.\n${advice}\n${'!'.repeat(100)}\n`;
   console.error(banner);
   process.on('exit', () => console.error(banner));
+}
+
+export default function setUp(globalConfig) {
+  bundleKubeConfig(globalConfig.rootDir);
+  // A run of the unit tests alone should install nothing.
+  const { patterns } = globalConfig.testPathPatterns;
+  const isUnitRun = patterns.length > 0 && patterns.every((pattern) => pattern.includes('unit'));
+  if (!isUnitRun) announceMissingPrograms();
 }
