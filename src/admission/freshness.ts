@@ -1,9 +1,10 @@
 /** The watch can lag. This says when a verdict must not rest on that, and what to do if the ledger cannot catch up. */
 import { describeObject, isContainer } from '../common/objects';
+import type { Claims } from '../helm/claims';
 import { ownerOf } from '../helm/marks';
 import type { Decision, Refuse } from '../rules/decision';
 import { lostMarks } from '../rules/marks';
-import type { GuardedRequest, Situation } from '../rules/request';
+import type { DeleteRequest, GuardedRequest, Situation, UpdateRequest } from '../rules/request';
 
 export function needsCatchUp(
   { request, claims }: Situation<GuardedRequest>,
@@ -13,12 +14,27 @@ export function needsCatchUp(
   const [first] = decisions;
   if (!first || first.rule === 'exempt' || first.rule === 'override') return false;
   if (decisions.some((decision) => decision.action === 'refuse')) return true;
-  if (request.operation === 'DELETE') {
-    if (isContainer(request.ref)) return true;
-    if (first.action === 'allow' && first.routine) return !isLive;
-    return first.owner !== undefined || claims.holders.length > 0;
-  }
-  // These verdicts would differ if a holder or a surrender had appeared a moment ago.
+  if (request.operation === 'DELETE') return deleteNeedsCatchUp(request, claims, first, isLive);
+  return updateNeedsCatchUp(request, claims, decisions);
+}
+
+function deleteNeedsCatchUp(
+  request: DeleteRequest,
+  claims: Claims,
+  decision: Decision,
+  isLive: boolean,
+): boolean {
+  if (isContainer(request.ref)) return true;
+  if (decision.action === 'allow' && decision.routine) return !isLive;
+  return decision.owner !== undefined || claims.holders.length > 0;
+}
+
+/** These verdicts would differ if a holder or a surrender had appeared a moment ago. */
+function updateNeedsCatchUp(
+  request: UpdateRequest,
+  claims: Claims,
+  decisions: Decision[],
+): boolean {
   const { metadata } = request.oldObject;
   if (metadata.deletionTimestamp) return false;
   return (

@@ -7,7 +7,7 @@ import type { KubeObject, ObjectRef } from '../common/objects';
 import type { Claims } from '../helm/claims';
 import type { ReleaseId } from '../helm/marks';
 import type { Policy } from '../policy/policy';
-import type { Decision } from '../rules/decision';
+import type { Decision, Refuse } from '../rules/decision';
 import { decideDelete } from '../rules/delete';
 import type { DeleteRequest, GuardedRequest, Situation, UpdateRequest } from '../rules/request';
 import { decideUpdate } from '../rules/update';
@@ -74,6 +74,11 @@ export function evaluate(knowledge: Knowledge, request: GuardedRequest, now: num
   return decisions.map((decision) => applyMode(situation, decision));
 }
 
+/** The owner that gives the object up in this refused request, unless that is already known. */
+function newSurrender({ surrender, owner }: Refuse, claims: Claims): ReleaseId | undefined {
+  return surrender && claims.surrenderedBy !== owner ? owner : undefined;
+}
+
 export class Guard {
   constructor(private readonly parts: GuardParts) {}
 
@@ -118,30 +123,18 @@ export class Guard {
     situation: Situation<GuardedRequest>,
     decisions: Decision[],
   ): Promise<void> {
-    const {
-      request: {
-        ref,
-        oldObject: {
-          metadata: { uid },
-        },
-      },
-      claims,
-      now,
-    } = situation;
+    const { request, claims, now } = situation;
+    const { uid } = request.oldObject.metadata;
+    if (!uid) return;
     const { surrenders } = this.parts.feed;
-    for (const decision of uid ? decisions : []) {
-      const isRefused = decision.action === 'refuse' && modeOf(situation) === 'enforce';
-      if (
-        isRefused &&
-        decision.surrender &&
-        decision.owner &&
-        claims.surrenderedBy !== decision.owner
-      ) {
-        await surrenders.note(uid ?? '', { release: decision.owner, object: ref, at: now });
+    for (const decision of decisions) {
+      if (decision.action === 'refuse' && modeOf(situation) === 'enforce') {
+        const release = newSurrender(decision, claims);
+        if (release) await surrenders.note(uid, { release, object: request.ref, at: now });
+      } else if (decision.rule === 'transfer' && claims.surrenderedBy) {
+        // Should the object return to that owner, it is a new claim.
+        await surrenders.forget([uid]);
       }
-      // Should the object return to that owner, it is a new claim.
-      if (!isRefused && decision.rule === 'transfer' && claims.surrenderedBy)
-        await surrenders.forget([uid ?? '']);
     }
   }
 

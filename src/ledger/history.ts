@@ -130,18 +130,21 @@ function sourcesOf(operation: Operation, revision: Revision, earlier: Revision[]
   return base.header.status === 'deployed' ? [base] : [...new Set([base, ...previous])];
 }
 
+function hasJustFailed({ status, stamp, writtenAt }: RecordHeader, now: number): boolean {
+  // Only a record that never deployed keeps its stamp when a rollback relabels it `superseded`.
+  const hasFailed = status === 'failed' || (status === 'superseded' && stamp?.deployed === false);
+  return hasFailed && now - writtenAt < DROPS_AFTER_FAILURE;
+}
+
 function activityOf(
   revision: Revision,
   live: Revision[],
   index: number,
   now: number,
 ): Activity | undefined {
-  const { status, stamp, version, writtenAt } = revision.header;
+  const { status, stamp, version } = revision.header;
   let operation = index === live.length - 1 ? operationOf(status) : undefined;
-  // Only a record that never deployed keeps its stamp when a rollback relabels it `superseded`.
-  const failed =
-    (status === 'failed' || (status === 'superseded' && stamp?.deployed === false)) &&
-    now - writtenAt < DROPS_AFTER_FAILURE;
+  const failed = hasJustFailed(revision.header, now);
   if (failed) operation = stamp?.operation ?? (version === 1 ? 'install' : 'upgrade');
   return (
     operation && {

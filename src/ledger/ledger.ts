@@ -137,19 +137,23 @@ export class Ledger {
 
   private contained(ref: ObjectRef, object: KubeObject, clock: Clock): Contained[] {
     const kind = definedKind(ref, object);
-    if (kind === undefined && !isNamespace(ref)) return [];
+    if (kind !== undefined) return this.heldAmong(this.records.objects.ofKind(kind), clock);
+    if (!isNamespace(ref)) return [];
+    const contained = this.heldAmong(this.records.objects.inNamespace(ref.name), clock);
+    for (const history of this.records.histories.values()) {
+      if (history.storageNamespace === ref.name && isLive(history, clock))
+        contained.push({ release: history.release, object: undefined });
+    }
+    return contained;
+  }
+
+  private heldAmong(listingsByObject: Iterable<Listing[]>, clock: Clock): Contained[] {
     const contained: Contained[] = [];
-    for (const listings of kind === undefined
-      ? this.records.objects.inNamespace(ref.name)
-      : this.records.objects.ofKind(kind)) {
+    for (const listings of listingsByObject) {
       const inside = listings[0] && likelyRef(listings[0].listed);
       if (!inside?.namespace) continue;
       for (const release of this.holdersAmong(listings, inside.namespace, true, clock))
         contained.push({ release, object: inside });
-    }
-    for (const history of kind === undefined ? this.records.histories.values() : []) {
-      if (history.storageNamespace === ref.name && isLive(history, clock))
-        contained.push({ release: history.release, object: undefined });
     }
     return contained;
   }

@@ -42,6 +42,17 @@ export function chunksIn(api: Api, namespace: string): ChunkSource {
   return (name) => getIfExists(api, resourcePath('v1', 'secrets', namespace, name));
 }
 
+/** A rewrite replaces a record's chunks one by one, and leaves its objects as they were. */
+function contentToKeep(
+  known: Revision | undefined,
+  header: RecordHeader,
+  content: Content | undefined,
+): Content | undefined {
+  if (content?.problem !== MISSING_CHUNK) return content;
+  if (!known?.content || known.content.problem) return content;
+  return known.header.uid === header.uid ? known.content : content;
+}
+
 /** Brings one storage driver's records into the ledger, by list or by event. */
 export class RecordLoader {
   readonly path: string;
@@ -90,7 +101,7 @@ export class RecordLoader {
   }
 
   async accept({ type, object }: WatchEvent): Promise<void> {
-    const { namespace, name, labels } = object.metadata;
+    const { namespace, name } = object.metadata;
     const address = addressOf(this.driver, namespace, name);
     if (
       this.driver === 'configmaps' &&
@@ -99,10 +110,7 @@ export class RecordLoader {
     ) {
       this.ledger.surrenders = readSurrenders(type === 'DELETED' ? undefined : object);
     } else if (!address) {
-      // Chunks are written after their index, which may have been read too early.
-      const index = addressOf(this.driver, namespace, labels?.key);
-      const revision = index && this.ledger.records.find(index);
-      if (type !== 'DELETED' && revision?.content?.problem) await this.read(revision);
+      if (type !== 'DELETED') await this.acceptChunk(object);
     } else {
       const header = type === 'DELETED' ? undefined : readHeader(this.driver, object.metadata);
       const history = header
@@ -110,6 +118,13 @@ export class RecordLoader {
         : this.ledger.records.remove(address, Date.now());
       if (history) await this.complete(history);
     }
+  }
+
+  /** Chunks are written after their index, which may have been read too early. */
+  private async acceptChunk({ metadata }: KubeObject): Promise<void> {
+    const index = addressOf(this.driver, metadata.namespace, metadata.labels?.key);
+    const revision = index && this.ledger.records.find(index);
+    if (revision?.content?.problem) await this.read(revision);
   }
 
   private async list(
@@ -154,13 +169,8 @@ export class RecordLoader {
   private store(header: RecordHeader, content: Content | undefined): History {
     const known = this.ledger.records.find(header);
     const knownProblem = known?.content?.problem;
-    // A rewrite replaces a record's chunks one by one, and leaves its objects as they were.
-    const kept =
-      content?.problem === MISSING_CHUNK &&
-      known?.content &&
-      !knownProblem &&
-      known.header.uid === header.uid;
-    const history = this.ledger.records.put(header, kept ? known.content : content, Date.now());
+    const kept = contentToKeep(known, header, content);
+    const history = this.ledger.records.put(header, kept, Date.now());
     const problem = history.find(header.version)?.content?.problem;
     if (problem && problem !== knownProblem) this.options.onUnreadable?.(header, problem);
     return history;

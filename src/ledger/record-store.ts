@@ -78,9 +78,7 @@ export class RecordStore {
 
   private setContent(revision: Revision, given: Content | undefined): void {
     const { storageNamespace } = revision.history;
-    const isOwn = (listing: Listing): boolean => listing.revision === revision;
-    for (const listed of revision.content?.objects ?? []) this.objects.remove(listed, isOwn);
-    for (const listed of revision.content?.hooks ?? []) this.hooks.remove(listed, isOwn);
+    this.unindex(revision);
     const others = (this.entries.get(storageNamespace) ?? 0) - sizeOf(revision.content);
     const content =
       others + sizeOf(given) > this.maxEntriesPerNamespace
@@ -94,7 +92,19 @@ export class RecordStore {
     revision.content = content;
     revision.outdated = false;
     if (given) revision.isRollback = given.isRollback;
-    for (const listed of content?.objects ?? []) this.objects.add({ revision, listed });
-    for (const listed of content?.hooks ?? []) this.hooks.add({ revision, listed });
+    this.index(revision);
+  }
+
+  private index(revision: Revision): void {
+    if (!revision.content) return;
+    for (const listed of revision.content.objects) this.objects.add({ revision, listed });
+    for (const listed of revision.content.hooks) this.hooks.add({ revision, listed });
+  }
+
+  private unindex(revision: Revision): void {
+    if (!revision.content) return;
+    const isOwn = (listing: Listing): boolean => listing.revision === revision;
+    for (const listed of revision.content.objects) this.objects.remove(listed, isOwn);
+    for (const listed of revision.content.hooks) this.hooks.remove(listed, isOwn);
   }
 }

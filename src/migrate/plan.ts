@@ -15,7 +15,7 @@ import { everDeployed, type RecordHeader } from '../helm/record';
 import type { Operation } from '../helm/stamp';
 import type { Api } from '../kube/api';
 import { type Discovery, locate } from '../kube/discovery';
-import type { Activity } from '../ledger/history';
+import type { Activity, History, Revision } from '../ledger/history';
 import { isHookOf } from '../ledger/standing';
 import { readLiveObject } from '../scan/live-object';
 import { type FullKnowledge, IMAGINARY_USER, judgeDelete } from '../scan/what-if';
@@ -63,6 +63,10 @@ async function liveObjects(
   return new Map(found.flat());
 }
 
+function installOrUpgrade(history: History | undefined): Operation {
+  return history?.held.length ? 'upgrade' : 'install';
+}
+
 async function nextRevision(
   { api, ledger }: PlanContext,
   release: NamedRelease,
@@ -106,17 +110,25 @@ async function nextRevision(
   });
   if (change.kind === 'manifest')
     return {
-      header: pending(history?.held.length ? 'upgrade' : 'install'),
+      header: pending(installOrUpgrade(history)),
       payload: { ...change.rendered, namespace, isRollback: false },
     };
-  // As in Helm, 0 is the previous revision.
-  const version = (change.kind === 'rollback' && change.version) || address.version - 1;
-  const target = history?.find(version);
-  if (!target)
-    throw new UserError(
-      `release ${release.id} has no revision ${version}; it has ${history?.revisions.map(({ header }) => header.version).join(', ')}`,
-    );
+  const target = rollbackTarget(release, history, change, address.version);
   return { header: pending('rollback'), payload: await readRevision(api, target) };
+}
+
+function rollbackTarget(
+  release: NamedRelease,
+  history: History | undefined,
+  change: Change,
+  latestVersion: number,
+): Revision {
+  // As in Helm, 0 is the previous revision.
+  const version = (change.kind === 'rollback' && change.version) || latestVersion - 1;
+  const target = history?.find(version);
+  if (target) return target;
+  const versions = history?.revisions.map(({ header }) => header.version).join(', ');
+  throw new UserError(`release ${release.id} has no revision ${version}; it has ${versions}`);
 }
 
 async function readWhole(payload: Payload, storageNamespace: string): Promise<Content> {

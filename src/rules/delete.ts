@@ -41,6 +41,27 @@ function allow({ request }: Deleting, rule: Rule, notice: Allow['notice'], messa
   return { action: 'allow', notice, rule, message, owner: ownerOf(request.oldObject.metadata) };
 }
 
+function isGivenUp({ claims }: Deleting, owner: ReleaseId): boolean {
+  return claims.surrenderedBy === owner && !claims.holders.includes(owner);
+}
+
+function predatesFailure({ request }: Deleting, { undoingSince }: Dropper): boolean {
+  if (undoingSince === undefined) return false;
+  return Date.parse(request.oldObject.metadata.creationTimestamp ?? '') < undoingSince;
+}
+
+function ownDelete(actor: Dropper, owner: ReleaseId | undefined): Allow {
+  return {
+    action: 'allow',
+    notice: 'logged',
+    rule: 'own-delete',
+    message: 'a release deleted its own object',
+    owner,
+    actor: actor.release,
+    routine: actor.phase === 'in-flight' && actor.release === owner,
+  };
+}
+
 function byRelease(situation: Deleting, actor: Dropper, owner: ReleaseId | undefined): Decision {
   const {
     request: {
@@ -63,8 +84,7 @@ function byRelease(situation: Deleting, actor: Dropper, owner: ReleaseId | undef
     actor: actor.release,
   });
 
-  const givenUp = claims.surrenderedBy === owner && !claims.holders.includes(owner ?? '');
-  if (owner && owner !== actor.release && !givenUp)
+  if (owner && owner !== actor.release && !isGivenUp(situation, owner))
     return keep(
       'foreign-owner',
       `release ${owner} owns it`,
@@ -112,10 +132,7 @@ function byRelease(situation: Deleting, actor: Dropper, owner: ReleaseId | undef
       'Move or uninstall those first',
     );
 
-  if (
-    actor.undoingSince !== undefined &&
-    Date.parse(metadata.creationTimestamp ?? '') < actor.undoingSince
-  ) {
+  if (predatesFailure(situation, actor)) {
     return keep(
       'adopted-by-failed',
       'it is older than the failed revision that adopted it',
@@ -123,16 +140,15 @@ function byRelease(situation: Deleting, actor: Dropper, owner: ReleaseId | undef
     );
   }
 
-  const routine = actor.phase === 'in-flight' && actor.release === owner;
-  return {
-    action: 'allow',
-    notice: 'logged',
-    rule: 'own-delete',
-    message: 'a release deleted its own object',
-    owner,
-    actor: actor.release,
-    routine,
-  };
+  return ownDelete(actor, owner);
+}
+
+function directDelete(situation: Deleting, message: string): Decision {
+  const { directDeletes } = situation.policy;
+  if (directDeletes === 'deny')
+    return refuse(situation, 'direct-delete', message, 'Remove it through Helm');
+  const notice = directDeletes === 'warn' ? 'warned' : 'recorded';
+  return allow(situation, 'direct-delete', notice, message);
 }
 
 function byAnyoneElse(situation: Deleting, owner: ReleaseId | undefined): Decision {
@@ -165,17 +181,20 @@ function byAnyoneElse(situation: Deleting, owner: ReleaseId | undefined): Decisi
     const message = holders.length
       ? `${object} is held by ${releases(holders)}`
       : `deleting ${object} destroys ${describeContained(contained)}`;
-    if (policy.directDeletes === 'deny')
-      return refuse(situation, 'direct-delete', message, 'Remove it through Helm');
-    return allow(
-      situation,
-      'direct-delete',
-      policy.directDeletes === 'warn' ? 'warned' : 'recorded',
-      message,
-    );
+    return directDelete(situation, message);
   }
 
   return allow(situation, 'unclaimed', 'silent', 'no release holds the object');
+}
+
+function isControllersOwn({ request }: Deleting): boolean {
+  const { metadata } = request.oldObject;
+  return (
+    !ownerOf(metadata) &&
+    hasController(metadata) &&
+    !isContainer(request.ref) &&
+    metadata.annotations?.[DISOWNED_FROM] === undefined
+  );
 }
 
 export function decideDelete(situation: Deleting): Decision {
@@ -190,12 +209,7 @@ export function decideDelete(situation: Deleting): Decision {
   } = situation;
   const owner = ownerOf(metadata);
 
-  const isControllersOwn =
-    !owner &&
-    hasController(metadata) &&
-    !isContainer(ref) &&
-    metadata.annotations?.[DISOWNED_FROM] === undefined;
-  if (isExempt(situation) || metadata.deletionTimestamp || isControllersOwn)
+  if (isExempt(situation) || metadata.deletionTimestamp || isControllersOwn(situation))
     return allow(situation, 'exempt', 'silent', 'the request is exempt');
 
   const actor = findActor(claims, user, owner);

@@ -5,11 +5,12 @@ import {
   hasController,
   type KubeObject,
   kubectlTarget,
+  type ObjectMeta,
   type ObjectRef,
 } from '../common/objects';
 import { shellWord } from '../common/text';
 import { formatTime } from '../common/time';
-import { describeOwner, trackersOf } from '../common/tracking';
+import { describeOwner, type TrackerId, trackersOf } from '../common/tracking';
 import {
   MANAGED_BY,
   ownerOf,
@@ -39,43 +40,63 @@ function ownership(
   if (metadata.deletionTimestamp || droppers.some((dropper) => dropper.phase === 'in-flight'))
     return undefined;
   const owner = ownerOf(metadata);
-  const hasLabel = metadata.labels?.[MANAGED_BY] === 'Helm';
   const trackers = trackersOf(metadata, object).filter(
     (tracker) => !ledger.trackersFromCharts(object).includes(tracker),
   );
   const [holder] = holders;
-  const name = describeObject(object);
 
   if (holder && holders.length + trackers.length > 1)
     return contested(ledger, object, [...holders, ...trackers], holders, trackers[0] ?? owner);
-  if (holder) {
-    if ((owner === holder && hasLabel) || metadata.annotations?.[DISOWNED_FROM] === holder)
-      return undefined;
-    const flaw = owner && owner !== holder ? `is marked for release ${owner}` : 'lacks its marks';
-    return {
-      type: 'drift',
-      object,
-      releases: [...new Set([holder, owner ?? holder])],
-      message: `${name} is held by release ${holder} but ${flaw}`,
-      fix: markCommand(object, holder),
-    };
-  }
+  if (holder) return wrongMarks(object, metadata, holder);
+  if (!owner || !isLeftBehind(ledger, object, metadata, owner)) return undefined;
+  return staleMarks(object, owner, trackers[0]);
+}
+
+function hasHelmLabel(metadata: ObjectMeta): boolean {
+  return metadata.labels?.[MANAGED_BY] === 'Helm';
+}
+
+function wrongMarks(
+  object: ObjectRef,
+  metadata: ObjectMeta,
+  holder: ReleaseId,
+): Finding | undefined {
+  const owner = ownerOf(metadata);
+  if (owner === holder && hasHelmLabel(metadata)) return undefined;
+  if (metadata.annotations?.[DISOWNED_FROM] === holder) return undefined;
+  const flaw = owner && owner !== holder ? `is marked for release ${owner}` : 'lacks its marks';
+  return {
+    type: 'drift',
+    object,
+    releases: [...new Set([holder, owner ?? holder])],
+    message: `${describeObject(object)} is held by release ${holder} but ${flaw}`,
+    fix: markCommand(object, holder),
+  };
+}
+
+/** For an object that no release holds. */
+function isLeftBehind(
+  ledger: Ledger,
+  object: ObjectRef,
+  metadata: ObjectMeta,
+  owner: ReleaseId,
+): boolean {
   // Controllers copy annotations to what they make; that is no leftover.
-  if (
-    !owner ||
-    !hasLabel ||
-    hasController(metadata) ||
-    ledger.records.hooks.find(object).length ||
-    ledger.historyOf(owner)?.latest?.content?.problem
-  )
-    return undefined;
-  if (trackers[0]) {
+  if (!hasHelmLabel(metadata) || hasController(metadata)) return false;
+  if (ledger.records.hooks.find(object).length) return false;
+  return !ledger.historyOf(owner)?.latest?.content?.problem;
+}
+
+function staleMarks(object: ObjectRef, owner: ReleaseId, tracker: TrackerId | undefined): Finding {
+  const name = describeObject(object);
+  if (tracker) {
+    const newOwner = describeOwner(tracker);
     const fix = `kubectl annotate ${kubectlTarget(object)} ${RELEASE_NAME}- ${RELEASE_NAMESPACE}-`;
     return {
       type: 'drift',
       object,
-      releases: [trackers[0], owner],
-      message: `${name} belongs to ${describeOwner(trackers[0])} but is still marked for release ${owner}`,
+      releases: [tracker, owner],
+      message: `${name} belongs to ${newOwner} but is still marked for release ${owner}`,
       fix,
     };
   }

@@ -2,7 +2,7 @@ import { qualifiedKind } from '../common/objects';
 import { mapParallel } from '../common/parallel';
 import { summarise } from '../common/text';
 import { type Api, ApiError } from '../kube/api';
-import { type Discovery, locate } from '../kube/discovery';
+import { type Discovery, locate, type ResourceType } from '../kube/discovery';
 import { listPages, resourcePath } from '../kube/requests';
 import type { Ledger } from '../ledger/ledger';
 import { isLeaseOrEvent } from '../rules/scope';
@@ -53,25 +53,22 @@ export async function scan(
   const forbidden: string[] = [];
   const gaps = discovery.unavailable.map((apiVersion) => `the API ${apiVersion} is not answering`);
   let done = 0;
+  const scanType = async (type: ResourceType): Promise<void> => {
+    const path = resourcePath(
+      type.apiVersion,
+      type.plural,
+      type.namespaced ? namespace : undefined,
+    );
+    for await (const page of listPages(api, path, 500, { metadataOnly: 'list' })) {
+      for (const object of page.items) {
+        const { ref } = locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '');
+        findings.push(...objectFindings(ledger, ref, object, Date.now()));
+      }
+    }
+  };
   await mapParallel(types, 4, async (type) => {
     try {
-      for await (const page of listPages(
-        api,
-        resourcePath(type.apiVersion, type.plural, type.namespaced ? namespace : undefined),
-        500,
-        { metadataOnly: 'list' },
-      )) {
-        for (const object of page.items) {
-          findings.push(
-            ...objectFindings(
-              ledger,
-              locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '').ref,
-              object,
-              Date.now(),
-            ),
-          );
-        }
-      }
+      await scanType(type);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       // In a scan of one namespace, a tenant is not expected to see the cluster's objects.
