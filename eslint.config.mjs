@@ -64,7 +64,11 @@ export default typescript.config(
   typescript.configs.recommended,
   {
     languageOptions: { globals: globals.node },
-    rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }] },
+    rules: {
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
+      complexity: ['error', 10],
+      'max-depth': ['error', 3],
+    },
   },
   {
     files: ['src/**/*.ts', 'sandbox/**/*.ts', 'bench/**/*.ts'],
