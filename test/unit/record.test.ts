@@ -3,9 +3,13 @@ import fc from 'fast-check';
 import { sliceFields } from '../../src/common/json';
 import { readContent } from '../../src/helm/content';
 import { readHeader } from '../../src/helm/record';
+import { Ledger } from '../../src/ledger/ledger';
+import { RecordStore } from '../../src/ledger/record-store';
+import { loadSavedRecords } from '../../src/ledger/saved-records';
+import { policyFrom } from '../../src/policy/parse';
 import { stampFor } from '../../src/rules/stamp';
 import { ago, NOW } from '../support/judge';
-import { configMap, encodeRelease, manifestOf, record } from '../support/objects';
+import { configMap, configMaps, encodeRelease, manifestOf, record } from '../support/objects';
 
 const RELEASE = JSON.stringify({
   name: 'a',
@@ -158,6 +162,34 @@ test('a header comes from the name and labels, and a copy under another name is 
     stamp: undefined,
   });
   expect(readHeader('secrets', { ...metadata, name: `${metadata.name}-backup` })).toBeUndefined();
+});
+
+test('one namespace cannot fill the ledger, and gets its room back', async () => {
+  const ledger = new Ledger(policyFrom({}), new RecordStore(3));
+  const problems = () =>
+    [...ledger.records.histories.values()].map((history) => history.latest.content.problem);
+  const second = record({ name: 'b', objects: configMaps('c', 'd') });
+  await loadSavedRecords(
+    ledger,
+    [
+      record({ name: 'a', objects: configMaps('a', 'b') }),
+      second,
+      record({ name: 'c', namespace: 'dev', objects: configMaps('a', 'b') }),
+    ],
+    NOW,
+  );
+  expect(problems()).toEqual([
+    undefined,
+    'the records of its namespace list more than 3 objects',
+    undefined,
+  ]);
+  ledger.records.remove(
+    { driver: 'secrets', storageNamespace: 'prod', name: 'a', version: 1 },
+    NOW,
+  );
+  await loadSavedRecords(ledger, [second], NOW);
+  expect(problems()).toEqual([undefined, undefined]);
+  expect([...ledger.records.objects.all()]).toHaveLength(4);
 });
 
 describe('stamps', () => {

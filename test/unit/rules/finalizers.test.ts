@@ -1,0 +1,132 @@
+import { expectRefusal, judgeUpdate, testUpdates } from '../../support/rule-cases';
+import {
+  holding,
+  owned,
+  rebuilt,
+  setBy,
+  timeAgo,
+  unowned,
+  withMetadata,
+} from '../../support/situations';
+
+const KEEP = 'example.com/keep';
+const RESTORED = { expected: 'restore restore', restored: [KEEP] };
+const PASSES = { expected: 'allow nothing-lost' };
+const REPORTED = { expected: 'allow finalizer-removal' };
+const REFUSED = { expected: 'refuse finalizer-removal 403' };
+
+const finalizedBy = (manager, finalizer = KEEP) =>
+  owned('a', setBy(manager, { finalizers: [finalizer] }));
+const terminating = (object) => withMetadata(object, { deletionTimestamp: timeAgo(5) });
+const shared = { before: finalizedBy('operator'), after: owned('a'), records: [holding('a')] };
+
+describe('a rebuild that drops a finalizer', () => {
+  testUpdates(
+    {
+      'by another controller': { writer: 'other', ...RESTORED },
+      'by an unknown writer': RESTORED,
+      'of an object that no release holds': { writer: 'other', records: [], ...RESTORED },
+      'by a general client that manages it': {
+        before: finalizedBy('helm'),
+        writer: 'helm',
+        ...RESTORED,
+      },
+      'by the controller that manages it': { writer: 'operator', ...PASSES },
+      'that is under neverRestore': {
+        writer: 'other',
+        policy: { neverRestore: ['example.com/*'] },
+        ...PASSES,
+      },
+      "that is the garbage collector's": {
+        before: finalizedBy('operator', 'orphan'),
+        writer: 'other',
+        ...PASSES,
+      },
+    },
+    { ...shared, after: rebuilt(owned('a')) },
+  );
+});
+
+describe('an edit that only removes a finalizer', () => {
+  testUpdates(
+    {
+      'by kubectl': REFUSED,
+      'by kubectl, under restore': { policy: { finalizerRemoval: 'restore' }, ...RESTORED },
+      'by kubectl, under allow': { policy: { finalizerRemoval: 'allow' }, ...REPORTED },
+      'by kubectl, which manages it': { before: finalizedBy('kubectl-patch'), ...REPORTED },
+      'by kubectl, where no release holds the object': { records: [], ...REPORTED },
+      'by kubectl, under neverRestore': { policy: { neverRestore: [KEEP] }, ...REPORTED },
+      'by kubectl apply, which also keeps its own notes': {
+        after: owned('a', {
+          annotations: { 'kubectl.kubernetes.io/last-applied-configuration': '{}' },
+        }),
+        ...REFUSED,
+      },
+      'by Helm': { writer: 'helm', ...REFUSED },
+      'by Flux': { writer: 'kustomize-controller', ...REFUSED },
+      'by Argo CD': { writer: 'argocd-controller', ...REFUSED },
+      'by Terraform': { writer: 'Terraform', ...REFUSED },
+      'by the controller that manages it': { writer: 'operator', ...PASSES },
+      'by another controller': { writer: 'helmet-controller', ...PASSES },
+      'by an unknown writer': { writer: undefined, ...PASSES },
+    },
+    { ...shared, writer: 'kubectl-patch' },
+  );
+});
+
+describe('an edit that removes a finalizer along with other changes', () => {
+  testUpdates(
+    {
+      'by a general client': RESTORED,
+      'by a general client that adds its own instead': {
+        after: owned('a', { finalizers: ['example.com/other'] }),
+        ...RESTORED,
+      },
+      'by a general client that manages it': { before: finalizedBy('helm'), ...REPORTED },
+      'by a controller': { writer: 'other', ...PASSES },
+    },
+    { ...shared, after: { ...owned('a'), data: { key: 'changed' } }, writer: 'helm' },
+  );
+});
+
+describe('on a terminating object', () => {
+  const rebuild = rebuilt(unowned());
+  testUpdates(
+    {
+      "another writer's rebuild gets the finalizer back, and no marks": {
+        after: rebuild,
+        writer: 'other',
+        ...RESTORED,
+      },
+      "an unknown writer's rebuild does not": { after: rebuild, ...PASSES },
+      "nor does its manager's": { after: rebuild, writer: 'operator', ...PASSES },
+      'kubectl may remove it by patch': { writer: 'kubectl-patch', ...REPORTED },
+      'Flux finishes its own clean-up unreported': {
+        before: terminating(finalizedBy('helm-controller')),
+        writer: 'helm-controller',
+        ...PASSES,
+      },
+    },
+    { ...shared, before: terminating(shared.before), after: terminating(shared.after) },
+  );
+});
+
+test('the refusal names the writer, the finalizer and the holder', async () => {
+  expectRefusal(await judgeUpdate({ ...shared, writer: 'kubectl-patch' }), {
+    code: 403,
+    message:
+      `kubectl-patch may not remove finalizer ${KEEP} from ConfigMap prod/x: ` +
+      'another controller set it, and release prod/a holds the object',
+    advice: 'Let its controller remove it',
+  });
+});
+
+test('a removal that is allowed joins the trail', async () => {
+  const { entries } = await judgeUpdate({ ...shared, writer: 'kubectl-patch', records: [] });
+  expect(entries).toMatchObject([
+    {
+      id: expect.any(String),
+      message: `kubectl-patch removed finalizer ${KEEP} from ConfigMap prod/x`,
+    },
+  ]);
+});
