@@ -38,34 +38,62 @@ export function hasTooManyValues(json: Buffer): boolean {
   return false;
 }
 
-/** The bytes of some of an object's fields, found without parsing the others. Undefined if it is not one whole object. */
+function isDelimiter(byte: number | undefined): boolean {
+  return byte === COLON || byte === COMMA || byte === CLOSE_BRACE;
+}
+
+/** The position of the next colon, comma or closing brace outside strings and nested values. */
+function nextDelimiter(json: Buffer, start: number): number {
+  let depth = 0;
+  for (let index = start; index < json.length; index++) {
+    const byte = json[index];
+    if (byte === QUOTE) {
+      index = endOfString(json, index);
+    } else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) {
+      depth++;
+    } else if (depth > 0) {
+      if (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) depth--;
+    } else if (isDelimiter(byte)) {
+      return index;
+    }
+  }
+  return json.length;
+}
+
+/** The key of the field between `start` and `end`: its first string, cut short if it is long. */
+function keyOfField(json: Buffer, start: number, end: number): string | undefined {
+  let quote = start;
+  while (quote < end && json[quote] !== QUOTE) quote++;
+  if (quote === end) return undefined;
+  const keyEnd = Math.min(endOfString(json, quote), quote + MAX_KEY_LENGTH);
+  return json.toString('latin1', quote + 1, keyEnd);
+}
+
+/**
+ * The bytes of some of an object's fields, found without parsing the others.
+ * Undefined if it is not one whole object.
+ */
 export function sliceFields(
   json: Buffer,
   wanted: readonly string[],
 ): Map<string, Buffer> | undefined {
-  const fields = new Map<string, Buffer>();
   const first = json.findIndex((byte) => byte > SPACE);
-  let key: string | undefined;
+  if (json[first] !== OPEN_BRACE) return undefined;
+  const fields = new Map<string, Buffer>();
+  let fieldStart = first + 1;
   let valueStart = 0;
-  let depth = 0;
-  for (let index = first; json[first] === OPEN_BRACE && index < json.length; index++) {
-    const byte = json[index];
-    if (byte === QUOTE) {
-      const end = endOfString(json, index);
-      key ??= json.toString('latin1', index + 1, Math.min(end, index + MAX_KEY_LENGTH));
-      index = end;
-    } else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) {
-      depth++;
-    } else if (depth > 1) {
-      if (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) depth--;
-    } else if (byte === COLON) {
+  let index = nextDelimiter(json, fieldStart);
+  while (index < json.length) {
+    if (json[index] === COLON) {
       valueStart = index + 1;
-    } else if (byte === COMMA || byte === CLOSE_BRACE) {
+    } else {
+      const key = keyOfField(json, fieldStart, index);
       if (key !== undefined && wanted.includes(key))
         fields.set(key, json.subarray(valueStart, index));
-      if (byte === CLOSE_BRACE) return fields;
-      key = undefined;
+      if (json[index] === CLOSE_BRACE) return fields;
+      fieldStart = index + 1;
     }
+    index = nextDelimiter(json, index + 1);
   }
   return undefined;
 }

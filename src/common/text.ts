@@ -43,11 +43,16 @@ export function didYouMean(word: string, choices: readonly string[]): string {
   return distance(word.toLowerCase(), guess.toLowerCase()) <= 3 ? ` Did you mean "${guess}"?` : '';
 }
 
-/** Reads a text file however it was saved: UTF-8 or UTF-16, with or without a BOM, with any line ending. */
+/** UTF-16 starts with a BOM, or with an ASCII character, whose high byte is zero. */
+function startsAsUtf16(lowByte: number | undefined, highByte: number | undefined): boolean {
+  const isBom = lowByte === 0xff && highByte === 0xfe;
+  return isBom || (lowByte !== 0 && highByte === 0);
+}
+
+/** Reads a text file however it was saved: UTF-8 or UTF-16, BOM or none, any line ending. */
 export function decodeText(bytes: Buffer): string {
-  const littleEndian =
-    (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0);
-  const bigEndian = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0);
+  const littleEndian = startsAsUtf16(bytes[0], bytes[1]);
+  const bigEndian = startsAsUtf16(bytes[1], bytes[0]);
   if ((littleEndian || bigEndian) && bytes.length % 2)
     throw new UserError('the file is neither UTF-8 nor whole UTF-16 text');
   const text = bigEndian

@@ -55,21 +55,29 @@ async function storedBytes(
   return Buffer.from(encoded, 'base64');
 }
 
+/** Undefined when the data is too large to inflate on the main thread. */
+function inflateInline(bytes: Buffer, declared: number): Buffer | undefined {
+  if (declared >= INLINE_INFLATE) return undefined;
+  try {
+    return gunzipSync(bytes, { maxOutputLength: INLINE_INFLATE, chunkSize: declared + 1024 });
+  } catch (error) {
+    if (codeOf(error) !== 'ERR_BUFFER_TOO_LARGE') throw error;
+    return undefined;
+  }
+}
+
+function inflateInThreadPool(bytes: Buffer, declared: number): Promise<Buffer> {
+  const chunkSize =
+    declared > INLINE_INFLATE && declared <= MAX_INFLATED ? declared + 1024 : INLINE_INFLATE;
+  return promisify(gunzip)(bytes, { maxOutputLength: MAX_INFLATED, chunkSize });
+}
+
 async function inflate(bytes: Buffer): Promise<Buffer> {
   if (bytes.length < 18 || bytes[0] !== 0x1f || bytes[1] !== 0x8b) return bytes;
   // gzip's trailer states the size. It may lie, so it only picks the method and the buffer.
   const declared = bytes.readUInt32LE(bytes.length - 4);
   try {
-    if (declared < INLINE_INFLATE) {
-      try {
-        return gunzipSync(bytes, { maxOutputLength: INLINE_INFLATE, chunkSize: declared + 1024 });
-      } catch (error) {
-        if (codeOf(error) !== 'ERR_BUFFER_TOO_LARGE') throw error;
-      }
-    }
-    const chunkSize =
-      declared > INLINE_INFLATE && declared <= MAX_INFLATED ? declared + 1024 : INLINE_INFLATE;
-    return await promisify(gunzip)(bytes, { maxOutputLength: MAX_INFLATED, chunkSize });
+    return inflateInline(bytes, declared) ?? (await inflateInThreadPool(bytes, declared));
   } catch (error) {
     throw new UnreadableError(
       codeOf(error) === 'ERR_BUFFER_TOO_LARGE'

@@ -21,6 +21,23 @@ function withoutNotes(text: string): string {
     : manifest;
 }
 
+/** Throws unless the document holds whole objects, or is an empty list. */
+function requireObjects(document: string): void {
+  const entries = parseDocument(document);
+  const isEmptyList = /^items:/m.test(document);
+  if (entries.length ? entries.some((entry) => !entry.apiVersion) : !isEmptyList)
+    throw new UnreadableError('is not an object with an apiVersion, a kind and a name');
+}
+
+/** Empty for a document that is not a hook. */
+function hookEventsOf(document: string): string[] {
+  return parseAnnotation(document, 'helm.sh/hook')
+    .toLowerCase()
+    .split(',')
+    .map((event) => event.trim().replace('test-success', 'test'))
+    .filter(Boolean);
+}
+
 /** Stricter than the reader of stored records: Helm has not checked this text, and a skipped object would look dropped. */
 export function readRendered(text: string, source: string): Pick<Payload, 'manifest' | 'hooks'> {
   const objects: string[] = [];
@@ -30,15 +47,8 @@ export function readRendered(text: string, source: string): Pick<Payload, 'manif
     searchFrom = Math.max(searchFrom, text.indexOf(document, searchFrom));
     if (!/^\s*[^\s#]/m.test(document) || CHART_CRD.test(document)) continue;
     try {
-      const entries = parseDocument(document);
-      const isEmptyList = /^items:/m.test(document);
-      if (entries.length ? entries.some((entry) => !entry.apiVersion) : !isEmptyList)
-        throw new UnreadableError('is not an object with an apiVersion, a kind and a name');
-      const events = parseAnnotation(document, 'helm.sh/hook')
-        .toLowerCase()
-        .split(',')
-        .map((event) => event.trim().replace('test-success', 'test'))
-        .filter(Boolean);
+      requireObjects(document);
+      const events = hookEventsOf(document);
       if (events.length) hooks.push({ manifest: document, events });
       else objects.push(document);
     } catch (error) {

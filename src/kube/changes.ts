@@ -1,7 +1,22 @@
 import { messageOf } from '../common/errors';
 import type { Log } from '../common/log';
+import type { KubeObject } from '../common/objects';
 import { backoff, SECOND, sleep } from '../common/time';
-import type { Api } from './api';
+import type { Api, WatchEvent } from './api';
+
+/** Follows one watch to its end, and returns the version from which the next should start. */
+async function followEvents(
+  events: AsyncIterable<WatchEvent<KubeObject>>,
+  startVersion: string | undefined,
+  onChange: () => void,
+): Promise<string | undefined> {
+  let resourceVersion = startVersion;
+  for await (const { type, object } of events) {
+    resourceVersion = object.metadata.resourceVersion;
+    if (type !== 'BOOKMARK') onChange();
+  }
+  return resourceVersion;
+}
 
 /** Calls back whenever one named object may have changed. */
 export async function watchChanges(
@@ -24,14 +39,8 @@ export async function watchChanges(
         ).metadata.resourceVersion;
         onChange();
       }
-      for await (const { type, object } of api.watch(
-        collection,
-        { fieldSelector, resourceVersion },
-        stopping,
-      )) {
-        resourceVersion = object.metadata.resourceVersion;
-        if (type !== 'BOOKMARK') onChange();
-      }
+      const events = api.watch(collection, { fieldSelector, resourceVersion }, stopping);
+      resourceVersion = await followEvents(events, resourceVersion, onChange);
       failures = 0;
     } catch (error) {
       resourceVersion = undefined;

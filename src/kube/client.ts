@@ -46,6 +46,12 @@ function apiError(status: number, body: unknown): ApiError {
   );
 }
 
+/** Hands the caller the text of each Warning header, without its code, agent and quoting. */
+function passOnWarnings(response: IncomingMessage, options: CallOptions): void {
+  for (const warning of response.headersDistinct.warning ?? [])
+    options.onWarning?.(warning.replace(/^\d+ \S+ "|"$/g, '').replace(/\\(.)/g, '$1'));
+}
+
 async function* lines(response: IncomingMessage): AsyncGenerator<string> {
   let partial: Buffer[] = [];
   for await (let chunk of response as AsyncIterable<Buffer>) {
@@ -200,8 +206,7 @@ class Client implements Api {
       };
       send();
     });
-    for (const warning of response.headersDistinct.warning ?? [])
-      options.onWarning?.(warning.replace(/^\d+ \S+ "|"$/g, '').replace(/\\(.)/g, '$1'));
+    passOnWarnings(response, options);
     const status = response.statusCode ?? 0;
     if (status === 401) this.credentials = undefined;
     if (status >= 300) throw apiError(status, await readBody(response));

@@ -22,6 +22,14 @@ function loadFile(path: string): KubeConfig {
   return config;
 }
 
+function unusableContextError(config: KubeConfig): UserError {
+  const name = config.getCurrentContext();
+  if (!name) return new UserError('the kubeconfig has no current context. Pass --context.');
+  const knownNames = config.contexts.map((known) => known.name);
+  const hint = didYouMean(name, knownNames);
+  return new UserError(`the kubeconfig has no usable context "${name}".${hint}`);
+}
+
 /** Looks where kubectl does. Among several files, the first to set something wins. */
 export function loadKubeConfig({ kubeconfig, context }: ClusterOptions): KubeConfig {
   const searched = (process.env.KUBECONFIG || join(homedir(), '.kube', 'config')).split(delimiter);
@@ -41,17 +49,6 @@ export function loadKubeConfig({ kubeconfig, context }: ClusterOptions): KubeCon
       `no kubeconfig at ${searched.join(' or ')}; pass --kubeconfig or set KUBECONFIG`,
     );
   }
-  if (!config.getCurrentCluster()) {
-    const name = config.getCurrentContext();
-    const hint = name
-      ? didYouMean(
-          name,
-          config.contexts.map((known) => known.name),
-        )
-      : ' Pass --context.';
-    throw new UserError(
-      `the kubeconfig has no ${name ? `usable context "${name}"` : 'current context'}.${hint}`,
-    );
-  }
+  if (!config.getCurrentCluster()) throw unusableContextError(config);
   return config;
 }

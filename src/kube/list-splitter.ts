@@ -17,13 +17,15 @@ export class ListSplitter {
   private isInString = false;
   private isEscaped = false;
   private isInItems = false;
+  /** Where, in the current chunk, the item or the piece of the envelope being read starts. */
+  private start = 0;
   private item: Buffer[] = [];
   private readonly envelope: Buffer[] = [];
 
   /** The items that this chunk completes, as JSON. */
   push(chunk: Buffer): Buffer[] {
     const items: Buffer[] = [];
-    let start = 0;
+    this.start = 0;
     for (
       let index = this.skipString(chunk, 0);
       index < chunk.length;
@@ -33,31 +35,48 @@ export class ListSplitter {
       if (byte === QUOTE) {
         this.isInString = true;
       } else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) {
-        if (this.isInItems && this.depth === ITEM_DEPTH) start = index;
-        if (++this.depth === ITEM_DEPTH && byte === OPEN_BRACKET) {
-          this.isInItems = true;
-          this.envelope.push(Buffer.from(chunk.subarray(start, index + 1)));
-        }
+        this.open(chunk, index);
       } else if (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) {
-        if (--this.depth > ITEM_DEPTH || !this.isInItems) continue;
-        if (this.depth === ITEM_DEPTH) {
-          const last = chunk.subarray(start, index + 1);
-          items.push(this.item.length ? Buffer.concat([...this.item, last]) : last);
-          this.item = [];
-        } else {
-          this.isInItems = false;
-          start = index;
-        }
+        this.close(chunk, index, items);
       }
     }
-    if (!this.isInItems) this.envelope.push(chunk.subarray(start));
-    else if (this.depth > ITEM_DEPTH) this.item.push(chunk.subarray(start));
+    this.keepRest(chunk);
     return items;
   }
 
   /** The list without its items; undefined if it was cut short. */
   end(): unknown {
     return parseJson(Buffer.concat(this.envelope).toString());
+  }
+
+  /** The brace or bracket at `index` may start an item, or the array of items. */
+  private open(chunk: Buffer, index: number): void {
+    if (this.isInItems && this.depth === ITEM_DEPTH) this.start = index;
+    this.depth++;
+    if (this.depth === ITEM_DEPTH && chunk[index] === OPEN_BRACKET) {
+      this.isInItems = true;
+      this.envelope.push(Buffer.from(chunk.subarray(this.start, index + 1)));
+    }
+  }
+
+  /** The brace or bracket at `index` may end an item, which joins `items`, or end their array. */
+  private close(chunk: Buffer, index: number, items: Buffer[]): void {
+    this.depth--;
+    if (this.depth > ITEM_DEPTH || !this.isInItems) return;
+    if (this.depth === ITEM_DEPTH) {
+      const last = chunk.subarray(this.start, index + 1);
+      items.push(this.item.length ? Buffer.concat([...this.item, last]) : last);
+      this.item = [];
+    } else {
+      this.isInItems = false;
+      this.start = index;
+    }
+  }
+
+  /** Keeps the end of the chunk, when it is part of the envelope or of an unfinished item. */
+  private keepRest(chunk: Buffer): void {
+    if (!this.isInItems) this.envelope.push(chunk.subarray(this.start));
+    else if (this.depth > ITEM_DEPTH) this.item.push(chunk.subarray(this.start));
   }
 
   /** The first position from `index` on that is outside a string. */

@@ -33,6 +33,29 @@ function isSignedFor({ serving, authority }: Material, hosts: string[]): boolean
   );
 }
 
+function lifeLeft(pair: KeyPair, now: number): number {
+  return expiryOf(pair.cert) - now;
+}
+
+/** The next CA takes over once it has been trusted long enough, or the signing one has expired. */
+function isNextDue(
+  { authority, next }: Material,
+  schedule: Schedule,
+  now: number,
+  trustedSince: number | undefined,
+): boolean {
+  if (!next || lifeLeft(next, now) <= 0) return false;
+  const trustedFor = now - (trustedSince ?? now);
+  return lifeLeft(authority, now) <= 0 || trustedFor >= overlapOf(schedule);
+}
+
+/** The serving certificate is replaced when it is ageing, or does not fit the CA or the hosts. */
+function isServingDue(current: Material, { hosts, certLifetime }: Schedule, now: number): boolean {
+  const left = lifeLeft(current.serving, now);
+  const isAgeing = left < certLifetime * RENEW_AT && left < lifeLeft(current.authority, now);
+  return isAgeing || !isSignedFor(current, hosts);
+}
+
 /** The next step, or the same object if none is due. `trustedSince` is when this bundle was seen on every webhook. */
 export async function rotate(
   current: Material | undefined,
@@ -51,28 +74,21 @@ export async function rotate(
     next,
     serving: await makeCertificate(authority, hosts, now, certLifetime),
   });
-  const left = (pair: KeyPair): number => expiryOf(pair.cert) - now;
-  const bundle = current?.bundle.filter((cert) => expiryOf(cert) > now) ?? [];
-
-  if (
-    current?.next &&
-    left(current.next) > 0 &&
-    (left(current.authority) <= 0 || now - (trustedSince ?? now) >= overlapOf(schedule))
-  ) {
-    return signedBy(current.next, bundle);
-  }
-  if (!current || left(current.authority) <= 0) {
+  const startAfresh = async (trusted: string[]): Promise<Material> => {
     const authority = await makeAuthority(now, caLifetime);
-    return signedBy(authority, [...bundle, authority.cert]);
-  }
-  if (!current.next && left(current.authority) < caLifetime * RENEW_AT) {
+    return signedBy(authority, [...trusted, authority.cert]);
+  };
+
+  if (!current) return startAfresh([]);
+  const bundle = current.bundle.filter((cert) => expiryOf(cert) > now);
+  if (current.next && isNextDue(current, schedule, now, trustedSince))
+    return signedBy(current.next, bundle);
+  if (lifeLeft(current.authority, now) <= 0) return startAfresh(bundle);
+  if (!current.next && lifeLeft(current.authority, now) < caLifetime * RENEW_AT) {
     const next = await makeAuthority(now, caLifetime);
     return { ...current, bundle: [...bundle, next.cert], next };
   }
-  const isAgeing =
-    left(current.serving) < certLifetime * RENEW_AT &&
-    left(current.serving) < left(current.authority);
-  if (isAgeing || !isSignedFor(current, hosts))
+  if (isServingDue(current, schedule, now))
     return signedBy(current.authority, bundle, current.next);
   return bundle.length < current.bundle.length ? { ...current, bundle } : current;
 }
