@@ -27,21 +27,24 @@ export interface SoakResult extends Tally {
   leftovers: number;
 }
 
+function releaseOf(event: AuditEvent): string | undefined {
+  const group = event.impersonatedUser?.groups.find((name) => name.startsWith('release:'));
+  return group?.slice('release:'.length);
+}
+
+function wasRefused({ responseStatus }: AuditEvent): boolean {
+  return responseStatus?.code === 403 || responseStatus?.code === 404;
+}
+
+function deletedUid({ responseObject }: AuditEvent): string | undefined {
+  return responseObject?.status === 'Success' ? responseObject.details?.uid : undefined;
+}
+
 function attemptsIn(events: AuditEvent[]): Attempt[] {
-  return events.flatMap(({ objectRef, impersonatedUser, responseStatus, responseObject }) => {
-    const release = impersonatedUser?.groups
-      .find((group) => group.startsWith('release:'))
-      ?.slice('release:'.length);
-    const wasRefused = responseStatus?.code === 403 || responseStatus?.code === 404;
-    return release && !wasRefused
-      ? [
-          {
-            name: objectRef.name,
-            release,
-            uid: responseObject?.status === 'Success' ? responseObject.details?.uid : undefined,
-          },
-        ]
-      : [];
+  return events.flatMap((event) => {
+    const release = releaseOf(event);
+    if (!release || wasRefused(event)) return [];
+    return [{ name: event.objectRef.name, release, uid: deletedUid(event) }];
   });
 }
 

@@ -18,36 +18,51 @@ export interface DecisionFilter {
   object?: { kind?: string; name: string };
 }
 
-export function matchesFilter(
-  record: DecisionRecord,
-  { id, namespace, since, release, user, verdict, rule, object }: DecisionFilter,
-): boolean {
-  const parties = [record.owner, record.actor, ...record.holders].filter(
-    (party) => typeof party === 'string',
+/** The releases that a decision names. */
+function partiesOf({ owner, actor, holders }: DecisionRecord): string[] {
+  return [owner, actor, ...holders].filter((party) => typeof party === 'string');
+}
+
+function matchesExactFields(decision: DecisionRecord, filter: DecisionFilter): boolean {
+  const fields = ['id', 'user', 'verdict', 'rule'] as const;
+  return fields.every((field) => !filter[field] || decision[field] === filter[field]);
+}
+
+function matchesNamespace(decision: DecisionRecord, { namespace }: DecisionFilter): boolean {
+  if (!namespace) return true;
+  const tenant = namespaceOf(decision.object);
+  if (tenant) return tenant === namespace;
+  // A cluster-scoped object concerns the namespaces of the releases that contest it.
+  return partiesOf(decision).some((party) => party.startsWith(`${namespace}/`));
+}
+
+function matchesSince(decision: DecisionRecord, { since }: DecisionFilter): boolean {
+  return !since || Date.parse(decision.lastSeen) >= since;
+}
+
+function matchesRelease(decision: DecisionRecord, { release }: DecisionFilter): boolean {
+  if (!release) return true;
+  return partiesOf(decision).some(
+    (party) => party === release || party.endsWith(`/${release}`) || party.endsWith(`:${release}`),
   );
-  const tenant = namespaceOf(record.object);
-  const kinds = [record.object.kind, qualifiedKind(record.object)].map((kind) =>
-    kind.toLowerCase(),
-  );
+}
+
+function matchesObject(decision: DecisionRecord, { object }: DecisionFilter): boolean {
+  if (!object) return true;
+  if (decision.object.name !== object.name) return false;
+  if (!object.kind) return true;
+  const wantedKind = object.kind.toLowerCase();
+  const spellings = [decision.object.kind, qualifiedKind(decision.object)];
+  return spellings.some((kind) => kind.toLowerCase() === wantedKind);
+}
+
+export function matchesFilter(decision: DecisionRecord, filter: DecisionFilter): boolean {
   return (
-    (!id || record.id === id) &&
-    // A cluster-scoped object concerns the namespaces of the releases that contest it.
-    (!namespace ||
-      (tenant
-        ? tenant === namespace
-        : parties.some((party) => party.startsWith(`${namespace}/`)))) &&
-    (!since || Date.parse(record.lastSeen) >= since) &&
-    (!release ||
-      parties.some(
-        (party) =>
-          party === release || party.endsWith(`/${release}`) || party.endsWith(`:${release}`),
-      )) &&
-    (!user || record.user === user) &&
-    (!verdict || record.verdict === verdict) &&
-    (!rule || record.rule === rule) &&
-    (!object ||
-      (record.object.name === object.name &&
-        (!object.kind || kinds.includes(object.kind.toLowerCase()))))
+    matchesExactFields(decision, filter) &&
+    matchesNamespace(decision, filter) &&
+    matchesSince(decision, filter) &&
+    matchesRelease(decision, filter) &&
+    matchesObject(decision, filter)
   );
 }
 
@@ -85,41 +100,73 @@ export async function listDecisions(
   };
 }
 
-/** The records so far, and then each new one or repeat, across lost connections. */
+/** Remembers how far the trail has been read, so that a new connection repeats nothing. */
+class Follower {
+  private readonly shownCounts = new Map<string, number>();
+  private version: string | undefined;
+
+  constructor(
+    private readonly api: Api,
+    private readonly guardNamespace: string,
+    private readonly filter: DecisionFilter,
+  ) {}
+
+  async list(): Promise<DecisionRecord[]> {
+    const listed = await listDecisions(this.api, this.guardNamespace, this.filter);
+    this.version = listed.version;
+    return this.takeNews(listed.records);
+  }
+
+  /** Follows the trail for the life of one connection. */
+  async *watch(stopping: AbortSignal): AsyncGenerator<DecisionRecord[]> {
+    if (this.version === undefined) yield await this.list();
+    const events = this.api.watch<StoredDecision>(
+      decisionsPath(this.guardNamespace),
+      { resourceVersion: this.version },
+      stopping,
+    );
+    for await (const { type, object } of events) {
+      this.version = object.metadata.resourceVersion;
+      if (type === 'DELETED') this.shownCounts.delete(object.spec.id);
+      else if (type !== 'BOOKMARK' && matchesFilter(object.spec, this.filter))
+        yield this.takeNews([object.spec]);
+    }
+  }
+
+  /** Makes the next watch begin with a list. */
+  forgetVersion(): void {
+    this.version = undefined;
+  }
+
+  private takeNews(decisions: DecisionRecord[]): DecisionRecord[] {
+    const news: DecisionRecord[] = [];
+    for (const decision of decisions) {
+      if (this.shownCounts.get(decision.id) === decision.count) continue;
+      this.shownCounts.set(decision.id, decision.count);
+      news.push(decision);
+    }
+    return news;
+  }
+}
+
+/** The decisions so far, and then each new one or repeat, across lost connections. */
 export async function* followDecisions(
   api: Api,
   guardNamespace: string,
   filter: DecisionFilter,
   stopping: AbortSignal,
 ): AsyncGenerator<DecisionRecord[]> {
-  const shown = new Map<string, number>();
-  const news = (records: DecisionRecord[]): DecisionRecord[] =>
-    records.filter(({ id, count }) => shown.get(id) !== count && shown.set(id, count));
-  const first = await listDecisions(api, guardNamespace, filter);
-  yield news(first.records);
-  let version: string | undefined = first.version;
-  for (let failures = 0; !stopping.aborted;) {
+  const follower = new Follower(api, guardNamespace, filter);
+  yield await follower.list();
+  let failures = 0;
+  while (!stopping.aborted) {
     try {
-      if (version === undefined) {
-        const listed = await listDecisions(api, guardNamespace, filter);
-        version = listed.version;
-        yield news(listed.records);
-      }
-      for await (const { type, object } of api.watch<StoredDecision>(
-        decisionsPath(guardNamespace),
-        { resourceVersion: version },
-        stopping,
-      )) {
-        version = object.metadata.resourceVersion;
-        if (type === 'DELETED') shown.delete(object.spec.id);
-        else if (type !== 'BOOKMARK' && matchesFilter(object.spec, filter))
-          yield news([object.spec]);
-      }
+      yield* follower.watch(stopping);
       failures = 0;
     } catch (error) {
       // An API server that is starting refuses for a moment before it knows the roles.
       if (hasStatus(error, 401, 403) && failures > 5) throw error;
-      if (hasStatus(error, 410)) version = undefined;
+      if (hasStatus(error, 410)) follower.forgetVersion();
       await sleep(backoff(failures++), stopping);
     }
   }

@@ -1,6 +1,7 @@
 import { messageOf } from '../common/errors';
 import type { Log } from '../common/log';
 import { GUARD_NAMESPACE } from '../common/names';
+import type { ObjectMeta } from '../common/objects';
 import { MINUTE, sleep } from '../common/time';
 import type { Api } from '../kube/api';
 import { ignoring, listPages } from '../kube/requests';
@@ -52,6 +53,17 @@ export function evictions(records: Retained[], limits: RetentionLimits, now: num
   return records.filter((record) => !kept.has(record));
 }
 
+function retainedFrom(metadata: ObjectMeta): Retained {
+  const { name = '', resourceVersion, labels = {}, annotations = {}, creationTimestamp } = metadata;
+  return {
+    name,
+    resourceVersion,
+    lastSeen: Date.parse(annotations[LAST_SEEN] ?? '') || Date.parse(creationTimestamp ?? ''),
+    namespace: labels[GUARD_NAMESPACE] ?? '',
+    isEvidence: isEvidence(labels[VERDICT_LABEL], labels[RULE_LABEL]),
+  };
+}
+
 /** Every replica sweeps: they all choose the same records, so none needs to lead. */
 export class Retention {
   private createdSinceSweep = 0;
@@ -86,25 +98,11 @@ export class Retention {
   }
 
   private async sweep(): Promise<void> {
-    const records: Retained[] = [];
-    for await (const page of listPages(this.api, decisionsPath(this.namespace), 500, {
-      metadataOnly: 'list',
-    })) {
-      for (const {
-        metadata: { name = '', resourceVersion, labels = {}, annotations = {}, creationTimestamp },
-      } of page.items) {
-        const lastSeen =
-          Date.parse(annotations[LAST_SEEN] ?? '') || Date.parse(creationTimestamp ?? '');
-        records.push({
-          name,
-          resourceVersion,
-          lastSeen,
-          namespace: labels[GUARD_NAMESPACE] ?? '',
-          isEvidence: isEvidence(labels[VERDICT_LABEL], labels[RULE_LABEL]),
-        });
-      }
-    }
-    for (const { name, resourceVersion } of evictions(records, this.limits, Date.now())) {
+    const decisions: Retained[] = [];
+    const pages = listPages(this.api, decisionsPath(this.namespace), 500, { metadataOnly: 'list' });
+    for await (const page of pages)
+      decisions.push(...page.items.map((item) => retainedFrom(item.metadata)));
+    for (const { name, resourceVersion } of evictions(decisions, this.limits, Date.now())) {
       // One that has just been repeated is spared.
       const deletion = this.api.call('DELETE', decisionsPath(this.namespace, name), {
         body: { preconditions: { resourceVersion } },

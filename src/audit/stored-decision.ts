@@ -59,52 +59,65 @@ export function isEvidence(verdict: string | undefined, rule: string | undefined
   );
 }
 
+function latestOccurrences(stored: DecisionRecord | undefined, batch: Batch): Occurrence[] {
+  const added = batch.recent.map(({ time, requestId }) => ({
+    time: new Date(time).toISOString(),
+    requestId: truncate(requestId, 100),
+  }));
+  return [...(stored?.recent ?? []), ...added]
+    .sort((left, right) => left.time.localeCompare(right.time))
+    .slice(-RECENT_KEPT);
+}
+
+function earliestTime(stored: DecisionRecord | undefined, batch: Batch): string {
+  const storedTime = Date.parse(stored?.firstSeen ?? '') || Infinity;
+  return new Date(Math.min(batch.firstSeen, storedTime)).toISOString();
+}
+
+function specWithBatch(stored: DecisionRecord | undefined, batch: Batch): DecisionRecord {
+  const { requestId: _requestId, ...entry } = batch.entry;
+  const recent = latestOccurrences(stored, batch);
+  return {
+    ...entry,
+    user: truncate(entry.user, 1000),
+    message: truncate(entry.message, 4000),
+    holders: entry.holders.slice(0, 50),
+    restored: entry.restored?.slice(0, 50),
+    count: (stored?.count ?? 0) + batch.count,
+    firstSeen: earliestTime(stored, batch),
+    lastSeen: recent.at(-1)?.time ?? '',
+    recent,
+  };
+}
+
+function metadataFor(spec: DecisionRecord, stored: ObjectMeta | undefined): ObjectMeta {
+  return {
+    ...stored,
+    name: spec.id,
+    labels: {
+      ...stored?.labels,
+      ...OWN_LABELS,
+      [GUARD_NAMESPACE]: namespaceOf(spec.object),
+      [VERDICT_LABEL]: spec.verdict,
+      [RULE_LABEL]: spec.rule,
+    },
+    annotations: { ...stored?.annotations, [LAST_SEEN]: spec.lastSeen },
+  };
+}
+
 export function withBatch(
   stored: StoredDecision | undefined,
   batch: Batch,
   writer: string,
   batchId: string,
 ): StoredDecision {
-  const { requestId: _requestId, ...entry } = batch.entry;
-  const added = batch.recent.map(({ time, requestId }) => ({
-    time: new Date(time).toISOString(),
-    requestId: truncate(requestId, 100),
-  }));
-  const recent = [...(stored?.spec.recent ?? []), ...added]
-    .sort((left, right) => left.time.localeCompare(right.time))
-    .slice(-RECENT_KEPT);
-  const lastSeen = recent.at(-1)?.time ?? '';
+  const spec = specWithBatch(stored?.spec, batch);
+  const othersBatches = (stored?.batches ?? []).filter((id) => !id.startsWith(`${writer}:`));
   return {
     apiVersion: API_VERSION,
     kind: 'GuardDecision',
-    metadata: {
-      ...stored?.metadata,
-      name: entry.id,
-      labels: {
-        ...stored?.metadata.labels,
-        ...OWN_LABELS,
-        [GUARD_NAMESPACE]: namespaceOf(entry.object),
-        [VERDICT_LABEL]: entry.verdict,
-        [RULE_LABEL]: entry.rule,
-      },
-      annotations: { ...stored?.metadata.annotations, [LAST_SEEN]: lastSeen },
-    },
-    spec: {
-      ...entry,
-      user: truncate(entry.user, 1000),
-      message: truncate(entry.message, 4000),
-      holders: entry.holders.slice(0, 50),
-      restored: entry.restored?.slice(0, 50),
-      count: (stored?.spec.count ?? 0) + batch.count,
-      firstSeen: new Date(
-        Math.min(batch.firstSeen, Date.parse(stored?.spec.firstSeen ?? '') || Infinity),
-      ).toISOString(),
-      lastSeen,
-      recent,
-    },
-    batches: [
-      ...(stored?.batches ?? []).filter((id) => !id.startsWith(`${writer}:`)),
-      batchId,
-    ].slice(-WRITERS_KEPT),
+    metadata: metadataFor(spec, stored?.metadata),
+    spec,
+    batches: [...othersBatches, batchId].slice(-WRITERS_KEPT),
   };
 }

@@ -48,6 +48,23 @@ const ok = (detail: string): Verdict => ({ status: 'ok', detail });
 const failed = (detail: string, fix: string): Verdict => ({ status: 'failed', detail, fix });
 const OUTSIDE: Verdict = { status: 'skipped', detail: 'the guard runs outside the cluster' };
 
+function decodePem(base64: string | undefined): string[] {
+  return splitPem(Buffer.from(base64 ?? '', 'base64').toString());
+}
+
+function unexpiredCas(hook: Webhook): string[] {
+  return decodePem(hook.clientConfig.caBundle).filter((ca) => expiryOf(ca) > Date.now());
+}
+
+function judgeExpiry(certificate: X509Certificate, renew: string): Verdict {
+  const expiry = Date.parse(certificate.validTo);
+  const lifetime = Math.max(0, expiry - Date.parse(certificate.validFrom) - BACKDATING);
+  const isOverdue = expiry - Date.now() < lifetime * OVERDUE;
+  return isOverdue
+    ? failed(`the serving certificate runs out at ${formatTime(expiry)}`, renew)
+    : ok(`trusted by every hook, valid until ${formatTime(expiry)}`);
+}
+
 class Doctor {
   private hooks: Webhook[] = [];
   private readonly readLog: string;
@@ -79,23 +96,24 @@ class Doctor {
     const renew = mountedSecret
       ? `Renew the Secret ${mountedSecret}, and see that caBundle holds its CA (docs/tls.md)`
       : `A running replica mends this; see why none does: ${this.readLog}`;
-    const bundles = this.hooks.map((hook) =>
-      splitPem(Buffer.from(hook.clientConfig.caBundle ?? '', 'base64').toString()).filter(
-        (cert) => expiryOf(cert) > Date.now(),
-      ),
-    );
+    const bundles = this.hooks.map(unexpiredCas);
     if (!bundles.length) return { status: 'skipped', detail: 'no hook is registered' };
     if (bundles.some((bundle) => !bundle.length))
       return failed('a hook has no valid CA in its caBundle', renew);
     if (this.isOutside) return ok('every hook has a valid CA');
-    const secretName = mountedSecret ?? TLS_SECRET_NAME;
+    return this.servingCertificate(mountedSecret ?? TLS_SECRET_NAME, bundles, renew);
+  }
+
+  private async servingCertificate(
+    secretName: string,
+    bundles: string[][],
+    renew: string,
+  ): Promise<Verdict> {
     const secret = await getIfExists(
       this.api,
       resourcePath('v1', 'secrets', this.namespace, secretName),
     );
-    const chain = splitPem(Buffer.from(secret?.data?.['tls.crt'] ?? '', 'base64').toString()).map(
-      (cert) => new X509Certificate(cert),
-    );
+    const chain = decodePem(secret?.data?.['tls.crt']).map((cert) => new X509Certificate(cert));
     const [certificate] = chain;
     if (!certificate) return failed(`the Secret ${secretName} holds no serving certificate`, renew);
     const [host = ''] = serviceHosts(GUARD, this.namespace);
@@ -105,13 +123,7 @@ class Doctor {
       chain.some((link) => link.verify(new X509Certificate(ca).publicKey));
     if (!bundles.every((bundle) => bundle.some(trusts)))
       return failed("a hook's caBundle does not trust the serving certificate", renew);
-    const expiry = Date.parse(certificate.validTo);
-    const isOverdue =
-      expiry - Date.now() <
-      Math.max(0, expiry - Date.parse(certificate.validFrom) - BACKDATING) * OVERDUE;
-    return isOverdue
-      ? failed(`the serving certificate runs out at ${formatTime(expiry)}`, renew)
-      : ok(`trusted by every hook, valid until ${formatTime(expiry)}`);
+    return judgeExpiry(certificate, renew);
   }
 
   async permissions(): Promise<Verdict> {

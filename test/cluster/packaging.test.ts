@@ -19,10 +19,73 @@ import { newStage } from '../support/stage';
 const SLOW = 400_000;
 const NPM_FLAGS = ['--prefer-offline', '--no-audit', '--no-fund'];
 
+const sh = (cwd, command, ...args) => succeeded(run(command, args, { cwd }));
+
+/** Carries out the Dockerfile with no Docker engine: each stage is a directory in `scratch`. */
+class ImageBuild {
+  /** The root of the latest stage, and the text of instructions such as USER. */
+  image = {};
+  stageRoots = {};
+  workdir;
+
+  constructor(node, source, scratch) {
+    this.node = node;
+    this.source = source;
+    this.scratch = scratch;
+  }
+
+  async followDockerfile() {
+    const lines = readFileSync('Dockerfile', 'utf8').split('\n');
+    for (const line of lines.filter((text) => /^[A-Z]/.test(text))) {
+      const [instruction, ...words] = line.split(' ');
+      if (instruction === 'FROM') await this.startStage(words);
+      else if (instruction === 'WORKDIR') this.enterDirectory(words[0]);
+      else if (instruction === 'RUN') await this.runCommand(words.join(' '));
+      else if (instruction === 'COPY') this.copy(words);
+      else this.image[instruction] = words.join(' ');
+    }
+    return this.image;
+  }
+
+  async startStage([baseImage, , name = 'image']) {
+    const major = /^node:(\d+)/.exec(baseImage)[1];
+    expect((await sh('.', this.node, '--version')).stdout).toContain(`v${major}.`);
+    const root = mkdtempSync(join(this.scratch, 'stage-'));
+    this.stageRoots[name] = root;
+    this.image.root = root;
+    this.workdir = root;
+  }
+
+  enterDirectory(path) {
+    this.workdir = join(this.image.root, path);
+    mkdirSync(this.workdir);
+  }
+
+  async runCommand(command) {
+    const env = {
+      ...process.env,
+      PATH: `${dirname(this.node)}${delimiter}${process.env.PATH}`,
+      npm_config_prefer_offline: 'true',
+    };
+    await succeeded(run('sh', ['-c', command], { cwd: this.workdir, env }));
+  }
+
+  copy(words) {
+    const inContext = readFileSync('.dockerignore', 'utf8').match(/(?<=^!).*/gm);
+    const stage = /^--from=(.*)/.exec(words[0])?.[1];
+    const destination = join(this.workdir, words.at(-1));
+    for (const path of words.slice(stage ? 1 : 0, -1)) {
+      if (!stage) expect(inContext).toContain(path);
+      const from = join(stage ? this.stageRoots[stage] : this.source, path);
+      const to = statSync(from).isDirectory() ? destination : join(destination, basename(path));
+      cpSync(from, to, { recursive: true });
+    }
+  }
+}
+
 describeCluster('the product, built outside the checkout', {}, (cluster) => {
   let scratch;
   let source;
-  const sh = (cwd, command, ...args) => succeeded(run(command, args, { cwd }));
 
   beforeAll(async () => {
     scratch = mkdtempSync(join(tmpdir(), 'packaging-'));
@@ -113,46 +176,7 @@ describeCluster('the product, built outside the checkout', {}, (cluster) => {
       "the Dockerfile's steps give a bundle that guards a cluster on the image's Node, with no right to write a file",
       async () => {
         const node = program('imageNode');
-        const env = {
-          ...process.env,
-          PATH: `${dirname(node)}${delimiter}${process.env.PATH}`,
-          npm_config_prefer_offline: 'true',
-        };
-        const inContext = readFileSync('.dockerignore', 'utf8').match(/(?<=^!).*/gm);
-        const stages = {};
-        const image = {};
-        let directory;
-        for (const line of readFileSync('Dockerfile', 'utf8')
-          .split('\n')
-          .filter((text) => /^[A-Z]/.test(text))) {
-          const [instruction, ...words] = line.split(' ');
-          if (instruction === 'FROM') {
-            expect((await sh('.', node, '--version')).stdout).toContain(
-              `v${/^node:(\d+)/.exec(words[0])[1]}.`,
-            );
-            image.root =
-              directory =
-              stages[words[2] ?? 'image'] =
-                mkdtempSync(join(scratch, 'stage-'));
-          } else if (instruction === 'WORKDIR') {
-            mkdirSync((directory = join(image.root, words[0])));
-          } else if (instruction === 'RUN') {
-            await succeeded(run('sh', ['-c', words.join(' ')], { cwd: directory, env }));
-          } else if (instruction === 'COPY') {
-            const stage = /^--from=(.*)/.exec(words[0])?.[1];
-            for (const path of words.slice(stage ? 1 : 0, -1)) {
-              if (!stage) expect(inContext).toContain(path);
-              const from = join(stage ? stages[stage] : source, path);
-              cpSync(
-                from,
-                join(directory, words.at(-1), statSync(from).isDirectory() ? '' : basename(path)),
-                { recursive: true },
-              );
-            }
-          } else {
-            image[instruction] = words.join(' ');
-          }
-        }
+        const image = await new ImageBuild(node, source, scratch).followDockerfile();
         expect(readdirSync(image.root, { recursive: true }).sort()).toEqual([
           'app',
           'app/release-guard.js',

@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander';
 import { VERDICTS } from '../../audit/entry';
 import { type DecisionFilter, followDecisions, listDecisions } from '../../audit/query';
+import type { DecisionRecord } from '../../audit/stored-decision';
 import { qualifiedKind } from '../../common/objects';
 import type { Api } from '../../kube/api';
 import { Discovery } from '../../kube/discovery';
@@ -26,6 +27,37 @@ async function objectFilter(api: Api, text: string | undefined): Promise<Decisio
   return { kind: type ? qualifiedKind(type) : kind, name };
 }
 
+function abortedOnInterrupt(): AbortSignal {
+  const stopping = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());
+  return stopping.signal;
+}
+
+async function listWithProgress(
+  api: Api,
+  guardNamespace: string,
+  filter: DecisionFilter,
+): Promise<DecisionRecord[]> {
+  const listed = await withProgress((progress) =>
+    listDecisions(api, guardNamespace, filter, (read) => progress(`Read ${read} records`)),
+  );
+  return listed.records;
+}
+
+/** Returns how many decisions it printed. */
+async function printDecisions(
+  source: AsyncIterable<DecisionRecord[]> | Iterable<DecisionRecord[]>,
+  format: Format,
+): Promise<number> {
+  let printer: DecisionPrinter | undefined;
+  for await (const decisions of source) {
+    printer ??= new DecisionPrinter(format);
+    printer.print(decisions);
+  }
+  printer?.end();
+  return printer?.count ?? 0;
+}
+
 async function audit(id: string | undefined, options: AuditOptions): Promise<void> {
   const { api, namespace, guardNamespace } = await openSession(options);
   const filter = {
@@ -34,23 +66,11 @@ async function audit(id: string | undefined, options: AuditOptions): Promise<voi
     namespace: options.allNamespaces || id ? undefined : namespace,
     object: await objectFilter(api, options.object),
   };
-  const stopping = new AbortController();
-  if (options.follow)
-    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());
   const source = options.follow
-    ? followDecisions(api, guardNamespace, filter, stopping.signal)
-    : [
-        (
-          await withProgress((progress) =>
-            listDecisions(api, guardNamespace, filter, (read) => progress(`Read ${read} records`)),
-          )
-        ).records,
-      ];
-  let printer: DecisionPrinter | undefined;
-  for await (const records of source)
-    (printer ??= new DecisionPrinter(options.output)).print(records);
-  printer?.end();
-  if (!printer?.count)
+    ? followDecisions(api, guardNamespace, filter, abortedOnInterrupt())
+    : [await listWithProgress(api, guardNamespace, filter)];
+  const printed = await printDecisions(source, options.output);
+  if (printed === 0)
     printNote(
       filter.namespace
         ? `No decisions found in namespace ${filter.namespace}; -A looks in all.`

@@ -71,6 +71,19 @@ async function readRecords(path: string): Promise<KubeObject[]> {
   return items as KubeObject[];
 }
 
+/** Loads the saved release records, and notes what in them may surprise the user. */
+async function fillLedger(ledger: Ledger, paths: string[], now: number): Promise<void> {
+  const records = (await Promise.all(paths.map(readRecords))).flat();
+  if (!(await loadSavedRecords(ledger, records, now)))
+    printNote(
+      'Note: no release record was given (--records), so no release holds or drops anything.',
+    );
+  for (const { type, message } of releaseFindings(ledger, now)) {
+    const advice = type === 'stuck' ? '; pass --at to judge at an earlier time' : '';
+    printNote(`Note: ${message}${advice}.`);
+  }
+}
+
 async function check(file: string, options: CheckOptions): Promise<void> {
   const { policy } = await loadPolicy(options.policy);
   const documents = await readDocuments(file, MAX_REVIEW_MIB);
@@ -83,15 +96,7 @@ async function check(file: string, options: CheckOptions): Promise<void> {
     throw new UserError('the guard judges only the DELETE or UPDATE of an object');
   const now = options.at ?? Date.now();
   const ledger = new Ledger(policy);
-  const records = (await Promise.all((options.records ?? []).map(readRecords))).flat();
-  if (!(await loadSavedRecords(ledger, records, now)))
-    printNote(
-      'Note: no release record was given (--records), so no release holds or drops anything.',
-    );
-  for (const { type, message } of releaseFindings(ledger, now))
-    printNote(
-      `Note: ${message}${type === 'stuck' ? '; pass --at to judge at an earlier time' : ''}.`,
-    );
+  await fillLedger(ledger, options.records ?? [], now);
 
   const outcomes = evaluate(
     { policy, ledger, guardNamespace: options.guardNamespace },
