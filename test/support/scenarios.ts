@@ -1,11 +1,12 @@
-import { until } from '../../sandbox/processes';
 import { useGuard } from './cluster';
+import { awaitSentinel } from './sentinel';
 import { newStage } from './stage';
 
 /**
- * A scenario acts on a stage and returns what happened. It runs without the guard, expecting `unguarded`,
- * and with it, expecting `guarded` and exactly the audit entries in `trail`. With `always` in their place,
- * it is legitimate work that must end the same either way. An expectation may be a function of Helm's version.
+ * A scenario acts on a stage and returns what happened. It runs without the guard, expecting
+ * `unguarded`, and with it, expecting `guarded` and exactly the audit entries in `trail`. With
+ * `always` in their place, it is legitimate work that must end the same either way. An expectation
+ * may be a function of Helm's version.
  */
 export function runScenarios(cluster, scenarios) {
   const expected = (value, major) => (typeof value === 'function' ? value(major) : value);
@@ -38,12 +39,8 @@ export function runScenarios(cluster, scenarios) {
         expect(await scenario.run(stage)).toEqual(
           expected(scenario.always ?? scenario.guarded, major),
         );
-        const trail = [...expected(scenario.trail ?? [], major)].sort();
-        // The log comes through a pipe, a moment behind the response.
-        await until('the log', () => stage.trail().length >= trail.length, 2000).catch(
-          () => undefined,
-        );
-        expect(stage.trail()).toEqual(trail);
+        await awaitSentinel(cluster);
+        expect(stage.trail()).toEqual([...expected(scenario.trail ?? [], major)].sort());
       });
     });
   }

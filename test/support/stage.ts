@@ -9,7 +9,10 @@ import { configMaps, crd } from './objects';
 
 let stages = 0;
 
-/** A fresh namespace and the verbs that scenarios are written in. A bare name means a ConfigMap in that namespace. */
+/**
+ * A fresh namespace and the verbs that scenarios are written in. A bare name means a ConfigMap in
+ * that namespace.
+ */
 export async function newStage(cluster, major = 4) {
   const { plane } = cluster;
   const ns = `t${++stages}`;
@@ -88,7 +91,7 @@ export async function newStage(cluster, major = 4) {
       }
     },
 
-    /** Kills an upgrade as it is about to change the ConfigMap `name`, which leaves its record pending. */
+    /** Kills an upgrade just before it changes the ConfigMap `name`. Its record stays pending. */
     killUpgradeAt: (operation, name, ...upgrade) =>
       stage.withGate(async (gate) => {
         const hold = gate.hold(operation, name);
