@@ -24,7 +24,19 @@ test.each(Object.entries(odd.cases))(
 );
 
 test('an ordinary document takes the fast path', () => {
-  const document = `# Source: c/a.yaml\n${HEAD}metadata:\n  name: "a"  # why\n  namespace: prod\n  labels:\n    name: other\n    v: "1.0"\n  finalizers:\n  - x/y\ndata:\n  kind: |\n    it's {\n`;
+  const document = `# Source: c/a.yaml
+${HEAD}metadata:
+  name: "a"  # why
+  namespace: prod
+  labels:
+    name: other
+    v: "1.0"
+  finalizers:
+  - x/y
+data:
+  kind: |
+    it's {
+`;
   expect(scanDocument(document)).toEqual([
     { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'prod', name: 'a' },
   ]);
@@ -39,9 +51,12 @@ test('a bad document is reported without its text, and the others still count', 
 });
 
 test('tracking marks that a chart wrote are kept', async () => {
-  const { entries } = await read(
-    `${HEAD}metadata:\n  name: a\n  labels:\n    kustomize.toolkit.fluxcd.io/name: apps\n    kustomize.toolkit.fluxcd.io/namespace: flux\n`,
-  );
+  const { entries } = await read(`${HEAD}metadata:
+  name: a
+  labels:
+    kustomize.toolkit.fluxcd.io/name: apps
+    kustomize.toolkit.fluxcd.io/namespace: flux
+`);
   expect(entries[0].trackers).toEqual(['flux:flux/apps']);
 });
 
@@ -79,7 +94,10 @@ describe('limits', () => {
 });
 
 describe('the fast path agrees with the parser', () => {
-  /** Returns whether the fast path answered. Helm stores no document that fails to parse or names no object. */
+  /**
+   * Returns whether the fast path answered. Helm stores no document that fails to parse or names
+   * no object.
+   */
   function compare(document) {
     let parsed;
     try {

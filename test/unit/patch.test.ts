@@ -23,7 +23,7 @@ const fieldsOf = ({ finalizers = [], ownerReferences = [], labels = {}, annotati
 const has = (metadata, field) =>
   fieldsOf(metadata).some(({ section, key }) => section === field.section && key === field.key);
 
-/** Shares the fields between two managers as the API server would: an entry with no field left is dropped. */
+/** Shares the fields between two managers. Like the API server, it drops an entry with no field. */
 function managedFields(fields) {
   const entries = ['controller', 'helm'].flatMap((manager, parity) => {
     const metadata = {};
@@ -53,7 +53,7 @@ const writes = fc.record({
   policy: fc.constantFrom({}, { restoreKeys: ['*'], finalizerRemoval: 'restore' }),
 });
 
-test('a patch always applies, only adds metadata, gives fields back to their managers, and is idempotent', async () => {
+test('a patch applies, only adds metadata, keeps its managers, and is idempotent', async () => {
   let patches = 0;
   await fc.assert(
     fc.asyncProperty(

@@ -87,7 +87,12 @@ describe('payloads', () => {
   });
 
   test('a record just under the limit is read, however large its chart and values', async () => {
-    const padded = `{"chart":[${'{},'.repeat(21 * 2 ** 20)}{}],${RELEASE.slice(1)}`;
+    // The chart is past the limit on JSON values, and the values are past the one on manifests.
+    const chart = `[${'{},'.repeat(1_000_000)}{}]`;
+    const values = `"${'x'.repeat(33 * 2 ** 20)}"`;
+    const release = `{"chart":${chart},"values":${values},${RELEASE.slice(1)}`;
+    // Trailing spaces fill the rest, because a scan under coverage takes seconds for as many bytes.
+    const padded = release.padEnd(64 * 2 ** 20 - 1);
     expect((await read(secret(gzipSync(padded)))).objects).toHaveLength(1);
   });
 

@@ -13,21 +13,26 @@ beforeAll(async () => {
   first = await rotate(undefined, SCHEDULE, NOW, undefined);
 });
 
-test('over two years, what is served is far from expiry and trusted by the bundle before and after each step', async () => {
-  let material = first;
+test('over two years, what is served is far from expiry and trusted across each step', async () => {
+  const throughSecret = (material) => readMaterial(writeMaterial(material));
+  let material = throughSecret(first);
   let trustedSince = NOW;
-  const authorities = new Set();
+  const authorities = new Set([first.authority.cert]);
+  expect([trusts(first.bundle, first), first.bundle.length]).toEqual([true, 1]);
   for (let now = NOW; now < NOW + 730 * DAY; now += DAY) {
-    const next = await rotate(readMaterial(writeMaterial(material)), SCHEDULE, now, trustedSince);
+    const next = await rotate(material, SCHEDULE, now, trustedSince);
+    expect(expiryOf(next.serving.cert) - now).toBeGreaterThan(28 * DAY);
+    // On most days no step is due, and the checks below would repeat on the same keys.
+    if (next === material) continue;
     expect([
       trusts(material.bundle, next),
       trusts(next.bundle, material),
-      next.bundle.length <= 2,
+      trusts(next.bundle, next),
     ]).toEqual([true, true, true]);
-    expect(expiryOf(next.serving.cert) - now).toBeGreaterThan(28 * DAY);
+    expect(next.bundle.length).toBeLessThanOrEqual(2);
     if (next.bundle.join() !== material.bundle.join()) trustedSince = now;
     authorities.add(next.authority.cert);
-    material = next;
+    material = throughSecret(next);
   }
   expect(authorities.size).toBe(4);
 });

@@ -84,9 +84,8 @@ test('7 MiB is served and one byte more gets a 413, with or without a stated len
   expect((await guard.post('/validate', body)).status).toBe(200);
   expect((await guard.post('/validate', `${body} `)).status).toBe(413);
   const socket = connect({ port: guard.port, host: '127.0.0.1', ca: guard.ca });
-  socket.write(
-    `POST /validate HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n${(body.length + 1).toString(16)}\r\n${body} \r\n`,
-  );
+  const head = 'POST /validate HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n';
+  socket.write(`${head}${(body.length + 1).toString(16)}\r\n${body} \r\n`);
   expect(String((await once(socket, 'data'))[0])).toMatch(/^HTTP\/1.1 413/);
   socket.destroy();
 });

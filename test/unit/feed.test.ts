@@ -1,0 +1,458 @@
+/** The loader, the watch and the barrier, seen through the holders that the ledger then names. */
+import { MINUTE, SECOND } from '../../src/common/time';
+import { LedgerFeed } from '../../src/ledger/feed';
+import { Ledger } from '../../src/ledger/ledger';
+import { RecordLoader } from '../../src/ledger/record-loader';
+import { policyFrom } from '../../src/policy/parse';
+import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';
+import { NOW } from '../support/judge';
+import { memoryLog } from '../support/memory-log';
+import { configMap, configMaps, record } from '../support/objects';
+import { ScriptedApi } from '../support/scripted-api';
+
+useFakeTime();
+const stopping = useStopping();
+
+const OPTIONS = { guardNamespace: 'guard', recordOwners: ['helm'] };
+const BARRIER_WRITE = { method: 'PATCH', plural: 'secrets', name: 'release-guard-barrier' };
+const SURRENDERS = 'release-guard-surrenders';
+
+let api;
+let ledger;
+let log;
+beforeEach(() => {
+  api = new ScriptedApi();
+  ledger = new Ledger(policyFrom({}));
+  log = memoryLog();
+});
+
+// These four functions are all that knows how the code under test is put together.
+
+async function startFeed(options) {
+  const feed = new LedgerFeed(api, ledger, { ...OPTIONS, ...options }, log);
+  const started = jest.fn();
+  feed.start(stopping.signal()).then(started);
+  await settle();
+  return {
+    hasStarted: () => started.mock.calls.length > 0,
+    isLive: () => feed.isLive,
+    silence: () => Date.now() - feed.heardAt,
+    catchUp: () => feed.catchUp(),
+    surrender: (name, release) =>
+      feed.surrenders.note(`uid-${name}`, { release, object: refOf(name), at: Date.now() }),
+  };
+}
+
+/** As a command does: once, and with no watch. */
+const loadOnce = (options) =>
+  new RecordLoader(api, 'secrets', ledger, { ...OPTIONS, ...options }).load();
+
+const claimsOn = (name) =>
+  ledger.claims(refOf(name), configMap(name, { uid: `uid-${name}` }), Date.now());
+const holdersOf = (name) => claimsOn(name).holders;
+
+const refOf = (name) => ({ group: '', kind: 'ConfigMap', namespace: 'prod', name });
+
+/** A record of the release `name` that lists the ConfigMaps `listed`. */
+const release = (name, listed = ['x'], rest = {}) =>
+  record({ name, objects: configMaps(...listed), createdAt: NOW, ...rest });
+
+const decoded = (base64) => Buffer.from(base64, 'base64').toString();
+const storedAs = {
+  secrets: (secret) => secret,
+  configmaps: ({ metadata, data }) => ({ metadata, data: { release: decoded(data.release) } }),
+};
+
+function ownedBy(owner, { metadata, data }) {
+  return { metadata: { ...metadata, labels: { ...metadata.labels, owner } }, data };
+}
+
+function inChunks({ metadata, data }) {
+  const bytes = Buffer.from(decoded(data.release), 'base64');
+  const name = `${metadata.name}.2`;
+  const extraChunks = Buffer.from(JSON.stringify([name])).toString('base64');
+  return {
+    index: { metadata, data: { chunk: bytes.subarray(0, 40).toString('base64'), extraChunks } },
+    chunk: {
+      metadata: { name, namespace: 'prod', labels: { owner: 'helm', key: metadata.name } },
+      data: { chunk: bytes.subarray(40).toString('base64') },
+    },
+  };
+}
+
+const recordsFetched = () =>
+  api
+    .sent({ method: 'GET' })
+    .map(({ name }) => name)
+    .filter((name) => name.startsWith('sh.helm.release.v1.'))
+    .map((name) => name.replace('sh.helm.release.v1.', ''));
+
+describe.each(['secrets', 'configmaps'])('records in %s', (driver) => {
+  const put = (secret) => api.put(driver, storedAs[driver](secret));
+
+  test('are loaded, and then followed through an upgrade and an uninstall', async () => {
+    put(release('a', ['x']));
+    const feed = await startFeed();
+    expect([feed.hasStarted(), feed.isLive()]).toEqual([true, true]);
+    expect(holdersOf('x')).toEqual(['prod/a']);
+
+    const superseded = put(release('a', ['x'], { status: 'superseded' }));
+    const upgraded = put(release('a', ['y'], { version: 2 }));
+    await settle();
+    expect([holdersOf('x'), holdersOf('y')]).toEqual([[], ['prod/a']]);
+
+    api.remove(driver, superseded);
+    api.remove(driver, upgraded);
+    await settle();
+    expect([holdersOf('x'), holdersOf('y')]).toEqual([[], []]);
+    expect(log.problems()).toEqual([]);
+  });
+
+  test('are reloaded after a 410, and only the changed ones are fetched', async () => {
+    put(release('same'));
+    put(release('changed'));
+    const deleted = put(release('deleted'));
+    const otherDriver = driver === 'secrets' ? 'configmaps' : 'secrets';
+    api.put(otherDriver, storedAs[otherDriver](release('other')));
+    await startFeed();
+    api.stallWatches();
+    api.remove(driver, deleted);
+    put(release('changed', ['y']));
+    put(release('new'));
+    api.requests = [];
+    api.endWatches(410);
+    await elapse(SECOND);
+    expect(holdersOf('x')).toEqual(['prod/new', 'prod/other', 'prod/same']);
+    expect(holdersOf('y')).toEqual(['prod/changed']);
+    expect(recordsFetched().sort()).toEqual(['changed.v1', 'new.v1']);
+    expect(api.sent({ method: 'LIST', metadataOnly: undefined })).toEqual([]);
+  });
+
+  test('that are unreadable are reported once, and hide no other', async () => {
+    const broken = { metadata: release('broken').metadata, data: {} };
+    api.put(driver, broken);
+    put(release('a'));
+    await startFeed();
+    api.put(driver, broken);
+    await settle();
+    expect(holdersOf('x')).toEqual(['prod/a']);
+    expect(log.problems()).toMatchObject([
+      {
+        namespace: 'prod',
+        record: 'sh.helm.release.v1.broken.v1',
+        problem: 'it has no "release" key',
+      },
+    ]);
+  });
+});
+
+describe('the first load', () => {
+  test.each([
+    [['superseded', 'superseded', 'deployed'], [], [3]],
+    [['superseded', 'deployed', 'pending-upgrade'], ['a.v3'], [3]],
+    [['superseded', 'superseded'], ['a.v2'], [2]],
+    [['superseded', 'uninstalled'], [], []],
+  ])('of %j fetches %j beside the deployed records', async (statuses, fetched, held) => {
+    const versions = statuses.map((_status, index) => index + 1);
+    for (const version of versions) {
+      const status = statuses[version - 1];
+      api.put('secrets', release('a', [`x${version}`], { version, status }));
+    }
+    await startFeed();
+    expect(recordsFetched()).toEqual(fetched);
+    expect(versions.filter((version) => holdersOf(`x${version}`).length)).toEqual(held);
+  });
+
+  test.each([
+    [['helm'], ['prod/a']],
+    [
+      ['helm', 'operator'],
+      ['prod/a', 'prod/b'],
+    ],
+  ])('with the owners %j finds %j', async (recordOwners, holders) => {
+    api.put('secrets', release('a'));
+    api.put('secrets', ownedBy('operator', release('b')));
+    await startFeed({ recordOwners });
+    expect(holdersOf('x')).toEqual(holders);
+  });
+
+  test('passes over a record that is deleted between the list and its fetch', async () => {
+    const pending = api.put('secrets', release('a', ['x'], { status: 'pending-install' }));
+    api.before({ method: 'GET', plural: 'secrets' }, () => api.remove('secrets', pending));
+    await loadOnce();
+    expect(recordsFetched()).toEqual(['a.v1']);
+    expect(holdersOf('x')).toEqual([]);
+  });
+
+  test.each([
+    ['a list', { method: 'LIST', plural: 'configmaps' }],
+    ['the fetch of a record', { method: 'GET', plural: 'secrets' }],
+    ['the barrier', BARRIER_WRITE],
+  ])('is not over while %s fails', async (_name, request) => {
+    api.put('secrets', release('a', ['x'], { status: 'pending-install' }));
+    const recover = api.fail(request, 503, Infinity);
+    const feed = await startFeed();
+    await elapse(10 * SECOND);
+    expect(feed.hasStarted()).toBe(false);
+    expect(log.problems()[0]).toMatchObject({ cause: 'scripted 503' });
+    recover();
+    await elapse(3 * SECOND);
+    expect(feed.hasStarted()).toBe(true);
+    expect(holdersOf('x')).toEqual(['prod/a']);
+  });
+
+  test('of a command reads every page, and reports its progress', async () => {
+    for (let index = 0; index < 45; index++) api.put('secrets', release(`r${index}`));
+    const onProgress = jest.fn();
+    await loadOnce({ onProgress });
+    expect(holdersOf('x')).toHaveLength(45);
+    expect(onProgress).toHaveBeenCalledTimes(45);
+    expect(api.requests.some(({ query }) => query.continue)).toBe(true);
+  });
+
+  test('of one namespace asks for no other', async () => {
+    api.put('secrets', release('a'));
+    await loadOnce({ namespace: 'prod' });
+    expect(holdersOf('x')).toEqual(['prod/a']);
+    expect(api.sent({ namespace: 'prod' })).toEqual(api.requests);
+  });
+});
+
+describe('a record in chunks', () => {
+  const { index, chunk } = inChunks(release('a'));
+
+  test('is read when its last chunk arrives', async () => {
+    await startFeed();
+    api.put('secrets', index);
+    await settle();
+    expect(holdersOf('x')).toEqual([]);
+    api.put('secrets', chunk);
+    await settle();
+    expect(holdersOf('x')).toEqual(['prod/a']);
+  });
+
+  test.each([
+    ['keeps its objects while a rewrite replaces the chunks', () => {}, ['prod/a']],
+    ['does not pass its objects to a new record', () => api.remove('secrets', index), []],
+  ])('%s', async (_name, meanwhile, holders) => {
+    api.put('secrets', index);
+    api.put('secrets', chunk);
+    await startFeed();
+    api.remove('secrets', chunk);
+    meanwhile();
+    api.put('secrets', index);
+    await settle();
+    expect(holdersOf('x')).toEqual(holders);
+  });
+});
+
+describe('the watch', () => {
+  test.each([
+    ['times out', undefined, []],
+    ['fails', 500, ['scripted 500', 'scripted 500']],
+  ])('resumes without a list when it %s', async (_name, status, causes) => {
+    await startFeed();
+    api.sendBookmarks();
+    const bookmark = String(api.version);
+    api.stallWatches();
+    api.put('secrets', release('a'));
+    api.requests = [];
+    api.endWatches(status);
+    await elapse(SECOND);
+    expect(holdersOf('x')).toEqual(['prod/a']);
+    const resumed = { method: 'WATCH', query: { resourceVersion: bookmark } };
+    expect(api.requests).toMatchObject([resumed, resumed]);
+    expect(log.problems().map(({ cause }) => cause)).toEqual(causes);
+  });
+
+  test('keeps its holders through an outage, backs off, and is live again after', async () => {
+    api.put('secrets', release('a'));
+    const feed = await startFeed();
+    const recover = api.fail({ method: 'WATCH' }, 503, Infinity);
+    api.endWatches(503);
+    await elapse(30 * SECOND);
+    expect([feed.isLive(), feed.silence()]).toEqual([false, 30 * SECOND]);
+    expect(holdersOf('x')).toEqual(['prod/a']);
+    expect(api.sent({ method: 'WATCH', plural: 'secrets' }).length).toBeLessThan(40);
+    recover();
+    await elapse(2 * SECOND);
+    api.sendBookmarks();
+    await settle();
+    expect([feed.isLive(), feed.silence()]).toEqual([true, 0]);
+  });
+
+  test('is given an event again if it failed to take it in', async () => {
+    const { index, chunk } = inChunks(release('a'));
+    api.put('secrets', chunk);
+    await startFeed();
+    api.fail({ method: 'GET', name: chunk.metadata.name }, 500);
+    api.put('secrets', index);
+    await elapse(SECOND);
+    expect(log.problems()).toMatchObject([{ cause: 'scripted 500' }]);
+    expect(holdersOf('x')).toEqual(['prod/a']);
+  });
+
+  test('ends quietly when it is stopped', async () => {
+    await startFeed();
+    expect(api.openWatches).toBe(2);
+    stopping.stop();
+    await elapse(MINUTE);
+    expect(api.openWatches).toBe(0);
+    expect(log.problems()).toEqual([]);
+  });
+});
+
+describe('the barrier', () => {
+  /** What a caller learns, and the holders at the moment that it does. */
+  async function catchUp(feed, wait = 0) {
+    let result = 'still waiting';
+    feed.catchUp().then((isCurrent) => {
+      result = { isCurrent, holders: holdersOf('x') };
+    });
+    await elapse(wait);
+    return result;
+  }
+
+  test.each([
+    ['a healthy watch', () => {}, 0],
+    ['a stalled watch, by reconnecting', () => api.stallWatches(), 400],
+    [
+      'its own object being deleted',
+      () => api.remove('secrets', { metadata: { namespace: 'guard', name: BARRIER_WRITE.name } }),
+      0,
+    ],
+  ])('brings in an earlier write, given %s', async (_name, happen, wait) => {
+    const feed = await startFeed();
+    happen();
+    api.put('secrets', release('a'));
+    expect(await catchUp(feed, wait)).toEqual({ isCurrent: true, holders: ['prod/a'] });
+  });
+
+  test.each([
+    ['its write is refused', BARRIER_WRITE, 'scripted 403'],
+    ['its write never comes back', { method: 'WATCH' }, 'is behind'],
+  ])('fails within a second when %s, and works again after', async (_name, request, cause) => {
+    const feed = await startFeed();
+    const recover = api.fail(request, 403, Infinity);
+    api.stallWatches();
+    api.put('secrets', release('a'));
+    expect(await catchUp(feed, SECOND)).toEqual({ isCurrent: false, holders: [] });
+    expect(log.problems()).toContainEqual(
+      expect.objectContaining({ cause: expect.stringContaining(cause) }),
+    );
+    recover();
+    expect(await catchUp(feed, SECOND)).toEqual({ isCurrent: true, holders: ['prod/a'] });
+  });
+
+  test('is shared among callers, but not with one that came after its write', async () => {
+    const feed = await startFeed();
+    api.requests = [];
+    const callers = Array.from({ length: 10 }, () => feed.catchUp());
+    expect(await Promise.all(callers)).toEqual(Array(10).fill(true));
+    expect(api.sent(BARRIER_WRITE)).toHaveLength(2);
+  });
+
+  test('does not pass its failure to those who wait for the next', async () => {
+    const feed = await startFeed();
+    api.fail(BARRIER_WRITE, 500);
+    expect(await Promise.all([feed.catchUp(), feed.catchUp()])).toEqual([false, true]);
+  });
+
+  test('keeps the connection when it is the guard that is slow', async () => {
+    const { index, chunk } = inChunks(release('a'));
+    api.put('secrets', chunk);
+    const feed = await startFeed();
+    api.before({ method: 'GET' }, () => new Promise((resolve) => setTimeout(resolve, 700)));
+    api.requests = [];
+    api.put('secrets', index);
+    expect(await catchUp(feed, 700)).toEqual({ isCurrent: true, holders: ['prod/a'] });
+    expect(api.sent({ method: 'WATCH' })).toEqual([]);
+  });
+
+  test('notices that etcd went back, and forgets what was written since', async () => {
+    api.put('secrets', release('old'));
+    const feed = await startFeed();
+    const restore = api.backUp();
+    for (let write = 0; write < 10; write++) api.put('secrets', release('lost'));
+    api.sendBookmarks();
+    await settle();
+    expect(holdersOf('x')).toEqual(['prod/lost', 'prod/old']);
+    api.stallWatches();
+    restore();
+    expect(await catchUp(feed)).toEqual({ isCurrent: true, holders: ['prod/old'] });
+  });
+});
+
+describe('surrenders', () => {
+  const note = (name, age = 0) =>
+    JSON.stringify({ v: 1, release: 'prod/a', object: refOf(name), at: new Date(NOW - age) });
+  const store = (data, namespace = 'guard') =>
+    api.put(
+      'configmaps',
+      configMap(SURRENDERS, { namespace, labels: { owner: 'release-guard' } }, data),
+    );
+  const stored = () =>
+    api.all('configmaps').find(({ metadata }) => metadata.name === SURRENDERS).data;
+  const surrenderedBy = (name) => claimsOn(name).surrenderedBy;
+
+  test.each([
+    ['a note', note('x'), 'prod/a'],
+    ['text', 'not JSON', undefined],
+    ['a note without a release', '{"object":{}}', undefined],
+    ['a note without an object', '{"release":"prod/a"}', undefined],
+  ])('are loaded from the ConfigMap, given %s', async (_name, text, expected) => {
+    store({ 'uid-x': text, 'uid-y': note('y') });
+    await startFeed();
+    expect([surrenderedBy('x'), surrenderedBy('y')]).toEqual([expected, 'prod/a']);
+  });
+
+  test('are stored side by side, come back through the watch, and go with the object', async () => {
+    const feed = await startFeed();
+    await feed.surrender('x', 'prod/a');
+    await feed.surrender('y', 'prod/a');
+    await settle();
+    expect(stored()).toEqual({ 'uid-x': note('x'), 'uid-y': note('y') });
+    expect(surrenderedBy('x')).toBe('prod/a');
+    api.remove('configmaps', { metadata: { namespace: 'guard', name: SURRENDERS } });
+    await settle();
+    expect(surrenderedBy('x')).toBeUndefined();
+  });
+
+  test('count only in the namespace of the guard', async () => {
+    await startFeed();
+    store({ 'uid-x': note('x') }, 'prod');
+    await settle();
+    expect(surrenderedBy('x')).toBeUndefined();
+  });
+
+  test('are swept once they are old and no release lists the object', async () => {
+    api.put('secrets', release('b', ['listed']));
+    store({
+      'uid-listed': note('listed', 60 * MINUTE),
+      'uid-old': note('old', 11 * MINUTE),
+      'uid-recent': note('recent', 9 * MINUTE),
+    });
+    await startFeed();
+    expect(Object.keys(stored())).toEqual(['uid-listed', 'uid-recent']);
+    await elapse(10 * MINUTE);
+    expect(Object.keys(stored())).toEqual(['uid-listed']);
+  });
+
+  test('are not swept while the watch is lost, since a release may list the object', async () => {
+    store({ 'uid-x': note('x', 5 * MINUTE) });
+    await startFeed();
+    api.fail({ method: 'WATCH' }, 503, Infinity);
+    api.endWatches(503);
+    await elapse(10 * MINUTE);
+    expect(Object.keys(stored())).toEqual(['uid-x']);
+  });
+
+  test('are swept the next time if a sweep fails', async () => {
+    store({ 'uid-x': note('x', 60 * MINUTE) });
+    api.fail({ method: 'PATCH', name: SURRENDERS }, 500);
+    await startFeed();
+    expect(log.problems()).toMatchObject([{ cause: 'scripted 500' }]);
+    await elapse(10 * MINUTE);
+    expect(stored()).toEqual({});
+  });
+});
