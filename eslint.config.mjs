@@ -3,36 +3,20 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 // Which folders of src/ each folder may import. Only main.ts sees them all.
+const BASICS = ['util', 'model', 'policy'];
 const mayImport = {
-  common: [],
-  helm: ['common'],
-  policy: ['common'],
-  kube: ['common'],
-  ledger: ['common', 'helm', 'kube', 'policy'],
-  rules: ['common', 'helm', 'policy'],
-  audit: ['common', 'kube', 'rules', 'policy'],
-  admission: ['common', 'helm', 'policy', 'rules', 'audit'],
-  tls: ['common', 'kube'],
-  server: ['common', 'admission'],
-  install: ['common', 'kube', 'policy', 'tls', 'audit'],
-  scan: ['common', 'helm', 'kube', 'ledger', 'policy', 'rules', 'audit', 'admission'],
-  migrate: ['common', 'helm', 'kube', 'ledger', 'audit', 'scan'],
-  report: ['common', 'audit', 'scan'],
-  cli: [
-    'common',
-    'helm',
-    'policy',
-    'kube',
-    'ledger',
-    'rules',
-    'audit',
-    'admission',
-    'tls',
-    'install',
-    'scan',
-    'migrate',
-    'report',
-  ],
+  util: [],
+  model: ['util'],
+  policy: ['util', 'model'],
+  kube: ['util', 'model'],
+  ledger: BASICS,
+  rules: BASICS,
+  sources: [...BASICS, 'kube', 'ledger'],
+  audit: [...BASICS, 'kube'],
+  webhook: [...BASICS, 'kube', 'ledger', 'rules', 'sources', 'audit'],
+  inspect: [...BASICS, 'kube', 'ledger', 'rules', 'sources', 'audit'],
+  operate: [...BASICS, 'kube', 'ledger', 'rules', 'sources', 'audit', 'webhook', 'inspect'],
+  cli: [...BASICS, 'kube', 'ledger', 'rules', 'sources', 'audit', 'webhook', 'inspect', 'operate'],
 };
 
 const importDirection = Object.entries(mayImport).map(([folder, allowed]) => ({

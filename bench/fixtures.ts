@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import type { ControlPlane } from '../sandbox/control-plane';
-import { mapParallel } from '../src/common/parallel';
+import { mapParallel } from '../src/util/parallel';
 
 export const USER = 'admin';
 export const OBJECTS_PER_RELEASE = 20;

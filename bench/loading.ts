@@ -1,7 +1,7 @@
 /** The first load, and how it and the server grow with the number of releases. */
 import { gunzipSync } from 'node:zlib';
 import { ControlPlane } from '../sandbox/control-plane';
-import type { KubeObject } from '../src/common/objects';
+import type { KubeObject } from '../src/model/objects';
 import { ALLOWED, preparePrunes } from './direct';
 import { storeReleases } from './fixtures';
 import { check, interleave, median, report, reportRatio, timed } from './results';

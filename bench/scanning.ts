@@ -1,7 +1,7 @@
 import type { ControlPlane } from '../sandbox/control-plane';
 import { BUNDLE } from '../sandbox/guard-process';
 import { run } from '../sandbox/processes';
-import { mapParallel } from '../src/common/parallel';
+import { mapParallel } from '../src/util/parallel';
 import { marks, namespaceOf, objectName } from './fixtures';
 import { check, report, timed } from './results';
 

@@ -5,9 +5,9 @@ import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync }
 import { Agent } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { KubeObject } from '../src/common/objects';
-import { DAY } from '../src/common/time';
-import { type KeyPair, makeAuthority, makeCertificate } from '../src/tls/certificates';
+import type { KubeObject } from '../src/model/objects';
+import { DAY } from '../src/util/time';
+import { type KeyPair, makeAuthority, makeCertificate } from '../src/webhook/tls/certificates';
 import { type Answer, exchange } from './http';
 import { end, freePorts, hasEnded, launch, type Run, run, until } from './processes';
 import { program } from './programs';

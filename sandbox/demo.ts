@@ -1,5 +1,5 @@
 /** The two accidents that `npm start` shows, done with real Helm and kubectl. */
-import type { KubeObject } from '../src/common/objects';
+import type { KubeObject } from '../src/model/objects';
 import type { Helm } from './helm';
 import type { Run } from './processes';
 

@@ -1,16 +1,16 @@
 /** The real TLS server, rules and ledger, fed with records by hand instead of by a cluster. */
-import { Guard, type GuardParts } from '../src/admission/guard';
-import type { AdmissionResponse } from '../src/admission/response';
-import { stampRecord } from '../src/admission/stamping';
-import type { KubeObject } from '../src/common/objects';
-import { DAY } from '../src/common/time';
+import { Guard, type GuardParts } from '../src/webhook/guard';
+import type { AdmissionResponse } from '../src/webhook/response';
+import { stampRecord } from '../src/webhook/stamp-route';
+import type { KubeObject } from '../src/model/objects';
+import { DAY } from '../src/util/time';
 import { Ledger } from '../src/ledger/ledger';
-import { loadSavedRecords } from '../src/ledger/saved-records';
+import { loadSavedRecords } from '../src/sources/saved';
 import { policyFrom } from '../src/policy/parse';
-import { close, listen } from '../src/server/listen';
-import { admissionApp } from '../src/server/routes';
-import { WebhookServer } from '../src/server/webhook-server';
-import { makeAuthority, makeCertificate } from '../src/tls/certificates';
+import { close, listen } from '../src/webhook/server/listen';
+import { admissionApp } from '../src/webhook/server/routes';
+import { WebhookServer } from '../src/webhook/server/webhook-server';
+import { makeAuthority, makeCertificate } from '../src/webhook/tls/certificates';
 import { type Answer, exchange } from './http';
 
 export interface OfflineGuard {

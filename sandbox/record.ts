@@ -1,6 +1,6 @@
 /** Remakes the recording that `npm start` replays: node --import tsx sandbox/record.ts */
 import { writeFileSync } from 'node:fs';
-import type { KubeObject } from '../src/common/objects';
+import type { KubeObject } from '../src/model/objects';
 import { ControlPlane } from './control-plane';
 import { demonstrate } from './demo';
 import { GuardProcess } from './guard-process';

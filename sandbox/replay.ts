@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { KubeObject } from '../src/common/objects';
+import type { KubeObject } from '../src/model/objects';
 import { startOfflineGuard } from './offline-guard';
 import { HOW_TO_GET_PROGRAMS } from './programs';
 

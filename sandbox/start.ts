@@ -1,6 +1,6 @@
 /** `npm start`: the same two accidents on a real local cluster, first without the guard and then with it. */
 import { dirname } from 'node:path';
-import { shellWord } from '../src/common/text';
+import { shellWord } from '../src/util/text';
 import { ControlPlane } from './control-plane';
 import { demonstrate } from './demo';
 import { BUNDLE, GuardProcess } from './guard-process';

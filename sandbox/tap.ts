@@ -1,14 +1,14 @@
 /** Sits between the API server and a guard in dev mode, to see exactly which reviews it is sent. */
 import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
-import { DAY } from '../src/common/time';
+import { DAY } from '../src/util/time';
 import {
   BOTH_WEBHOOK_KINDS,
   type WebhookConfiguration,
   webhookPath,
 } from '../src/kube/webhook-configuration';
-import { close, listen } from '../src/server/listen';
-import { makeCertificate } from '../src/tls/certificates';
+import { close, listen } from '../src/webhook/server/listen';
+import { makeCertificate } from '../src/webhook/tls/certificates';
 import type { ControlPlane } from './control-plane';
 import { exchange } from './http';
 import { until } from './processes';

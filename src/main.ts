@@ -1,21 +1,21 @@
 import { once, setMaxListeners } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
-import { Guard } from './admission/guard';
-import { stampRecord } from './admission/stamping';
-import { createLog } from './audit/log';
-import { Metrics } from './audit/metrics';
+import { Guard } from './webhook/guard';
+import { stampRecord } from './webhook/stamp-route';
+import { createLog } from './audit/sinks/log';
+import { Metrics } from './audit/sinks/metrics';
 import { Trail } from './audit/trail';
 import { runCli } from './cli/program';
 import type { ServerSettings } from './cli/server-settings';
-import { formatTime, sleep } from './common/time';
-import { LedgerFeed } from './ledger/feed';
+import { formatTime, sleep } from './util/time';
+import { LedgerFeed } from './sources/helm/feed';
 import { Ledger } from './ledger/ledger';
-import { countLedgerFindings } from './scan/ledger-findings';
-import { healthServer } from './server/health';
-import { close, listen } from './server/listen';
-import { admissionApp } from './server/routes';
-import { WebhookServer } from './server/webhook-server';
-import { expiryOf } from './tls/certificates';
+import { countLedgerFindings } from './inspect/ledger-findings';
+import { healthServer } from './webhook/server/health';
+import { close, listen } from './webhook/server/listen';
+import { admissionApp } from './webhook/server/routes';
+import { WebhookServer } from './webhook/server/webhook-server';
+import { expiryOf } from './webhook/tls/certificates';
 
 /** Runs until SIGTERM or SIGINT. */
 async function runServer(settings: ServerSettings): Promise<void> {

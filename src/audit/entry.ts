@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import { objectKey, type ObjectRef } from '../common/objects';
-import { DAY } from '../common/time';
+import { objectKey, type ObjectRef } from '../model/objects';
+import { DAY } from '../util/time';
 import type { Mode } from '../policy/policy';
-import type { Rule } from '../rules/decision';
+import type { Rule } from '../model/decision';
 
 export const VERDICTS = [
   'allow',

@@ -1,7 +1,7 @@
 /** Reads stored decisions back. */
-import { UserError } from '../common/errors';
-import { namespaceOf, qualifiedKind } from '../common/objects';
-import { backoff, sleep } from '../common/time';
+import { UserError } from '../util/errors';
+import { namespaceOf, qualifiedKind } from '../model/objects';
+import { backoff, sleep } from '../util/time';
 import { type Api, hasStatus } from '../kube/api';
 import { listPages } from '../kube/requests';
 import { type DecisionRecord, decisionsPath, type StoredDecision } from './stored-decision';

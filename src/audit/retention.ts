@@ -1,8 +1,8 @@
-import { messageOf } from '../common/errors';
-import type { Log } from '../common/log';
-import { GUARD_NAMESPACE } from '../common/names';
-import type { ObjectMeta } from '../common/objects';
-import { MINUTE, sleep } from '../common/time';
+import { messageOf } from '../util/errors';
+import type { Log } from '../util/log';
+import { GUARD_NAMESPACE } from '../model/names';
+import type { ObjectMeta } from '../model/objects';
+import { MINUTE, sleep } from '../util/time';
 import type { Api } from '../kube/api';
 import { ignoring, listPages } from '../kube/requests';
 import { decisionsPath, isEvidence, LAST_SEEN, RULE_LABEL, VERDICT_LABEL } from './stored-decision';

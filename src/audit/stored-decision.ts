@@ -1,7 +1,7 @@
 /** The custom resource in which a decision and its repeats are kept. */
-import { GUARD_NAMESPACE, OWN_LABELS } from '../common/names';
-import { namespaceOf, type ObjectMeta } from '../common/objects';
-import { truncate } from '../common/text';
+import { GUARD_NAMESPACE, OWN_LABELS } from '../model/names';
+import { namespaceOf, type ObjectMeta } from '../model/objects';
+import { truncate } from '../util/text';
 import { resourcePath } from '../kube/requests';
 import type { TrailEntry } from './entry';
 

@@ -1,10 +1,10 @@
 import type { Api } from '../kube/api';
 import { type AuditEntry, isOnTrail } from './entry';
-import { EventSink } from './events';
-import type { GuardLog } from './log';
-import type { Metrics } from './metrics';
+import { EventSink } from './sinks/events';
+import type { GuardLog } from './sinks/log';
+import type { Metrics } from './sinks/metrics';
 import { Retention, type RetentionLimits } from './retention';
-import { DecisionStore } from './store';
+import { DecisionStore } from './sinks/store';
 
 /** Hands each decision to every sink. None of them makes the request wait for the cluster. */
 export class Trail {

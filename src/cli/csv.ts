@@ -1,4 +1,4 @@
-import { printable } from '../common/text';
+import { printable } from '../util/text';
 
 /** A spreadsheet runs a cell that starts like a formula, even a quoted one, unless an apostrophe comes first. */
 export function csvLine(cells: string[]): string {

@@ -1,6 +1,6 @@
 import type { DecisionRecord } from '../audit/stored-decision';
-import { describeObject, qualifiedKind } from '../common/objects';
-import { formatTime } from '../common/time';
+import { describeObject, qualifiedKind } from '../model/objects';
+import { formatTime } from '../util/time';
 import { csvLine } from './csv';
 import { type Format, printLines, Table } from './output';
 

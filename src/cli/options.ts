@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { RetentionLimits } from '../audit/retention';
-import { GUARD } from '../common/names';
-import { isNamespaceName } from '../common/objects';
-import { parseDuration, parseTime } from '../common/time';
+import { GUARD } from '../model/names';
+import { isNamespaceName } from '../model/objects';
+import { parseDuration, parseTime } from '../util/time';
 
 export function port(text: string): number {
   if (!/^\d{1,5}$/.test(text) || Number(text) > 65535)

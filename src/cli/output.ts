@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { printable } from '../common/text';
+import { printable } from '../util/text';
 
 /** A command's exit code when it worked and found something wrong. */
 export const EXIT_FINDINGS = 1;

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
-import { codeOf, UserError } from '../common/errors';
-import { printable } from '../common/text';
+import { codeOf, UserError } from '../util/errors';
+import { printable } from '../util/text';
 import { ApiError, hasStatus } from '../kube/api';
 import { auditCommand } from './commands/audit';
 import { certsCommand } from './commands/certs';

@@ -1,4 +1,4 @@
-import { SECOND } from '../common/time';
+import { SECOND } from '../util/time';
 
 export type Progress = (text: string) => void;
 

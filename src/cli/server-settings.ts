@@ -1,7 +1,7 @@
 import type { RetentionLimits } from '../audit/retention';
 import type { Api } from '../kube/api';
 import type { Policy } from '../policy/policy';
-import type { CertificateSource } from '../tls/source';
+import type { CertificateSource } from '../webhook/tls/source';
 
 /** What `serve` and `dev` tell the one server that they both run. */
 export interface ServerSettings extends RetentionLimits {

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { GUARD, GUARD_NAMESPACE } from '../common/names';
+import { GUARD, GUARD_NAMESPACE } from '../model/names';
 import type { Api } from '../kube/api';
 import { connect } from '../kube/client';
 import type { ClusterOptions } from '../kube/kubeconfig';

@@ -1,4 +1,4 @@
-import type { KubeObject } from '../common/objects';
+import type { KubeObject } from '../model/objects';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 

@@ -1,7 +1,7 @@
-import { messageOf } from '../common/errors';
-import type { Log } from '../common/log';
-import type { KubeObject } from '../common/objects';
-import { backoff, SECOND, sleep } from '../common/time';
+import { messageOf } from '../util/errors';
+import type { Log } from '../util/log';
+import type { KubeObject } from '../model/objects';
+import { backoff, SECOND, sleep } from '../util/time';
 import type { Api, WatchEvent } from './api';
 
 /** Follows one watch to its end, and returns the version from which the next should start. */

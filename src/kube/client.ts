@@ -1,11 +1,11 @@
 import type { IncomingMessage } from 'node:http';
 import { Agent, request, type RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { codeOf, messageOf, UserError } from '../common/errors';
-import { parseJson } from '../common/json';
-import { GUARD } from '../common/names';
-import { isMapping, type KubeObject } from '../common/objects';
-import { SECOND } from '../common/time';
+import { codeOf, messageOf, UserError } from '../util/errors';
+import { parseJson } from '../util/json';
+import { GUARD } from '../model/names';
+import { isMapping, type KubeObject } from '../model/objects';
+import { SECOND } from '../util/time';
 import { type Api, ApiError, type CallOptions, type Query, type WatchEvent } from './api';
 import { type ClusterOptions, loadKubeConfig } from './kubeconfig';
 import { ListSplitter } from './list-splitter';

@@ -1,7 +1,7 @@
-import { UserError } from '../common/errors';
-import { groupOf, type ObjectRef, qualifiedKind } from '../common/objects';
-import { mapParallel } from '../common/parallel';
-import { didYouMean } from '../common/text';
+import { UserError } from '../util/errors';
+import { groupOf, type ObjectRef, qualifiedKind } from '../model/objects';
+import { mapParallel } from '../util/parallel';
+import { didYouMean } from '../util/text';
 import { type Api, ApiError } from './api';
 import { resourcePath } from './requests';
 

@@ -3,8 +3,8 @@ import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 // The package's index would bring in every generated API class.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { messageOf, UserError } from '../common/errors';
-import { didYouMean } from '../common/text';
+import { messageOf, UserError } from '../util/errors';
+import { didYouMean } from '../util/text';
 
 export interface ClusterOptions {
   kubeconfig?: string;

@@ -1,4 +1,4 @@
-import { parseJson } from '../common/json';
+import { parseJson } from '../util/json';
 import {
   BACKSLASH,
   CLOSE_BRACE,
@@ -6,7 +6,7 @@ import {
   OPEN_BRACE,
   OPEN_BRACKET,
   QUOTE,
-} from '../common/json-bytes';
+} from '../util/json-bytes';
 
 /** Inside the list's object and its `items`. */
 const ITEM_DEPTH = 2;

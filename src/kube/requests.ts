@@ -1,5 +1,5 @@
-import { GUARD } from '../common/names';
-import type { KubeObject } from '../common/objects';
+import { GUARD } from '../model/names';
+import type { KubeObject } from '../model/objects';
 import { type Api, type CallOptions, hasStatus } from './api';
 
 export interface Page<Item> {

@@ -1,5 +1,5 @@
-import { GUARD } from '../common/names';
-import type { KubeObject } from '../common/objects';
+import { GUARD } from '../model/names';
+import type { KubeObject } from '../model/objects';
 import { resourcePath } from './requests';
 
 export const WEBHOOK_API = 'admissionregistration.k8s.io/v1';

@@ -4,13 +4,13 @@ import {
   type KubeObject,
   type ObjectRef,
   qualifiedKind,
-} from '../common/objects';
-import type { TrackerId } from '../common/tracking';
-import type { Claims, Contained } from '../helm/claims';
-import { ownerOf, type ReleaseId, splitReleaseId } from '../helm/marks';
+} from '../model/objects';
+import type { TrackerId } from '../sources/tracking';
+import type { Claims, Contained } from '../model/claims';
+import { ownerOf, type ReleaseId, splitReleaseId } from '../sources/helm/marks';
 import type { Policy } from '../policy/policy';
-import type { History } from './history';
-import { RecordStore } from './record-store';
+import type { History } from '../sources/helm/history';
+import { RecordStore } from '../sources/helm/releases';
 import {
   type Clock,
   droppersIn,
@@ -18,8 +18,8 @@ import {
   holds,
   isLive,
   type Listing,
-} from './standing';
-import type { Surrender } from './surrenders';
+} from '../sources/helm/inventory';
+import type { Surrender } from '../webhook/notebook';
 
 /** A manifest files these under the release's namespace, but they are not in it. */
 const CLUSTER_SCOPED = new Set([

@@ -1,4 +1,4 @@
-import { type ObjectRef, qualifiedKind } from '../common/objects';
+import { type ObjectRef, qualifiedKind } from '../model/objects';
 
 /** Nearly every object has one value, which needs no array. */
 type Slot<Value> = Value | Value[];

@@ -1,10 +1,10 @@
 import yaml from 'js-yaml';
-import { messageOf, UserError } from '../common/errors';
-import { readTextFile } from '../common/files';
-import { isMapping, isNamespaceName } from '../common/objects';
-import { matcher } from '../common/patterns';
-import { didYouMean, nearest, truncate } from '../common/text';
-import { parseDuration } from '../common/time';
+import { messageOf, UserError } from '../util/errors';
+import { readTextFile } from '../util/files';
+import { isMapping, isNamespaceName } from '../model/objects';
+import { matcher } from '../util/patterns';
+import { didYouMean, nearest, truncate } from '../util/text';
+import { parseDuration } from '../util/time';
 import { DEFAULTS, MODES, type Policy } from './policy';
 
 const MAX_POLICY_MIB = 1;

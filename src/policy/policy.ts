@@ -1,4 +1,4 @@
-import type { Matcher } from '../common/patterns';
+import type { Matcher } from '../util/patterns';
 
 export const MODES = ['enforce', 'warn', 'audit'] as const;
 export type Mode = (typeof MODES)[number];

@@ -1,11 +1,11 @@
 /** An annotation with a time, at most a day ahead, lifts the guard for one object until then. */
-import { REASON, UNGUARDED_UNTIL } from '../common/names';
-import { describeObject, kubectlTarget, type ObjectMeta, type ObjectRef } from '../common/objects';
-import { truncate } from '../common/text';
-import { DAY, formatTime, HOUR, parseTime } from '../common/time';
-import { ownerOf } from '../helm/marks';
-import type { Allow } from './decision';
-import type { Situation, UpdateRequest } from './request';
+import { REASON, UNGUARDED_UNTIL } from '../model/names';
+import { describeObject, kubectlTarget, type ObjectMeta, type ObjectRef } from '../model/objects';
+import { truncate } from '../util/text';
+import { DAY, formatTime, HOUR, parseTime } from '../util/time';
+import { ownerOf } from '../sources/helm/marks';
+import type { Allow } from '../model/decision';
+import type { Situation, UpdateRequest } from '../model/request';
 
 export const MAX_OVERRIDE = DAY;
 const MAX_REASON_LENGTH = 500;

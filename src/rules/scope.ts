@@ -1,9 +1,9 @@
 /** Which requests the guard leaves alone. The webhooks' matchConditions say the same, so that these never arrive. */
 import controlPlane from '../../deploy/chart/files/control-plane.json';
-import { GUARD, OWN_LABEL } from '../common/names';
-import { isNamespace, namespaceOf, type ObjectRef } from '../common/objects';
-import { isRecordStorage } from '../helm/record';
-import type { GuardedRequest, Situation } from './request';
+import { GUARD, OWN_LABEL } from '../model/names';
+import { isNamespace, namespaceOf, type ObjectRef } from '../model/objects';
+import { isRecordStorage } from '../sources/helm/formats/record';
+import type { GuardedRequest, Situation } from '../model/request';
 
 /** By name, because Helm installers run in kube-system too. */
 const CONTROL_PLANE_USERS = new Set(controlPlane.users);

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { renderReport } from '../../src/report/page';
+import { renderReport } from '../../src/inspect/report/page';
 import { withPage } from '../support/browser';
 import { describeWith } from '../support/cluster';
 import { sampleReport } from '../support/sample-report';

@@ -4,7 +4,7 @@ import yaml from 'js-yaml';
 import { version } from '../../package.json';
 import { run, succeeded } from '../../sandbox/processes';
 import { program } from '../../sandbox/programs';
-import { webhookConfigurations } from '../../src/install/webhooks';
+import { webhookConfigurations } from '../../src/operate/webhooks';
 import { parsePolicy, policyFrom } from '../../src/policy/parse';
 import { DEFAULTS } from '../../src/policy/policy';
 import { describeWith } from '../support/cluster';

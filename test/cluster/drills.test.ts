@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { connect } from 'node:tls';
 import { Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
-import { splitPem } from '../../src/tls/certificates';
+import { splitPem } from '../../src/webhook/tls/certificates';
 import { describeCluster } from '../support/cluster';
 import { startFaultyProxy } from '../support/faulty-proxy';
 import { configMap, configMaps, marks } from '../support/objects';

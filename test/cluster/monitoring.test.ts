@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import yaml from 'js-yaml';
 import { run, succeeded } from '../../sandbox/processes';
 import { program } from '../../sandbox/programs';
-import { Metrics } from '../../src/audit/metrics';
+import { Metrics } from '../../src/audit/sinks/metrics';
 import { describeWith } from '../support/cluster';
 
 describeWith('promtool', 'helm4')('monitoring', () => {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
-import { mapParallel } from '../../src/common/parallel';
+import { mapParallel } from '../../src/util/parallel';
 import { describeCluster } from '../support/cluster';
 import { configMaps } from '../support/objects';
 import { newStage } from '../support/stage';

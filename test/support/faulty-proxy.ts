@@ -1,6 +1,6 @@
 import { createServer, request } from 'node:https';
-import { close, listen } from '../../src/server/listen';
-import { makeCertificate } from '../../src/tls/certificates';
+import { close, listen } from '../../src/webhook/server/listen';
+import { makeCertificate } from '../../src/webhook/tls/certificates';
 
 /** Stands between a replica and the real API server, and spoils its watches on Helm's records on demand. */
 export async function startFaultyProxy(plane) {

@@ -1,8 +1,8 @@
-import { evaluate } from '../../src/admission/guard';
-import { respond } from '../../src/admission/response';
-import { parseReview } from '../../src/admission/review';
+import { evaluate } from '../../src/webhook/guard';
+import { respond } from '../../src/webhook/response';
+import { parseReview } from '../../src/webhook/review';
 import { Ledger } from '../../src/ledger/ledger';
-import { loadSavedRecords } from '../../src/ledger/saved-records';
+import { loadSavedRecords } from '../../src/sources/saved';
 import { policyFrom } from '../../src/policy/parse';
 
 export const NOW = Date.parse('2026-03-01T12:00:00Z');

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { DAY } from '../../src/common/time';
+import { DAY } from '../../src/util/time';
 import { NOW } from './judge';
 
 const TEAMS = ['shop', 'billing', 'search', 'identity'];

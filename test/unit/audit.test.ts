@@ -1,8 +1,8 @@
-import { DecisionQueue } from '../../src/audit/queue';
+import { DecisionQueue } from '../../src/audit/sinks/queue';
 import { evictions } from '../../src/audit/retention';
-import { DecisionStore } from '../../src/audit/store';
+import { DecisionStore } from '../../src/audit/sinks/store';
 import { csvLine } from '../../src/cli/csv';
-import { DAY } from '../../src/common/time';
+import { DAY } from '../../src/util/time';
 import { ApiError } from '../../src/kube/api';
 import { NOW } from '../support/judge';
 

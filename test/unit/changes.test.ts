@@ -1,4 +1,4 @@
-import { SECOND } from '../../src/common/time';
+import { SECOND } from '../../src/util/time';
 import { watchChanges } from '../../src/kube/changes';
 import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';
 import { memoryLog } from '../support/memory-log';

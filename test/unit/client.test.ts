@@ -3,12 +3,12 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { UserError } from '../../src/common/errors';
-import { DAY, SECOND } from '../../src/common/time';
+import { UserError } from '../../src/util/errors';
+import { DAY, SECOND } from '../../src/util/time';
 import { ApiError } from '../../src/kube/api';
 import { connect } from '../../src/kube/client';
 import { getIfExists, listAll } from '../../src/kube/requests';
-import { makeAuthority, makeCertificate } from '../../src/tls/certificates';
+import { makeAuthority, makeCertificate } from '../../src/webhook/tls/certificates';
 import { elapse, soon, useFakeTime } from '../support/fake-time';
 
 const PODS = '/api/v1/pods';

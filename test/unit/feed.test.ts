@@ -1,8 +1,8 @@
 /** The loader, the watch and the barrier, seen through the holders that the ledger then names. */
-import { MINUTE, SECOND } from '../../src/common/time';
-import { LedgerFeed } from '../../src/ledger/feed';
+import { MINUTE, SECOND } from '../../src/util/time';
+import { LedgerFeed } from '../../src/sources/helm/feed';
 import { Ledger } from '../../src/ledger/ledger';
-import { RecordLoader } from '../../src/ledger/record-loader';
+import { RecordLoader } from '../../src/sources/helm/record-loader';
 import { policyFrom } from '../../src/policy/parse';
 import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';
 import { NOW } from '../support/judge';

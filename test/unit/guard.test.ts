@@ -1,6 +1,6 @@
-import { Guard } from '../../src/admission/guard';
-import { parseReview } from '../../src/admission/review';
-import { loadSavedRecords } from '../../src/ledger/saved-records';
+import { Guard } from '../../src/webhook/guard';
+import { parseReview } from '../../src/webhook/review';
+import { loadSavedRecords } from '../../src/sources/saved';
 import { policyFrom } from '../../src/policy/parse';
 import { ago, ledgerOf, NOW } from '../support/judge';
 import { configMap, configMaps, marks, namespaceObject, record, review } from '../support/objects';

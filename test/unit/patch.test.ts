@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { applyPatch } from 'fast-json-patch';
-import { fieldToken, managersOf } from '../../src/common/managed-fields';
+import { fieldToken, managersOf } from '../../src/model/managed-fields';
 import { judge } from '../support/judge';
 import { configMap, record, review } from '../support/objects';
 import { arbitraryMetadata, arbitraryWriter } from '../support/writes';

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { matcher } from '../../src/common/patterns';
+import { matcher } from '../../src/util/patterns';
 import { loadPolicy, parsePolicy } from '../../src/policy/parse';
 
 const directory = mkdtempSync(join(tmpdir(), 'policy-'));

@@ -1,13 +1,13 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { sliceFields } from '../../src/common/json';
-import { readContent } from '../../src/helm/content';
-import { readHeader } from '../../src/helm/record';
+import { sliceFields } from '../../src/util/json';
+import { readContent } from '../../src/sources/helm/formats/content';
+import { readHeader } from '../../src/sources/helm/formats/record';
 import { Ledger } from '../../src/ledger/ledger';
-import { RecordStore } from '../../src/ledger/record-store';
-import { loadSavedRecords } from '../../src/ledger/saved-records';
+import { RecordStore } from '../../src/sources/helm/releases';
+import { loadSavedRecords } from '../../src/sources/saved';
 import { policyFrom } from '../../src/policy/parse';
-import { stampFor } from '../../src/rules/stamp';
+import { stampFor } from '../../src/sources/helm/stamping';
 import { ago, NOW } from '../support/judge';
 import { configMap, configMaps, encodeRelease, manifestOf, record } from '../support/objects';
 

@@ -1,10 +1,10 @@
 /** The trail's sinks, seen through the log's lines, the metrics and what reaches the cluster. */
 import pino from 'pino';
-import { createLog } from '../../src/audit/log';
-import { Metrics } from '../../src/audit/metrics';
+import { createLog } from '../../src/audit/sinks/log';
+import { Metrics } from '../../src/audit/sinks/metrics';
 import { followDecisions, listDecisions } from '../../src/audit/query';
 import { Trail } from '../../src/audit/trail';
-import { DAY, MINUTE, SECOND } from '../../src/common/time';
+import { DAY, MINUTE, SECOND } from '../../src/util/time';
 import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';
 import { NOW } from '../support/judge';
 import { ScriptedApi } from '../support/scripted-api';

@@ -1,10 +1,15 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command } from 'commander';
-import { messageOf, UserError } from '../../common/errors';
-import { GUARD } from '../../common/names';
-import { formatTime } from '../../common/time';
-import { expiryOf, makeAuthority, makeCertificate, serviceHosts } from '../../tls/certificates';
+import { messageOf, UserError } from '../../util/errors';
+import { GUARD } from '../../model/names';
+import { formatTime } from '../../util/time';
+import {
+  expiryOf,
+  makeAuthority,
+  makeCertificate,
+  serviceHosts,
+} from '../../webhook/tls/certificates';
 import { durationOption, namespaceName, repeatable } from '../options';
 
 interface CertsOptions {

@@ -1,18 +1,18 @@
 import { Command } from 'commander';
 import yaml from 'js-yaml';
-import { evaluate } from '../../admission/guard';
-import { respond } from '../../admission/response';
-import { parseReview } from '../../admission/review';
-import { UserError } from '../../common/errors';
-import { readTextFile } from '../../common/files';
-import { parseJson } from '../../common/json';
-import { GUARD } from '../../common/names';
-import { isMapping, type KubeObject } from '../../common/objects';
-import { metadataFlaw } from '../../common/shape';
+import { evaluate } from '../../webhook/guard';
+import { respond } from '../../webhook/response';
+import { parseReview } from '../../webhook/review';
+import { UserError } from '../../util/errors';
+import { readTextFile } from '../../util/files';
+import { parseJson } from '../../util/json';
+import { GUARD } from '../../model/names';
+import { isMapping, type KubeObject } from '../../model/objects';
+import { metadataFlaw } from '../../model/shape';
 import { Ledger } from '../../ledger/ledger';
-import { loadSavedRecords } from '../../ledger/saved-records';
+import { loadSavedRecords } from '../../sources/saved';
 import { loadPolicy } from '../../policy/parse';
-import { releaseFindings } from '../../scan/ledger-findings';
+import { releaseFindings } from '../../inspect/ledger-findings';
 import { namespaceName, repeatable, time } from '../options';
 import {
   EXIT_FINDINGS,

@@ -1,10 +1,10 @@
 import { Command } from 'commander';
-import { DAY } from '../../common/time';
-import { prepareCluster, register, unregister } from '../../install/dev-registration';
-import { webhookConfigurations } from '../../install/webhooks';
+import { DAY } from '../../util/time';
+import { prepareCluster, register, unregister } from '../../operate/dev-registration';
+import { webhookConfigurations } from '../../operate/webhooks';
 import { connect } from '../../kube/client';
 import { loadPolicy } from '../../policy/parse';
-import { makeAuthority, makeCertificate } from '../../tls/certificates';
+import { makeAuthority, makeCertificate } from '../../webhook/tls/certificates';
 import { port, type ServerOptions, withServerOptions } from '../options';
 import type { RunServer } from '../server-settings';
 

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { diagnose } from '../../install/doctor';
+import { diagnose } from '../../operate/doctor';
 import { EXIT_FINDINGS, type Format, outputOption, printJson, printLines, Table } from '../output';
 import { openSession, type SessionOptions, withSessionOptions } from '../session';
 

@@ -1,12 +1,12 @@
 import { Command } from 'commander';
 import { listDecisions, NoTrail } from '../../audit/query';
 import type { DecisionRecord } from '../../audit/stored-decision';
-import { describeObject, objectKey, type ObjectRef } from '../../common/objects';
-import { describeOwner } from '../../common/tracking';
+import { describeObject, objectKey, type ObjectRef } from '../../model/objects';
+import { describeOwner } from '../../sources/tracking';
 import { hasStatus } from '../../kube/api';
-import { explainObject, type Explanation } from '../../scan/explanation';
-import { requireLiveObject } from '../../scan/live-object';
-import { POLICY_HELP, viewCluster } from '../cluster-view';
+import { explainObject, type Explanation } from '../../inspect/explanation';
+import { requireLiveObject } from '../../kube/live-object';
+import { POLICY_HELP, viewCluster } from '../../inspect/cluster-view';
 import { decisionTable } from '../decision-output';
 import { type Format, outputOption, printJson, printLines, printNote, Table } from '../output';
 import { withProgress } from '../progress';

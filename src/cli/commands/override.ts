@@ -1,8 +1,8 @@
 import { Command } from 'commander';
-import { UserError } from '../../common/errors';
-import { REASON, UNGUARDED_UNTIL } from '../../common/names';
-import { describeObject, kubectlTarget } from '../../common/objects';
-import { formatTime } from '../../common/time';
+import { UserError } from '../../util/errors';
+import { REASON, UNGUARDED_UNTIL } from '../../model/names';
+import { describeObject, kubectlTarget } from '../../model/objects';
+import { formatTime } from '../../util/time';
 import { Discovery } from '../../kube/discovery';
 import { mergePatch } from '../../kube/requests';
 import { MAX_OVERRIDE } from '../../rules/override';

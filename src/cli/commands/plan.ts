@@ -1,14 +1,14 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { UserError } from '../../common/errors';
-import { readTextFile } from '../../common/files';
-import { describeObject } from '../../common/objects';
-import { plural } from '../../common/text';
-import { MAX_INFLATED_MIB } from '../../helm/limits';
-import { readRendered } from '../../helm/rendered';
-import { type Change, plan } from '../../migrate/plan';
-import { lookUpRelease } from '../../migrate/release-lookup';
-import { POLICY_HELP, viewCluster } from '../cluster-view';
-import { whyUnguarded } from '../enforcement';
+import { UserError } from '../../util/errors';
+import { readTextFile } from '../../util/files';
+import { describeObject } from '../../model/objects';
+import { plural } from '../../util/text';
+import { MAX_INFLATED_MIB } from '../../sources/helm/formats/limits';
+import { readRendered } from '../../sources/helm/formats/rendered';
+import { type Change, plan } from '../../inspect/plan';
+import { lookUpRelease } from '../../sources/helm/release-lookup';
+import { POLICY_HELP, viewCluster } from '../../inspect/cluster-view';
+import { whyUnguarded } from '../../inspect/enforcement';
 import {
   EXIT_FINDINGS,
   type Format,

@@ -1,12 +1,12 @@
 import { writeFile } from 'node:fs/promises';
 import { Command } from 'commander';
 import { listDecisions, NoTrail } from '../../audit/query';
-import { messageOf, UserError } from '../../common/errors';
-import { plural } from '../../common/text';
+import { messageOf, UserError } from '../../util/errors';
+import { plural } from '../../util/text';
 import { hasStatus } from '../../kube/api';
-import { renderReport } from '../../report/page';
-import { scan, type ScanResult } from '../../scan/scan';
-import { viewCluster } from '../cluster-view';
+import { renderReport } from '../../inspect/report/page';
+import { scan, type ScanResult } from '../../inspect/scan';
+import { viewCluster } from '../../inspect/cluster-view';
 import { since } from '../options';
 import { printLines, printNote } from '../output';
 import { type Progress, withProgress } from '../progress';

@@ -1,8 +1,8 @@
 import { Command } from 'commander';
-import { UserError } from '../../common/errors';
-import { plural } from '../../common/text';
-import { scan } from '../../scan/scan';
-import { POLICY_HELP, viewCluster } from '../cluster-view';
+import { UserError } from '../../util/errors';
+import { plural } from '../../util/text';
+import { scan } from '../../inspect/scan';
+import { POLICY_HELP, viewCluster } from '../../inspect/cluster-view';
 import {
   EXIT_FINDINGS,
   type Format,

@@ -1,15 +1,15 @@
 import { Command } from 'commander';
-import { UserError } from '../../common/errors';
-import { readTextFile } from '../../common/files';
-import { GUARD } from '../../common/names';
-import { SECOND } from '../../common/time';
+import { UserError } from '../../util/errors';
+import { readTextFile } from '../../util/files';
+import { GUARD } from '../../model/names';
+import { SECOND } from '../../util/time';
 import type { Api } from '../../kube/api';
 import { connect } from '../../kube/client';
 import { loadPolicy } from '../../policy/parse';
-import { serviceHosts, splitPem } from '../../tls/certificates';
-import { managedCertificate } from '../../tls/managed';
-import { mountedCertificate } from '../../tls/mounted';
-import type { CertificateSource } from '../../tls/source';
+import { serviceHosts, splitPem } from '../../webhook/tls/certificates';
+import { managedCertificate } from '../../webhook/tls/managed';
+import { mountedCertificate } from '../../webhook/tls/mounted';
+import type { CertificateSource } from '../../webhook/tls/source';
 import {
   durationOption,
   port,

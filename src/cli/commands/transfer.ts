@@ -1,17 +1,21 @@
 import { Command, Option } from 'commander';
-import { UserError } from '../../common/errors';
-import { describeObject, objectKey } from '../../common/objects';
-import { mapParallel } from '../../common/parallel';
-import { plural } from '../../common/text';
+import { UserError } from '../../util/errors';
+import { describeObject, objectKey } from '../../model/objects';
+import { mapParallel } from '../../util/parallel';
+import { plural } from '../../util/text';
 import type { LocatedRef } from '../../kube/discovery';
-import { SurrenderBook } from '../../ledger/surrenders';
-import { nextSteps } from '../../migrate/next-steps';
-import { lookUpRelease, type NamedRelease, requireHistory } from '../../migrate/release-lookup';
-import { selectObjects, type Selection } from '../../migrate/selection';
-import { type Move, moveObject, stateOf } from '../../migrate/transfer';
-import { requireLiveObject } from '../../scan/live-object';
-import { type ClusterView, viewCluster } from '../cluster-view';
-import { whyUnguarded } from '../enforcement';
+import { SurrenderBook } from '../../webhook/notebook';
+import { nextSteps } from '../../operate/transfer/next-steps';
+import {
+  lookUpRelease,
+  type NamedRelease,
+  requireHistory,
+} from '../../sources/helm/release-lookup';
+import { selectObjects, type Selection } from '../../operate/transfer/selection';
+import { type Move, moveObject, stateOf } from '../../operate/transfer/marking';
+import { requireLiveObject } from '../../kube/live-object';
+import { type ClusterView, viewCluster } from '../../inspect/cluster-view';
+import { whyUnguarded } from '../../inspect/enforcement';
 import { reason } from '../options';
 import { EXIT_FINDINGS, printLines, printNote, Table } from '../output';
 import { withProgress } from '../progress';

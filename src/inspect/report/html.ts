@@ -1,0 +1,31 @@
+import { printable } from '../../util/text';
+
+/** Markup that is known to be safe. Anything else that goes into `html` is escaped. */
+export class Html {
+  constructor(readonly markup: string) {}
+}
+
+type Part = Html | string | number | readonly Part[];
+
+function markupOf(part: Part): string {
+  if (part instanceof Html) return part.markup;
+  if (typeof part === 'object') return part.map(markupOf).join('');
+  return printable(String(part)).replace(
+    /[&<>"']/g,
+    (character) => `&#${character.charCodeAt(0)};`,
+  );
+}
+
+export function html(template: TemplateStringsArray, ...parts: Part[]): Html {
+  return new Html(
+    template.map((literal, index) => literal + markupOf(parts[index] ?? '')).join(''),
+  );
+}
+
+export function empty(text: string): Html {
+  return html`<p class="empty">${text}</p>`;
+}
+
+export function formatCount(count: number): string {
+  return count.toLocaleString('en-US');
+}

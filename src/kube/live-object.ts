@@ -1,0 +1,19 @@
+import { UserError } from '../util/errors';
+import { describeObject, isCrd, type KubeObject } from '../model/objects';
+import type { Api } from './api';
+import type { LocatedRef } from './discovery';
+import { getIfExists } from './requests';
+
+/** Metadata alone, but for a CRD, whose spec names the kind that would go with it. */
+export function readLiveObject(
+  api: Api,
+  { ref, path }: LocatedRef,
+): Promise<KubeObject | undefined> {
+  return getIfExists(api, path, isCrd(ref) ? {} : { metadataOnly: 'object' });
+}
+
+export async function requireLiveObject(api: Api, located: LocatedRef): Promise<KubeObject> {
+  const object = await readLiveObject(api, located);
+  if (!object) throw new UserError(`there is no ${describeObject(located.ref)}`);
+  return object;
+}

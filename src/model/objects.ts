@@ -1,0 +1,118 @@
+import { shellWord } from '../util/text';
+
+/** An object's identity. The version is no part of it; `namespace` is empty when cluster-scoped. */
+export interface ObjectRef {
+  group: string;
+  kind: string;
+  namespace: string;
+  name: string;
+}
+
+export interface OwnerReference {
+  apiVersion?: string;
+  kind?: string;
+  name?: string;
+  uid: string;
+  controller?: boolean;
+}
+
+export interface FieldSet {
+  [field: string]: FieldSet | undefined;
+}
+
+export interface ManagedFieldsEntry {
+  manager?: string;
+  operation?: string;
+  apiVersion?: string;
+  subresource?: string;
+  time?: string;
+  fieldsV1?: FieldSet;
+}
+
+export interface ObjectMeta {
+  name?: string;
+  namespace?: string;
+  uid?: string;
+  resourceVersion?: string;
+  creationTimestamp?: string | null;
+  deletionTimestamp?: string | null;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  finalizers?: string[];
+  ownerReferences?: OwnerReference[];
+  managedFields?: ManagedFieldsEntry[];
+}
+
+export interface KubeObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata: ObjectMeta;
+  data?: Record<string, string>;
+}
+
+export function isMapping(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}
+
+export function apiVersionOf({ group, version }: { group: string; version: string }): string {
+  return group ? `${group}/${version}` : version;
+}
+
+/** `Deployment.apps`, or `ConfigMap` in the core group. */
+export function qualifiedKind({ group, kind }: Pick<ObjectRef, 'group' | 'kind'>): string {
+  return group ? `${kind}.${group}` : kind;
+}
+
+export function objectKey(ref: ObjectRef): string {
+  return `${qualifiedKind(ref)}/${ref.namespace}/${ref.name}`;
+}
+
+export function describeObject({ kind, namespace, name }: ObjectRef): string {
+  return namespace ? `${kind} ${namespace}/${name}` : `${kind} ${name}`;
+}
+
+/** The arguments that name the object to kubectl, safe to paste into a shell. */
+export function kubectlTarget(ref: ObjectRef): string {
+  const target = shellWord(`${qualifiedKind(ref).toLowerCase()}/${ref.name}`);
+  return ref.namespace ? `${target} -n ${shellWord(ref.namespace)}` : target;
+}
+
+export function isNamespace(ref: ObjectRef): boolean {
+  return ref.kind === 'Namespace' && ref.group === '';
+}
+
+/** A Namespace counts as inside itself. */
+export function namespaceOf(ref: ObjectRef): string {
+  return isNamespace(ref) ? ref.name : ref.namespace;
+}
+
+export function isCrd(ref: ObjectRef): boolean {
+  return ref.kind === 'CustomResourceDefinition' && ref.group === 'apiextensions.k8s.io';
+}
+
+/** Deleting one of these deletes other objects with no admission call of their own. */
+export function isContainer(ref: ObjectRef): boolean {
+  return isNamespace(ref) || isCrd(ref);
+}
+
+/** The kind that a CRD defines; undefined for any other object. */
+export function definedKind(ref: ObjectRef, object: KubeObject): string | undefined {
+  if (!isCrd(ref)) return undefined;
+  const { spec } = object as { spec?: { group?: unknown; names?: { kind?: unknown } } };
+  const kind = spec?.names?.kind;
+  return typeof kind === 'string' && typeof spec?.group === 'string'
+    ? qualifiedKind({ group: spec.group, kind })
+    : undefined;
+}
+
+export function hasController(metadata: ObjectMeta): boolean {
+  return metadata.ownerReferences?.some((reference) => reference.controller) ?? false;
+}
+
+export function isNamespaceName(text: string): boolean {
+  return /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text);
+}

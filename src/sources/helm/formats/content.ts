@@ -1,0 +1,87 @@
+import { groupOf, type KubeObject, type ObjectRef } from '../../../model/objects';
+import type { TrackerId } from '../../tracking';
+import { UnreadableError } from './limits';
+import { ManifestReader } from './manifest';
+import type { ManifestEntry } from './manifest-entry';
+import { type ChunkSource, type Payload, readPayload } from './payload';
+import type { RecordAddress } from './record';
+import { detached, shared } from '../../../util/strings';
+
+/** A manifest entry. Its namespace defaults to the release's, and means nothing if the kind is cluster-scoped. */
+export interface ListedObject extends ObjectRef {
+  apiVersion: string;
+  trackers: TrackerId[] | undefined;
+}
+
+export interface ListedHook extends ListedObject {
+  events: string[];
+}
+
+/** All that the guard keeps of a record's payload: identities. */
+export interface Content {
+  /** The release's namespace; unknown if the payload could not be opened. */
+  namespace: string | undefined;
+  objects: ListedObject[];
+  hooks: ListedHook[];
+  isRollback: boolean;
+  /** Why the lists above are empty or incomplete. */
+  problem: string | undefined;
+}
+
+const HOOK_EVENT = /^((pre|post)-(install|upgrade|rollback|delete)|test)$/;
+
+function listed(entry: ManifestEntry, releaseNamespace: string): ListedObject {
+  return {
+    group: shared(groupOf(entry.apiVersion)),
+    kind: shared(entry.kind),
+    namespace: shared(entry.namespace || releaseNamespace),
+    name: detached(entry.name),
+    apiVersion: shared(entry.apiVersion),
+    trackers: entry.trackers?.map(shared),
+  };
+}
+
+export function unreadable(problem: string, namespace?: string): Content {
+  return { namespace, objects: [], hooks: [], isRollback: false, problem };
+}
+
+export async function contentOf(payload: Payload, storageNamespace: string): Promise<Content> {
+  const namespace = shared(payload.namespace ?? storageNamespace);
+  const reader = new ManifestReader();
+  const objects = (await reader.read(payload.manifest)).map((entry) => listed(entry, namespace));
+  const hooks: ListedHook[] = [];
+  for (const hook of payload.hooks) {
+    const events = [...new Set(hook.events)].filter((event) => HOOK_EVENT.test(event)).map(shared);
+    for (const entry of await reader.read(hook.manifest))
+      hooks.push({ ...listed(entry, namespace), events });
+  }
+  return { namespace, objects, hooks, isRollback: payload.isRollback, problem: reader.problem };
+}
+
+async function decode(
+  address: RecordAddress,
+  record: KubeObject,
+  chunkNamed: ChunkSource,
+): Promise<Content> {
+  let payload: Payload | undefined;
+  try {
+    payload = await readPayload(address.driver, record, chunkNamed);
+    return await contentOf(payload, address.storageNamespace);
+  } catch (error) {
+    if (error instanceof UnreadableError) return unreadable(error.message, payload?.namespace);
+    throw error;
+  }
+}
+
+let lastInLine: Promise<unknown> = Promise.resolve();
+
+/** Never fails on a bad record: the content then names the problem. Records take turns, so the limits on one bound the memory of all. */
+export function readContent(
+  address: RecordAddress,
+  record: KubeObject,
+  chunkNamed: ChunkSource,
+): Promise<Content> {
+  const content = lastInLine.then(() => decode(address, record, chunkNamed));
+  lastInLine = content.catch(() => undefined);
+  return content;
+}

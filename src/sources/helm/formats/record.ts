@@ -1,0 +1,103 @@
+import type { ObjectMeta, ObjectRef } from '../../../model/objects';
+import { shared } from '../../../util/strings';
+import { type Operation, readStamp, type Stamp } from './stamp';
+
+const RECORD_PREFIX = 'sh.helm.release.v1.';
+const RECORD_NAME = /^sh\.helm\.release\.v1\.(.+)\.v([1-9]\d{0,8})$/;
+
+export const DRIVERS = ['secrets', 'configmaps'] as const;
+export type Driver = (typeof DRIVERS)[number];
+
+/** Where a record is stored. */
+export interface RecordAddress {
+  driver: Driver;
+  storageNamespace: string;
+  name: string;
+  version: number;
+}
+
+/** What a record's metadata says, without opening its payload. */
+export interface RecordHeader extends RecordAddress {
+  uid: string;
+  resourceVersion: string;
+  status: string;
+  createdAt: number;
+  writtenAt: number;
+  stamp: Stamp | undefined;
+}
+
+const IN_FLIGHT = new Map<string, Operation>([
+  ['pending-install', 'install'],
+  ['pending-upgrade', 'upgrade'],
+  ['pending-rollback', 'rollback'],
+  ['uninstalling', 'uninstall'],
+]);
+
+/** The operation that a status announces; undefined unless the status is in flight. */
+export function operationOf(status: string | undefined): Operation | undefined {
+  return IN_FLIGHT.get(status ?? '');
+}
+
+/** With no stamp to go by, only a pending or failed status shows that a revision never deployed. */
+export function everDeployed({ status, stamp }: Pick<RecordHeader, 'status' | 'stamp'>): boolean {
+  if (status === 'deployed') return true;
+  return stamp ? stamp.deployed : status !== 'failed' && !status.startsWith('pending-');
+}
+
+/** A release record, or a chunk of one. */
+export function isRecordStorage(ref: ObjectRef): boolean {
+  return (
+    ref.group === '' &&
+    (ref.kind === 'Secret' || ref.kind === 'ConfigMap') &&
+    ref.name.startsWith(RECORD_PREFIX)
+  );
+}
+
+export function recordName({ name, version }: RecordAddress): string {
+  return `${RECORD_PREFIX}${name}.v${version}`;
+}
+
+export function recordRef(address: RecordAddress): ObjectRef {
+  return {
+    group: '',
+    kind: address.driver === 'secrets' ? 'Secret' : 'ConfigMap',
+    namespace: address.storageNamespace,
+    name: recordName(address),
+  };
+}
+
+export function addressOf(
+  driver: Driver,
+  storageNamespace: string | undefined,
+  objectName: string | undefined,
+): RecordAddress | undefined {
+  const [, name, version] = RECORD_NAME.exec(objectName ?? '') ?? [];
+  return name && storageNamespace
+    ? { driver, storageNamespace, name, version: Number(version) }
+    : undefined;
+}
+
+function lastWrite(metadata: ObjectMeta, createdAt: number): number {
+  const times = (metadata.managedFields ?? []).map((entry) => Date.parse(entry.time ?? '') || 0);
+  return Math.max(createdAt, Number(metadata.labels?.modifiedAt) * 1000 || 0, ...times);
+}
+
+export function readHeader(driver: Driver, metadata: ObjectMeta): RecordHeader | undefined {
+  const address = addressOf(driver, metadata.namespace, metadata.name);
+  const status = metadata.labels?.status;
+  if (!address || !status) return undefined;
+  const createdAt = Date.parse(metadata.creationTimestamp ?? '') || 0;
+  const stamp = readStamp(metadata);
+  return {
+    driver,
+    storageNamespace: shared(address.storageNamespace),
+    name: shared(address.name),
+    version: address.version,
+    uid: metadata.uid ?? '',
+    resourceVersion: metadata.resourceVersion ?? '',
+    status: shared(status),
+    createdAt,
+    writtenAt: stamp?.at ?? lastWrite(metadata, createdAt),
+    stamp,
+  };
+}

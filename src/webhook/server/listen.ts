@@ -1,0 +1,33 @@
+import { once } from 'node:events';
+import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { codeOf, messageOf, UserError } from '../../util/errors';
+
+/** Returns the port, which the system picks when given 0. */
+export async function listen(
+  server: Server,
+  port: number,
+  host: string | undefined,
+): Promise<number> {
+  try {
+    await once(server.listen(port, host), 'listening');
+  } catch (error) {
+    throw new UserError(
+      `cannot listen on port ${port}: ${codeOf(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error)}`,
+    );
+  }
+  return (server.address() as AddressInfo).port;
+}
+
+/** Lets open requests finish, for as long as a webhook call may take. */
+export async function close(server: Server, patience = 3500): Promise<void> {
+  const timer = setTimeout(() => server.closeAllConnections(), patience);
+  // A connection that was busy at first may fall idle later.
+  const sweeper = setInterval(() => server.closeIdleConnections(), 50);
+  await Promise.race([
+    new Promise((resolve) => server.close(resolve)),
+    new Promise((resolve) => setTimeout(resolve, patience + 100).unref()),
+  ]);
+  clearTimeout(timer);
+  clearInterval(sweeper);
+}
