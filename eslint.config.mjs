@@ -12,7 +12,7 @@ const mayImport = {
   ledger: BASICS,
   rules: BASICS,
   sources: [...BASICS, 'kube', 'ledger'],
-  audit: [...BASICS, 'kube'],
+  audit: [...BASICS, 'kube', 'rules'],
   webhook: [...BASICS, 'kube', 'ledger', 'rules', 'sources', 'audit'],
   inspect: [...BASICS, 'kube', 'ledger', 'rules', 'sources', 'audit'],
   operate: [...BASICS, 'kube', 'ledger', 'rules', 'sources', 'audit', 'webhook', 'inspect'],

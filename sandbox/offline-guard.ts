@@ -4,8 +4,8 @@ import type { AdmissionResponse } from '../src/webhook/response';
 import { stampRecord } from '../src/webhook/stamp-route';
 import type { KubeObject } from '../src/model/objects';
 import { DAY } from '../src/util/time';
-import { Ledger } from '../src/ledger/ledger';
-import { loadSavedRecords } from '../src/sources/saved';
+import { loadSaved } from '../src/sources/saved';
+import { emptySources } from '../src/sources/sources';
 import { policyFrom } from '../src/policy/parse';
 import { close, listen } from '../src/webhook/server/listen';
 import { admissionApp } from '../src/webhook/server/routes';
@@ -31,17 +31,14 @@ export async function startOfflineGuard(): Promise<OfflineGuard> {
     warn: ignore,
     error: (fields: object) => console.error(fields),
   };
-  const feed = {
-    isLive: true,
-    catchUp: () => Promise.resolve(true),
-    surrenders: { note: () => Promise.resolve(), forget: () => Promise.resolve() },
-  };
   const parts: GuardParts = {
     policy,
     guardNamespace: 'release-guard',
-    ledger: new Ledger(policy),
-    feed,
-    record: ignore,
+    ledger: emptySources(policy).ledger,
+    feed: { isLive: true, catchUp: () => Promise.resolve(true) },
+    servedTypes: { learnUnknown: () => Promise.resolve() },
+    notebook: { write: () => Promise.resolve() },
+    trail: { report: ignore },
     log,
     now: Date.now,
   };
@@ -66,9 +63,9 @@ export async function startOfflineGuard(): Promise<OfflineGuard> {
     port,
     ca: authority.cert,
     async know(records, time) {
-      const ledger = new Ledger(policy);
-      await loadSavedRecords(ledger, records, time);
-      Object.assign(parts, { ledger, now: () => time });
+      const sources = emptySources(policy);
+      await loadSaved(sources, records, policy.recordOwners, time);
+      Object.assign(parts, { ledger: sources.ledger, now: () => time });
     },
     post: (route, body) =>
       exchange(`https://127.0.0.1:${port}${route}`, { method: 'POST', ca: authority.cert }, body),

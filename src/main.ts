@@ -8,8 +8,10 @@ import { Trail } from './audit/trail';
 import { runCli } from './cli/program';
 import type { ServerSettings } from './cli/server-settings';
 import { formatTime, sleep } from './util/time';
-import { LedgerFeed } from './sources/helm/feed';
-import { Ledger } from './ledger/ledger';
+import { LedgerFeed } from './sources/feed';
+import { ServedTypes } from './sources/served-types';
+import { emptySources } from './sources/sources';
+import { Notebook } from './webhook/notebook';
 import { countLedgerFindings } from './inspect/ledger-findings';
 import { healthServer } from './webhook/server/health';
 import { close, listen } from './webhook/server/listen';
@@ -30,18 +32,21 @@ async function runServer(settings: ServerSettings): Promise<void> {
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => draining.abort());
   const signalled = once(draining.signal, 'abort');
 
-  const ledger = new Ledger(policy);
+  const sources = emptySources(policy);
+  const { ledger, releases } = sources;
+  const servedTypes = new ServedTypes(api, ledger, log);
+  const notebook = new Notebook(api, ledger, guardNamespace);
   const feed = new LedgerFeed(
     api,
-    ledger,
+    sources,
     { guardNamespace, recordOwners: policy.recordOwners },
     log,
   );
   let certificateExpiry: number | undefined;
   const metrics = new Metrics({
-    releases: () => ledger.records.histories.size,
+    releases: () => releases.count,
     ledgerSilence: () => Date.now() - feed.heardAt,
-    findings: () => countLedgerFindings(ledger, Date.now()),
+    findings: () => countLedgerFindings(sources, Date.now()),
     certificateExpiry: () => certificateExpiry,
     auditBacklog: (): number => trail.backlog,
   });
@@ -53,7 +58,9 @@ async function runServer(settings: ServerSettings): Promise<void> {
     feed,
     log,
     now: Date.now,
-    record: (entry, silent) => trail.record(entry, silent),
+    servedTypes,
+    notebook,
+    trail,
   });
 
   const webhook = new WebhookServer(
@@ -97,6 +104,8 @@ async function runServer(settings: ServerSettings): Promise<void> {
     unreadyBecause = undefined;
     log.info({ port, healthPort }, 'ready');
     trail.startRetention(stopping.signal);
+    void servedTypes.run(stopping.signal);
+    void notebook.keepTidy(feed, log, stopping.signal);
   }
 
   try {

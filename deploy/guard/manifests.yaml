@@ -365,8 +365,7 @@ webhooks:
         (oldObject.metadata.annotations[?'meta.helm.sh/release-name'] != object.metadata.?annotations[?'meta.helm.sh/release-name']
         || oldObject.metadata.annotations[?'meta.helm.sh/release-namespace'] != object.metadata.?annotations[?'meta.helm.sh/release-namespace']
         || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].hasValue() &&
-        !object.metadata.?labels[?'app.kubernetes.io/managed-by'].hasValue()))) || (object.metadata.?annotations[?'release-guard.io/unguarded-until'].hasValue()
-        && object.metadata.annotations[?'release-guard.io/unguarded-until'] != oldObject.metadata.?annotations[?'release-guard.io/unguarded-until'])
+        !object.metadata.?labels[?'app.kubernetes.io/managed-by'].hasValue()))) || object.metadata.?annotations[?'release-guard.io/unguarded-until'].hasValue()
         || (object.metadata.?creationTimestamp.orValue(null) == null && ((has(oldObject.metadata.ownerReferences)
         && (!has(object.metadata.ownerReferences) || oldObject.metadata.ownerReferences
         != object.metadata.ownerReferences)) || (has(oldObject.metadata.labels) && (!has(object.metadata.labels)
@@ -374,7 +373,7 @@ webhooks:
         !(key in object.metadata.labels)))) || (has(oldObject.metadata.annotations) &&
         (!has(object.metadata.annotations) || size(oldObject.metadata.annotations) > 64
         || oldObject.metadata.annotations.exists(key, !(key in object.metadata.annotations))))))
-      name: loses-something-or-sets-an-override
+      name: loses-something-or-bears-an-override
     matchPolicy: Equivalent
     name: restore.release-guard.io
     reinvocationPolicy: Never

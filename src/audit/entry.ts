@@ -1,23 +1,18 @@
 import { createHash } from 'node:crypto';
+import type { Decision, Rule, Verdict } from '../model/decision';
+import { describeField } from '../model/managed-fields';
 import { objectKey, type ObjectRef } from '../model/objects';
-import { DAY } from '../util/time';
+import { namesOf } from '../model/party';
 import type { Mode } from '../policy/policy';
-import type { Rule } from '../model/decision';
-
-export const VERDICTS = [
-  'allow',
-  'warn',
-  'restore',
-  'refuse',
-  'would-restore',
-  'would-refuse',
-  'retry',
-] as const;
-export type Verdict = (typeof VERDICTS)[number];
+import type { Judgement, Outcome } from '../rules/mode';
+import { DAY } from '../util/time';
 
 export const SCHEMA_VERSION = 1;
 
-/** One decision, as every sink receives it. docs/audit.md is its reference: add fields, never change them. */
+/**
+ * One decision, as every sink receives it. docs/audit.md is its reference. Users depend on each
+ * field, so fields may be added and never changed.
+ */
 export interface AuditEntry {
   schema: typeof SCHEMA_VERSION;
   /** Present when the decision joins the audit trail. */
@@ -44,22 +39,43 @@ export function isOnTrail(entry: AuditEntry): entry is TrailEntry {
   return entry.id !== undefined;
 }
 
-/** Repeats within a UTC day get the same id from every replica, so they fold into one record with no leader. */
-export function decisionId(
-  { operation, rule, verdict, object, owner, actor, user, reason, restored }: AuditEntry,
-  now: number,
-): string {
-  const identity = JSON.stringify([
-    Math.floor(now / DAY),
-    operation,
-    rule,
-    verdict,
-    objectKey(object),
-    owner,
-    actor,
-    user,
-    reason,
-    restored,
-  ]);
+/** Every replica gives repeats within a UTC day the same id, so they fold with no leader. */
+function decisionId(entry: AuditEntry, now: number): string {
+  const { operation, rule, verdict, object, owner, actor, user, reason, restored } = entry;
+  const day = Math.floor(now / DAY);
+  const what = [operation, rule, verdict, objectKey(object)];
+  const identity = JSON.stringify([day, ...what, owner, actor, user, reason, restored]);
   return `rg-${createHash('sha256').update(identity).digest('hex').slice(0, 16)}`;
+}
+
+function joinsTrail(decision: Decision): boolean {
+  if (decision.action !== 'allow') return true;
+  return decision.notice === 'stored' || decision.notice === 'warned';
+}
+
+export function entryOf({ situation, mode }: Judgement, outcome: Outcome): AuditEntry {
+  const { request, claims, now } = situation;
+  const { decision, verdict, code } = outcome;
+  const { group, kind, namespace, name } = request.ref;
+  const { uid } = request.stored.object.metadata;
+  const entry: AuditEntry = {
+    schema: SCHEMA_VERSION,
+    id: undefined,
+    requestId: request.id,
+    operation: request.operation,
+    rule: decision.rule,
+    verdict,
+    mode,
+    object: { group, version: request.version, kind, namespace, name, uid },
+    owner: decision.owner ?? null,
+    actor: decision.actor ?? null,
+    holders: namesOf(claims.holders),
+    user: request.user,
+    code,
+    restored: decision.action === 'restore' ? decision.fields.map(describeField) : undefined,
+    reason: decision.reason,
+    message: decision.message,
+  };
+  if (joinsTrail(decision) && !request.dryRun) entry.id = decisionId(entry, now);
+  return entry;
 }

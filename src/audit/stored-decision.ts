@@ -21,18 +21,18 @@ export interface Occurrence {
 }
 
 /** What `release-guard audit -o json` prints. */
-export interface DecisionRecord extends Omit<TrailEntry, 'requestId'> {
+export interface StoredDecision extends Omit<TrailEntry, 'requestId'> {
   count: number;
   firstSeen: string;
   lastSeen: string;
   recent: Occurrence[];
 }
 
-export interface StoredDecision {
+export interface DecisionResource {
   apiVersion: string;
   kind: string;
   metadata: ObjectMeta;
-  spec: DecisionRecord;
+  spec: StoredDecision;
   /** The last batch from each process, as `process:number`, so that a retried write is not counted twice. */
   batches?: string[];
 }
@@ -59,7 +59,7 @@ export function isEvidence(verdict: string | undefined, rule: string | undefined
   );
 }
 
-function latestOccurrences(stored: DecisionRecord | undefined, batch: Batch): Occurrence[] {
+function latestOccurrences(stored: StoredDecision | undefined, batch: Batch): Occurrence[] {
   const added = batch.recent.map(({ time, requestId }) => ({
     time: new Date(time).toISOString(),
     requestId: truncate(requestId, 100),
@@ -69,12 +69,12 @@ function latestOccurrences(stored: DecisionRecord | undefined, batch: Batch): Oc
     .slice(-RECENT_KEPT);
 }
 
-function earliestTime(stored: DecisionRecord | undefined, batch: Batch): string {
+function earliestTime(stored: StoredDecision | undefined, batch: Batch): string {
   const storedTime = Date.parse(stored?.firstSeen ?? '') || Infinity;
   return new Date(Math.min(batch.firstSeen, storedTime)).toISOString();
 }
 
-function specWithBatch(stored: DecisionRecord | undefined, batch: Batch): DecisionRecord {
+function specWithBatch(stored: StoredDecision | undefined, batch: Batch): StoredDecision {
   const { requestId: _requestId, ...entry } = batch.entry;
   const recent = latestOccurrences(stored, batch);
   return {
@@ -90,7 +90,7 @@ function specWithBatch(stored: DecisionRecord | undefined, batch: Batch): Decisi
   };
 }
 
-function metadataFor(spec: DecisionRecord, stored: ObjectMeta | undefined): ObjectMeta {
+function metadataFor(spec: StoredDecision, stored: ObjectMeta | undefined): ObjectMeta {
   return {
     ...stored,
     name: spec.id,
@@ -106,11 +106,11 @@ function metadataFor(spec: DecisionRecord, stored: ObjectMeta | undefined): Obje
 }
 
 export function withBatch(
-  stored: StoredDecision | undefined,
+  stored: DecisionResource | undefined,
   batch: Batch,
   writer: string,
   batchId: string,
-): StoredDecision {
+): DecisionResource {
   const spec = specWithBatch(stored?.spec, batch);
   const othersBatches = (stored?.batches ?? []).filter((id) => !id.startsWith(`${writer}:`));
   return {

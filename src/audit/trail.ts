@@ -40,7 +40,7 @@ export class Trail {
     void this.retention.run(this.log, stopping);
   }
 
-  record(entry: AuditEntry, silent: boolean): void {
+  report(entry: AuditEntry, silent: boolean): void {
     this.log.decision(entry, silent);
     this.metrics.countDecision(entry);
     if (!isOnTrail(entry)) return;

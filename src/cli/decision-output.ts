@@ -1,50 +1,50 @@
-import type { DecisionRecord } from '../audit/stored-decision';
+import type { StoredDecision } from '../audit/stored-decision';
 import { describeObject, qualifiedKind } from '../model/objects';
 import { formatTime } from '../util/time';
 import { csvLine } from './csv';
 import { type Format, printLines, Table } from './output';
 
-type Columns = Record<string, (record: DecisionRecord) => string | number | null | undefined>;
+type Columns = Record<string, (decision: StoredDecision) => string | number | null | undefined>;
 
 const TABLE: Columns = {
-  'LAST SEEN': (record) => formatTime(Date.parse(record.lastSeen)),
-  ID: (record) => record.id,
-  VERDICT: (record) => record.verdict,
-  RULE: (record) => record.rule,
-  COUNT: (record) => record.count,
-  OBJECT: (record) => describeObject(record.object),
-  OWNER: (record) => record.owner,
-  ACTOR: (record) => record.actor,
-  USER: (record) => record.user,
-  REASON: (record) => record.reason,
+  'LAST SEEN': (decision) => formatTime(Date.parse(decision.lastSeen)),
+  ID: (decision) => decision.id,
+  VERDICT: (decision) => decision.verdict,
+  RULE: (decision) => decision.rule,
+  COUNT: (decision) => decision.count,
+  OBJECT: (decision) => describeObject(decision.object),
+  OWNER: (decision) => decision.owner,
+  ACTOR: (decision) => decision.actor,
+  USER: (decision) => decision.user,
+  REASON: (decision) => decision.reason,
 };
 
 const CSV: Columns = {
   ...Object.fromEntries(
     (['id', 'firstSeen', 'lastSeen', 'count', 'operation', 'verdict', 'rule', 'mode'] as const).map(
-      (field) => [field, (record: DecisionRecord) => record[field]],
+      (field) => [field, (decision: StoredDecision) => decision[field]],
     ),
   ),
-  kind: (record) => qualifiedKind(record.object),
-  namespace: (record) => record.object.namespace,
-  name: (record) => record.object.name,
+  kind: (decision) => qualifiedKind(decision.object),
+  namespace: (decision) => decision.object.namespace,
+  name: (decision) => decision.object.name,
   ...Object.fromEntries(
     (['owner', 'actor', 'user', 'reason', 'message'] as const).map((field) => [
       field,
-      (record: DecisionRecord) => record[field],
+      (decision: StoredDecision) => decision[field],
     ]),
   ),
 };
 
-function rows(columns: Columns, records: DecisionRecord[], withHeader: boolean): string[][] {
-  const body = records.map((record) =>
-    Object.values(columns).map((cell) => String(cell(record) ?? '')),
+function rows(columns: Columns, decisions: StoredDecision[], withHeader: boolean): string[][] {
+  const body = decisions.map((decision) =>
+    Object.values(columns).map((cell) => String(cell(decision) ?? '')),
   );
   return withHeader ? [Object.keys(columns), ...body] : body;
 }
 
-export function decisionTable(records: DecisionRecord[]): string[] {
-  return new Table().lines(rows(TABLE, records, true));
+export function decisionTable(decisions: StoredDecision[]): string[] {
+  return new Table().lines(rows(TABLE, decisions, true));
 }
 
 /** Prints records as they come, in a form that is whole once `end` is called. */
@@ -52,30 +52,39 @@ export class DecisionPrinter {
   count = 0;
   private readonly table = new Table();
 
-  constructor(private readonly format: Format) {
-    if (format === 'json') printLines(['[']);
-    if (format === 'csv') printLines(rows(CSV, [], true).map(csvLine));
+  private hasBegun = false;
+
+  constructor(private readonly format: Format) {}
+
+  /** Not before there is an answer, so that a command that fails prints nothing. */
+  private begin(): void {
+    if (this.hasBegun) return;
+    this.hasBegun = true;
+    if (this.format === 'json') printLines(['[']);
+    if (this.format === 'csv') printLines(rows(CSV, [], true).map(csvLine));
   }
 
-  print(records: DecisionRecord[]): void {
-    if (!records.length) return;
+  print(decisions: StoredDecision[]): void {
+    this.begin();
+    if (!decisions.length) return;
     // A leading comma lets each record's line be finished before the next is known.
     if (this.format === 'json')
       printLines(
-        records.map(
-          (record, index) => `${this.count + index ? ',' : ' '}${JSON.stringify(record)}`,
+        decisions.map(
+          (decision, index) => `${this.count + index ? ',' : ' '}${JSON.stringify(decision)}`,
         ),
       );
     else
       printLines(
         this.format === 'csv'
-          ? rows(CSV, records, false).map(csvLine)
-          : this.table.lines(rows(TABLE, records, !this.count)),
+          ? rows(CSV, decisions, false).map(csvLine)
+          : this.table.lines(rows(TABLE, decisions, !this.count)),
       );
-    this.count += records.length;
+    this.count += decisions.length;
   }
 
   end(): void {
+    this.begin();
     if (this.format === 'json') printLines([']']);
   }
 }

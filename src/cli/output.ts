@@ -20,6 +20,18 @@ export function printNote(note: string): void {
   console.error(printable(note));
 }
 
+export function printAside(text: string): void {
+  printNote(`Note: ${text}.`);
+}
+
+export function printTable(rows: string[][]): void {
+  printLines(new Table().lines(rows));
+}
+
+export function indented(lines: string[]): string[] {
+  return lines.map((line) => `  ${line}`);
+}
+
 export function printJson(value: unknown): void {
   printLines(JSON.stringify(value, null, 2).split('\n'));
 }

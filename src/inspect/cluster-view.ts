@@ -1,82 +1,77 @@
-/** The server's knowledge, built once for a command: the installed policy and a ledger of Helm's records. */
-import { POLICY_KEY } from '../model/names';
-import { plural } from '../util/text';
-import { DRIVERS } from '../sources/helm/formats/record';
-import { policyPath } from '../operate/probe';
-import { hasStatus } from '../kube/api';
+/** What the server knows, built once for a command. */
+import { type Api, hasStatus } from '../kube/api';
 import { Discovery } from '../kube/discovery';
-import { getIfExists } from '../kube/requests';
-import { Ledger } from '../ledger/ledger';
-import { RecordLoader } from '../sources/helm/record-loader';
+import { getIfExists, resourcePath } from '../kube/requests';
+import { POLICY_KEY, POLICY_NAME } from '../model/names';
 import { loadPolicy, parsePolicy } from '../policy/parse';
 import type { Policy } from '../policy/policy';
-import type { FullKnowledge } from './simulator';
-import { printNote } from '../cli/output';
-import type { Progress } from '../cli/progress';
-import type { Session } from '../cli/session';
+import { takeSnapshot } from '../sources/snapshot';
+import type { Sources } from '../sources/sources';
+import { plural } from '../util/text';
 
-export const POLICY_HELP =
-  'a policy file to use (default: the installed policy, else the defaults)';
+export interface Cluster {
+  api: Api;
+  /** The namespace that the user is working in. */
+  namespace: string;
+  guardNamespace: string;
+}
 
-export interface ClusterView extends FullKnowledge {
+export interface ViewOptions {
+  /** A policy file to use in place of the installed policy. */
+  policyFile?: string;
+  /** Fail, rather than make do with the one namespace that the user may read. */
+  needsAllNamespaces?: boolean;
+  onProgress(text: string): void;
+  /** Hears of whatever makes the view less than the server's. */
+  onNote(text: string): void;
+}
+
+export interface ClusterView extends Sources {
+  api: Api;
   discovery: Discovery;
+  policy: Policy;
+  guardNamespace: string;
 }
 
-async function findPolicy(
-  { api, guardNamespace }: Session,
-  file: string | undefined,
-): Promise<Policy> {
-  if (file) return (await loadPolicy(file)).policy;
-  const installed = await getIfExists(api, policyPath(guardNamespace)).catch((error: unknown) => {
+export function policyPath(guardNamespace: string): string {
+  return resourcePath('v1', 'configmaps', guardNamespace, POLICY_NAME);
+}
+
+async function installedPolicyText(cluster: Cluster, options: ViewOptions): Promise<string> {
+  try {
+    const configMap = await getIfExists(cluster.api, policyPath(cluster.guardNamespace));
+    return configMap?.data?.[POLICY_KEY] ?? '';
+  } catch (error) {
     if (!hasStatus(error, 403)) throw error;
-    printNote(
-      `Note: you may not read the policy in namespace ${guardNamespace}, so the defaults are assumed.`,
-    );
-    return undefined;
-  });
-  return parsePolicy(installed?.data?.[POLICY_KEY] ?? '', 'the cluster');
+    const where = `in namespace ${cluster.guardNamespace}`;
+    options.onNote(`you may not read the policy ${where}, so the defaults are assumed`);
+    return '';
+  }
 }
 
-async function loadLedger(
-  { api, guardNamespace }: Session,
-  policy: Policy,
-  namespace: string | undefined,
-  progress: Progress,
-): Promise<Ledger> {
-  const ledger = new Ledger(policy);
-  const onProgress = (): void =>
-    progress(`Read ${plural(ledger.records.histories.size, 'release')}`);
-  await Promise.all(
-    DRIVERS.map((driver) =>
-      new RecordLoader(api, driver, ledger, {
-        guardNamespace,
-        recordOwners: policy.recordOwners,
-        namespace,
-        onProgress,
-      }).load(),
-    ),
-  );
-  return ledger;
+async function findPolicy(cluster: Cluster, options: ViewOptions): Promise<Policy> {
+  if (options.policyFile) return (await loadPolicy(options.policyFile)).policy;
+  return parsePolicy(await installedPolicyText(cluster, options), 'the cluster');
 }
 
-export async function viewCluster(
-  session: Session,
-  options: { policy?: string; allNamespaces?: boolean },
-  progress: Progress,
-): Promise<ClusterView> {
+export async function viewCluster(cluster: Cluster, options: ViewOptions): Promise<ClusterView> {
+  const { api, namespace, guardNamespace } = cluster;
   const [policy, discovery] = await Promise.all([
-    findPolicy(session, options.policy),
-    Discovery.load(session.api),
+    findPolicy(cluster, options),
+    Discovery.load(api),
   ]);
-  const ledger = await loadLedger(session, policy, undefined, progress).catch(
-    async (error: unknown) => {
-      if (!hasStatus(error, 403) || options.allNamespaces) throw error;
-      const partial = await loadLedger(session, policy, session.namespace, progress);
-      printNote(
-        `Note: you may list Secrets and ConfigMaps only in namespace ${session.namespace}, so releases stored elsewhere are not seen.`,
-      );
-      return partial;
-    },
-  );
-  return { policy, ledger, discovery, guardNamespace: session.guardNamespace };
+  const known = { api, policy, discovery, guardNamespace };
+  const onProgress = (count: number): void =>
+    options.onProgress(`Read ${plural(count, 'release')}`);
+  try {
+    return { ...known, ...(await takeSnapshot(api, { ...known, onProgress })) };
+  } catch (error) {
+    if (!hasStatus(error, 403) || options.needsAllNamespaces) throw error;
+    const sources = await takeSnapshot(api, { ...known, onProgress, namespace });
+    options.onNote(
+      `you may list Secrets and ConfigMaps only in namespace ${namespace}, ` +
+        'so releases stored elsewhere are not seen',
+    );
+    return { ...known, ...sources };
+  }
 }

@@ -1,11 +1,20 @@
 import type { AuditEntry } from '../audit/entry';
+import type { Ledger } from '../ledger/ledger';
+import { type Claims, isGivenUp, ownerHolds } from '../model/claims';
 import { managersOf } from '../model/managed-fields';
-import type { KubeObject, ObjectRef } from '../model/objects';
-import { formatTime } from '../util/time';
-import { trackersOf } from '../sources/tracking';
-import { ownerOf } from '../sources/helm/marks';
+import type { MarkedObject } from '../model/marks';
+import type { ObjectRef } from '../model/objects';
+import { namesOf, type Party } from '../model/party';
+import type { Knowledge } from '../rules/judge';
 import { activeOverride } from '../rules/override';
-import { type FullKnowledge, judgeDeleteBy } from './simulator';
+import { newRelease } from '../sources/helm/advice';
+import { formatTime } from '../util/time';
+import { type Prediction, Simulator } from './simulator';
+
+interface PredictedDelete extends Pick<AuditEntry, 'verdict' | 'rule' | 'code' | 'message'> {
+  /** Null for a direct delete. */
+  by: string | null;
+}
 
 /** What `release-guard explain -o json` prints, with the past decisions beside it. */
 export interface Explanation {
@@ -18,44 +27,49 @@ export interface Explanation {
   dropping: string[];
   finalizers: { name: string; managers: string[] }[];
   override: { until: string; reason: string | undefined } | null;
-  /** `by` is null for a direct delete. */
-  deletes: ({ by: string | null } & Pick<AuditEntry, 'verdict' | 'rule' | 'code' | 'message'>)[];
+  deletes: PredictedDelete[];
+}
+
+/** Marks give only a name. Among twins, the owner is the one that holds the object. */
+function ownerParties(ledger: Ledger, claims: Claims): Party[] {
+  const { owner, holders } = claims;
+  if (!owner) return [];
+  if (ownerHolds(claims)) return holders.filter((holder) => holder.name === owner);
+  return [ledger.partiesNamed(owner)[0] ?? newRelease(owner)];
+}
+
+function predictedDelete(by: string | null, prediction: Prediction): PredictedDelete {
+  const { verdict, code, decision } = prediction;
+  return { by, verdict, rule: decision.rule, code, message: decision.message };
 }
 
 export function explainObject(
-  knowledge: FullKnowledge,
-  ref: ObjectRef,
-  object: KubeObject,
+  knowledge: Knowledge & { ledger: Ledger },
+  target: MarkedObject,
   now: number,
 ): Explanation {
-  const { metadata } = object;
-  const { holders, droppers, surrenderedBy } = knowledge.ledger.claims(ref, object, now);
-  const owner = ownerOf(metadata);
-  const dropping = [...new Set(droppers.map((dropper) => dropper.release))];
+  const { metadata } = target.object;
+  const simulator = new Simulator(knowledge, now);
+  const claims = simulator.claimsOn(target);
+  const dropping = claims.droppers.map((dropper) => dropper.party);
+  const involved = [...ownerParties(knowledge.ledger, claims), ...claims.holders, ...dropping];
+  const parties = [...new Map(involved.map((party) => [party.id, party])).values()];
   const override = activeOverride(metadata, now);
   return {
-    object: { ...ref, uid: metadata.uid },
-    owner: owner ?? null,
-    surrendered: owner !== undefined && owner === surrenderedBy && !holders.includes(owner),
-    trackers: trackersOf(metadata, ref),
-    holders,
-    dropping,
+    object: { ...target.ref, uid: metadata.uid },
+    owner: claims.owner ?? null,
+    surrendered: isGivenUp(claims),
+    trackers: claims.trackers,
+    holders: namesOf(claims.holders),
+    dropping: namesOf(dropping),
     finalizers: (metadata.finalizers ?? []).map((name) => ({
       name,
       managers: managersOf(metadata, { section: 'finalizers', key: name }),
     })),
     override: override ? { until: formatTime(override.until), reason: override.reason } : null,
-    deletes: [...new Set([owner, ...holders, ...dropping].filter(Boolean)), undefined].map(
-      (release) => {
-        const { verdict, rule, code, message } = judgeDeleteBy(
-          knowledge,
-          release,
-          ref,
-          object,
-          now,
-        );
-        return { by: release ?? null, verdict, rule, code, message };
-      },
-    ),
+    deletes: [
+      ...parties.map((party) => predictedDelete(party.name, simulator.deleteBy(party, target))),
+      predictedDelete(null, simulator.directDelete(target)),
+    ],
   };
 }

@@ -1,136 +1,121 @@
 /** The findings that come from holding one live object's metadata against the ledger. */
-import { DISOWNED_FROM, REASON, UNGUARDED_UNTIL } from '../model/names';
-import {
-  describeObject,
-  hasController,
-  type KubeObject,
-  kubectlTarget,
-  type ObjectMeta,
-  type ObjectRef,
-} from '../model/objects';
-import { shellWord } from '../util/text';
-import { formatTime } from '../util/time';
-import { describeOwner, type TrackerId, trackersOf } from '../sources/tracking';
-import {
-  MANAGED_BY,
-  ownerOf,
-  RELEASE_NAME,
-  RELEASE_NAMESPACE,
-  type ReleaseId,
-  splitReleaseId,
-} from '../sources/helm/marks';
-import type { Ledger } from '../ledger/ledger';
-import { activeOverride } from '../rules/override';
+import { type Claims, claimantsOf, isContested, takersOf } from '../model/claims';
 import type { Finding } from '../model/finding';
-import { contested } from './ledger-findings';
+import type { MarkedObject } from '../model/marks';
+import { DISOWNED_FROM } from '../model/names';
+import { describeObject, hasController, kubectlTarget, type ObjectRef } from '../model/objects';
+import { describeParty, type Party, type PartyName } from '../model/party';
+import { activeOverride, describeOverride, endOverrideCommand } from '../rules/override';
+import { helmCommand, markCommand, unmarkCommand } from '../sources/helm/advice';
+import type { Sources } from '../sources/sources';
+import { summarise } from '../util/text';
+import type { Simulator } from './simulator';
 
-function markCommand(object: ObjectRef, release: ReleaseId): string {
-  const { name, namespace } = splitReleaseId(release);
-  const target = kubectlTarget(object);
-  return `kubectl annotate ${target} --overwrite ${RELEASE_NAME}=${shellWord(name)} ${RELEASE_NAMESPACE}=${shellWord(namespace)} && kubectl label ${target} --overwrite ${MANAGED_BY}=Helm`;
-}
+export class ObjectInspector {
+  /** Their latest revisions cannot be read, so they may hold anything that is marked for them. */
+  private readonly unreadableParties: Set<PartyName>;
 
-function ownership(
-  ledger: Ledger,
-  object: ObjectRef,
-  { metadata }: KubeObject,
-  now: number,
-): Finding | undefined {
-  const { holders, droppers } = ledger.claims(object, { metadata }, now);
-  if (metadata.deletionTimestamp || droppers.some((dropper) => dropper.phase === 'in-flight'))
-    return undefined;
-  const owner = ownerOf(metadata);
-  const trackers = trackersOf(metadata, object).filter(
-    (tracker) => !ledger.trackersFromCharts(object).includes(tracker),
-  );
-  const [holder] = holders;
+  constructor(
+    private readonly sources: Sources,
+    private readonly simulator: Simulator,
+  ) {
+    const unreadable = sources.releases.all().filter(({ latest }) => latest?.content?.problem);
+    this.unreadableParties = new Set(unreadable.map(({ party }) => party.name));
+  }
 
-  if (holder && holders.length + trackers.length > 1)
-    return contested(ledger, object, [...holders, ...trackers], holders, trackers[0] ?? owner);
-  if (holder) return wrongMarks(object, metadata, holder);
-  if (!owner || !isLeftBehind(ledger, object, metadata, owner)) return undefined;
-  return staleMarks(object, owner, trackers[0]);
-}
+  findings(target: MarkedObject): Finding[] {
+    const findings = [this.ownership(target), override(target, this.simulator.now)];
+    return findings.filter((finding) => finding !== undefined);
+  }
 
-function hasHelmLabel(metadata: ObjectMeta): boolean {
-  return metadata.labels?.[MANAGED_BY] === 'Helm';
-}
+  private ownership(target: MarkedObject): Finding | undefined {
+    const claims = this.simulator.claimsOn(target);
+    const isBeingDropped = claims.droppers.some((dropper) => dropper.phase === 'in-flight');
+    if (isBeingDropped || target.object.metadata.deletionTimestamp) return undefined;
 
-function wrongMarks(
-  object: ObjectRef,
-  metadata: ObjectMeta,
-  holder: ReleaseId,
-): Finding | undefined {
-  const owner = ownerOf(metadata);
-  if (owner === holder && hasHelmLabel(metadata)) return undefined;
-  if (metadata.annotations?.[DISOWNED_FROM] === holder) return undefined;
-  const flaw = owner && owner !== holder ? `is marked for release ${owner}` : 'lacks its marks';
-  return {
-    type: 'drift',
-    object,
-    releases: [...new Set([holder, owner ?? holder])],
-    message: `${describeObject(object)} is held by release ${holder} but ${flaw}`,
-    fix: markCommand(object, holder),
-  };
-}
+    const [holder] = claims.holders;
+    if (holder && isContested(claimantsOf(claims))) return this.contested(target, claims, holder);
+    if (holder) return wrongMarks(target, holder.name);
+    if (!claims.owner || !this.isLeftBehind(target, claims.owner)) return undefined;
+    const [taker] = takersOf(claims);
+    return taker ? staleMarks(target.ref, claims.owner, taker) : leftover(target.ref, claims.owner);
+  }
 
-/** For an object that no release holds. */
-function isLeftBehind(
-  ledger: Ledger,
-  object: ObjectRef,
-  metadata: ObjectMeta,
-  owner: ReleaseId,
-): boolean {
-  // Controllers copy annotations to what they make; that is no leftover.
-  if (!hasHelmLabel(metadata) || hasController(metadata)) return false;
-  if (ledger.records.hooks.find(object).length) return false;
-  return !ledger.historyOf(owner)?.latest?.content?.problem;
-}
-
-function staleMarks(object: ObjectRef, owner: ReleaseId, tracker: TrackerId | undefined): Finding {
-  const name = describeObject(object);
-  if (tracker) {
-    const newOwner = describeOwner(tracker);
-    const fix = `kubectl annotate ${kubectlTarget(object)} ${RELEASE_NAME}- ${RELEASE_NAMESPACE}-`;
+  /** One finding for the whole tug of war, however often the owner changes. */
+  private contested(target: MarkedObject, claims: Claims, firstHolder: Party): Finding {
+    const claimants = claimantsOf(claims);
+    const keeper = takersOf(claims)[0] ?? claims.owner;
+    const quitter = claims.holders.find((holder) => holder.name !== keeper) ?? firstHolder;
+    const { decision } = this.simulator.deleteBy(quitter, target);
+    const condition =
+      decision.action === 'refuse'
+        ? 'once that chart no longer lists it, and the guard enforces'
+        : `but first end what lets its delete pass (${decision.rule}), or it is lost`;
+    const names = summarise(claimants.map(describeParty));
     return {
-      type: 'drift',
-      object,
-      releases: [tracker, owner],
-      message: `${name} belongs to ${newOwner} but is still marked for release ${owner}`,
-      fix,
+      type: 'contested',
+      object: target.ref,
+      releases: claimants,
+      message: `${describeObject(target.ref)} is claimed by ${names}`,
+      fix: `${helmCommand(quitter, 'upgrade', 'CHART')}  # ${condition}`,
     };
   }
-  const fix = `kubectl delete ${kubectlTarget(object)}  # unless its data is needed, or that release is about to adopt it`;
+
+  /** For an object that nobody holds. */
+  private isLeftBehind({ ref, object, marks }: MarkedObject, owner: PartyName): boolean {
+    // Controllers copy annotations to what they make, which is no leftover.
+    if (marks.toolFields.length === 0 || hasController(object.metadata)) return false;
+    const isHook = this.sources.ledger.itemsFor(ref).some((item) => item.hook);
+    return !isHook && !this.unreadableParties.has(owner);
+  }
+}
+
+function wrongMarks({ ref, object, marks }: MarkedObject, holder: PartyName): Finding | undefined {
+  const owner = marks.owner ?? holder;
+  if (marks.owner === holder && marks.toolFields.length > 0) return undefined;
+  if (object.metadata.annotations?.[DISOWNED_FROM] === holder) return undefined;
+  const flaw = owner === holder ? 'lacks its marks' : `is marked for ${describeParty(owner)}`;
   return {
-    type: 'leftover',
-    object,
-    releases: [owner],
-    message: `${name} is marked for release ${owner}, but no release holds it`,
-    fix,
+    type: 'drift',
+    object: ref,
+    releases: [...new Set([holder, owner])],
+    message: `${describeObject(ref)} is held by ${describeParty(holder)} but ${flaw}`,
+    fix: markCommand(ref, holder),
   };
 }
 
-function override(object: ObjectRef, { metadata }: KubeObject, now: number): Finding | undefined {
-  const active = activeOverride(metadata, now);
-  const owner = ownerOf(metadata);
-  return (
-    active && {
-      type: 'override',
-      object,
-      releases: owner ? [owner] : [],
-      message: `${describeObject(object)} is unguarded until ${formatTime(active.until)}${active.reason ? `: ${active.reason}` : ''}`,
-      fix: `kubectl annotate ${kubectlTarget(object)} ${UNGUARDED_UNTIL}- ${REASON}-`,
-    }
-  );
+function staleMarks(ref: ObjectRef, owner: PartyName, taker: PartyName): Finding {
+  const flaw = `is still marked for ${describeParty(owner)}`;
+  return {
+    type: 'drift',
+    object: ref,
+    releases: [taker, owner],
+    message: `${describeObject(ref)} belongs to ${describeParty(taker)} but ${flaw}`,
+    fix: unmarkCommand(ref),
+  };
 }
 
-export function objectFindings(
-  ledger: Ledger,
-  ref: ObjectRef,
-  object: KubeObject,
-  now: number,
-): Finding[] {
-  return [ownership(ledger, ref, object, now), override(ref, object, now)].filter(
-    (finding) => finding !== undefined,
-  );
+function leftover(ref: ObjectRef, owner: PartyName): Finding {
+  const marked = `${describeObject(ref)} is marked for ${describeParty(owner)}`;
+  const caution = 'unless its data is needed, or that release is about to adopt it';
+  return {
+    type: 'leftover',
+    object: ref,
+    releases: [owner],
+    message: `${marked}, but no release holds it`,
+    fix: `kubectl delete ${kubectlTarget(ref)}  # ${caution}`,
+  };
+}
+
+function override({ ref, object, marks }: MarkedObject, now: number): Finding | undefined {
+  const active = activeOverride(object.metadata, now);
+  if (!active) return undefined;
+  const reason = active.reason ? `: ${active.reason}` : '';
+  return {
+    type: 'override',
+    object: ref,
+    releases: marks.owner ? [marks.owner] : [],
+    message: describeOverride(ref, active.until) + reason,
+    fix: endOverrideCommand(ref),
+  };
 }

@@ -1,30 +1,19 @@
-/** Puts the record that Helm would write into the ledger, and asks the server's rules about each delete that would follow. */
-import type { AuditEntry } from '../audit/entry';
-import { UserError } from '../util/errors';
-import { type KubeObject, objectKey, type ObjectRef, qualifiedKind } from '../model/objects';
+/** Says what a Helm operation would delete and take, and what the guard would make of that. */
+import { readLiveObject } from '../kube/live-object';
+import type { Claims } from '../model/claims';
+import type { MarkedObject } from '../model/marks';
+import { objectKey, type ObjectRef, qualifiedKind } from '../model/objects';
+import { describeParty, includesParty, type Party } from '../model/party';
+import { RESOURCE_POLICY } from '../sources/helm/marks';
+import { type Change, type Rehearsal, rehearse } from '../sources/helm/rehearsal';
+import type { NamedRelease } from '../sources/helm/release-lookup';
+import { withMarks } from '../sources/marks';
 import { mapParallel } from '../util/parallel';
 import { summarise } from '../util/text';
-import { describeOwner, trackersOf } from '../sources/tracking';
-import { type Content, contentOf, type ListedObject } from '../sources/helm/formats/content';
-import { UnreadableError } from '../sources/helm/formats/limits';
-import { splitDocuments } from '../sources/helm/formats/manifest';
-import { parseAnnotation } from '../sources/helm/formats/manifest-parse';
-import { ownerOf, RESOURCE_POLICY, splitReleaseId } from '../sources/helm/marks';
-import type { Payload } from '../sources/helm/formats/payload';
-import { everDeployed, type RecordHeader } from '../sources/helm/formats/record';
-import type { Operation } from '../sources/helm/formats/stamp';
-import type { Api } from '../kube/api';
-import { type Discovery, locate } from '../kube/discovery';
-import type { Activity, History, Revision } from '../sources/helm/history';
-import { isHookOf } from '../sources/helm/inventory';
-import { readLiveObject } from '../kube/live-object';
-import { type FullKnowledge, IMAGINARY_USER, judgeDelete } from './simulator';
-import { type NamedRelease, readRevision, requireHistory } from '../sources/helm/release-lookup';
+import type { ClusterView } from './cluster-view';
+import { IMAGINARY_USER, type Prediction, Simulator } from './simulator';
 
-export type Change =
-  | { kind: 'manifest'; rendered: Pick<Payload, 'manifest' | 'hooks'> }
-  | { kind: 'rollback'; version: number }
-  | { kind: 'uninstall' };
+const PARALLEL_READS = 8;
 
 /** What `release-guard plan -o json` prints. */
 export interface PlanStep {
@@ -36,267 +25,124 @@ export interface PlanStep {
   message: string;
 }
 
-export interface PlanContext extends FullKnowledge {
-  api: Api;
-  discovery: Discovery;
-  note(text: string): void;
+export interface Plan {
+  steps: PlanStep[];
+  /** The kinds in the manifest that the cluster does not serve. */
+  unservedKinds: string[];
 }
 
-interface Live {
-  ref: ObjectRef;
-  object: KubeObject;
-  listed: ListedObject;
-}
-
-async function liveObjects(
-  { api, discovery }: PlanContext,
-  listedObjects: ListedObject[],
-): Promise<Map<string, Live>> {
-  const found = await mapParallel(listedObjects, 8, async (listed): Promise<[string, Live][]> => {
-    const type = discovery.typeOf(listed);
-    const located = type && locate(type, listed.namespace, listed.name);
-    const object = located && (await readLiveObject(api, located));
-    return located && object
-      ? [[objectKey(located.ref), { ref: located.ref, object, listed }]]
-      : [];
+/** Those of the listed objects that exist, each once. */
+async function liveObjects(view: ClusterView, listed: ObjectRef[]): Promise<MarkedObject[]> {
+  const located = listed.flatMap((ref) => view.discovery.locate(ref) ?? []);
+  const byKey = new Map(located.map((one) => [objectKey(one.ref), one]));
+  const found = await mapParallel([...byKey.values()], PARALLEL_READS, async (one) => {
+    const object = await readLiveObject(view.api, one);
+    return object ? [withMarks(one.ref, object)] : [];
   });
-  return new Map(found.flat());
+  return found.flat();
 }
 
-function installOrUpgrade(history: History | undefined): Operation {
-  return history?.held.length ? 'upgrade' : 'install';
+function keysOf({ ledger }: ClusterView, listed: ObjectRef[]): Set<string> {
+  return new Set(listed.map((ref) => objectKey(ledger.scopes.resolve(ref))));
 }
 
-async function nextRevision(
-  { api, ledger }: PlanContext,
-  release: NamedRelease,
-  change: Change,
-  now: number,
-): Promise<{ header: RecordHeader; payload: Payload }> {
-  const history = change.kind === 'manifest' ? release.history : requireHistory(ledger, release);
-  const latest = history?.latest;
-  const { namespace, name } = splitReleaseId(release.id);
-  const stamped = (
-    operation: Operation,
-    deployed = false,
-  ): Pick<RecordHeader, 'stamp' | 'writtenAt'> => ({
-    writtenAt: now,
-    stamp: { user: IMAGINARY_USER, at: now, deployed, operation },
-  });
-  if (change.kind === 'uninstall' && latest) {
-    return {
-      header: {
-        ...latest.header,
-        status: 'uninstalling',
-        ...stamped('uninstall', everDeployed(latest.header)),
-      },
-      payload: await readRevision(api, latest),
-    };
+function deleteStep(object: ObjectRef, prediction: Prediction, isHook: boolean): PlanStep {
+  const { verdict, code, mode, decision } = prediction;
+  const { rule, message } = decision;
+  if (verdict === 'refuse') {
+    const consequence = code === 403 ? '; Helm gets a 403' : '';
+    return { action: 'keep', object, conflict: true, rule, message: message + consequence };
   }
-  const address = latest?.header ?? {
-    driver: 'secrets',
-    storageNamespace: namespace,
-    name,
-    version: 0,
-  };
-  const pending = (operation: Operation): RecordHeader => ({
-    ...address,
-    version: address.version + 1,
-    uid: '',
-    resourceVersion: '',
-    createdAt: now,
-    status: `pending-${operation}`,
-    ...stamped(operation),
-  });
-  if (change.kind === 'manifest')
-    return {
-      header: pending(installOrUpgrade(history)),
-      payload: { ...change.rendered, namespace, isRollback: false },
-    };
-  const target = rollbackTarget(release, history, change, address.version);
-  return { header: pending('rollback'), payload: await readRevision(api, target) };
+  if (verdict === 'would-refuse') {
+    const consequence = `; but the guard is in ${mode} mode here`;
+    return { action: 'delete', object, conflict: true, rule, message: message + consequence };
+  }
+  const ownReason = isHook ? 'a hook replaces it' : 'the release drops it';
+  const reason = rule === 'own-delete' ? ownReason : message;
+  return { action: 'delete', object, conflict: false, rule, message: reason };
 }
 
-function rollbackTarget(
-  release: NamedRelease,
-  history: History | undefined,
-  change: Change,
-  latestVersion: number,
-): Revision {
-  // As in Helm, 0 is the previous revision.
-  const version = (change.kind === 'rollback' && change.version) || latestVersion - 1;
-  const target = history?.find(version);
-  if (target) return target;
-  const versions = history?.revisions.map(({ header }) => header.version).join(', ');
-  throw new UserError(`release ${release.id} has no revision ${version}; it has ${versions}`);
+function leaveStep(object: ObjectRef): PlanStep {
+  const message = `Helm leaves it: ${RESOURCE_POLICY} is keep`;
+  return { action: 'leave', object, conflict: false, rule: null, message };
 }
 
-async function readWhole(payload: Payload, storageNamespace: string): Promise<Content> {
-  const content = await contentOf(payload, storageNamespace).catch((error: unknown) => {
-    throw error instanceof UnreadableError
-      ? new UserError(`the manifest cannot be read: ${error.message}`)
-      : error;
-  });
-  if (content.problem) throw new UserError(`the manifest cannot be read: ${content.problem}`);
-  return content;
-}
-
-function deletionStep(
-  { rule, verdict, code, mode, message }: AuditEntry,
-  ref: ObjectRef,
-  isHook: boolean,
-): PlanStep {
-  const step = { object: ref, rule };
-  if (verdict === 'refuse')
-    return {
-      ...step,
-      action: 'keep',
-      conflict: true,
-      message: code === 403 ? `${message}; Helm gets a 403` : message,
-    };
-  if (verdict === 'would-refuse')
-    return {
-      ...step,
-      action: 'delete',
-      conflict: true,
-      message: `${message}; but the guard is in ${mode} mode here`,
-    };
-  return {
-    ...step,
-    action: 'delete',
-    conflict: false,
-    message:
-      rule === 'own-delete' ? (isHook ? 'a hook replaces it' : 'the release drops it') : message,
-  };
-}
-
-/** An upgrade honours `keep` on the live object; an uninstall, only in the manifest. */
-async function deletions(
-  context: PlanContext,
-  { operation, revision, sources }: Activity,
-  payload: Payload,
-  staying: Map<string, Live>,
-  now: number,
+async function deleteSteps(
+  view: ClusterView,
+  simulator: Simulator,
+  rehearsal: Rehearsal,
 ): Promise<PlanStep[]> {
-  const broken = sources.find((source) => source.content?.problem);
-  if (broken)
-    throw new UserError(
-      `revision ${broken.header.version} cannot be read, so what it would lose is unknown: ${broken.content?.problem}`,
-    );
-  const keptByChart = [...splitDocuments(operation === 'uninstall' ? payload.manifest : '')].filter(
-    (document) =>
-      document.includes(RESOURCE_POLICY) &&
-      parseAnnotation(document, RESOURCE_POLICY).trim().toLowerCase() === 'keep',
+  const applied = keysOf(view, rehearsal.applied);
+  const hooks = keysOf(view, rehearsal.hooks);
+  const spared = keysOf(view, rehearsal.sparedByManifest);
+  const dropped = rehearsal.previous.filter(
+    (ref) => !applied.has(objectKey(view.ledger.scopes.resolve(ref))),
   );
-  const spared = await liveObjects(
-    context,
-    (
-      await readWhole(
-        { ...payload, manifest: keptByChart.join('\n---\n'), hooks: [] },
-        revision.history.storageNamespace,
-      )
-    ).objects,
-  );
-  const hooks = await liveObjects(
-    context,
-    revision.content?.hooks.filter((hook) => isHookOf(hook, operation)) ?? [],
-  );
-  const dropped = await liveObjects(
-    context,
-    sources.flatMap((source) => source.content?.objects ?? []),
-  );
-  return [...new Map([...dropped].filter(([key]) => !staying.has(key)).concat([...hooks]))].map(
-    ([key, { ref, object }]): PlanStep => {
-      const isLeft =
-        !hooks.has(key) &&
-        (operation === 'uninstall'
-          ? spared.has(key)
-          : object.metadata.annotations?.[RESOURCE_POLICY] === 'keep');
-      if (isLeft)
-        return {
-          action: 'leave',
-          object: ref,
-          conflict: false,
-          rule: null,
-          message: `Helm leaves it: ${RESOURCE_POLICY} is keep`,
-        };
-      return deletionStep(judgeDelete(context, ref, object, now), ref, hooks.has(key));
-    },
-  );
+  const targets = await liveObjects(view, [...dropped, ...rehearsal.hooks]);
+  const predictions = simulator.deletesDuring(rehearsal.inventory, targets);
+  return predictions.map((prediction) => {
+    const { ref, object } = prediction.target;
+    const isHook = hooks.has(objectKey(ref));
+    const isSpared = spared.has(objectKey(ref)) || rehearsal.isSparedLive(object);
+    return isSpared && !isHook ? leaveStep(ref) : deleteStep(ref, prediction, isHook);
+  });
 }
 
-function takeover(
-  context: PlanContext,
-  release: string,
-  { ref, object, listed }: Live,
-  now: number,
-): PlanStep[] {
-  const owner = ownerOf(object.metadata);
-  const { holders } = context.ledger.claims(ref, object, now);
-  const step = { object: ref, rule: null };
-  const ownTrackers = [
-    ...(listed.trackers ?? []),
-    ...context.ledger.trackersFromCharts(ref, release),
-  ];
-  // Marks that already name this release are how a move is agreed on.
-  const losers = [
-    ...new Set(
-      owner === release
-        ? []
-        : [...(owner ? [owner] : []), ...holders, ...trackersOf(object.metadata, ref)],
-    ),
-  ].filter((party) => party !== release && !ownTrackers.includes(party));
-  if (losers.length)
-    return [
-      {
-        ...step,
-        action: 'take',
-        conflict: true,
-        message: `it would be taken from ${summarise(losers.map(describeOwner))}`,
-      },
-    ];
-  if (holders.includes(release)) return [];
-  return [
-    {
-      ...step,
-      action: 'adopt',
-      conflict: false,
-      message: owner
-        ? 'it is already marked for this release'
-        : 'it exists with no owner, so Helm needs --take-ownership',
-    },
-  ];
+/** Who has a claim on the object now, and would lose it to the party. */
+function losersTo(party: Party, claims: Claims, ownTrackers: readonly string[]): string[] {
+  // Marks that already name this party are how a move is agreed on.
+  if (claims.owner === party.name) return [];
+  const holders = claims.holders.map((holder) => holder.name);
+  const takers = claims.trackers.filter((tracker) => !ownTrackers.includes(tracker));
+  const claimants = new Set([claims.owner ?? [], holders, takers].flat());
+  return [...claimants].filter((name) => name !== party.name);
+}
+
+function takeoverStep(
+  party: Party,
+  object: ObjectRef,
+  claims: Claims,
+  ownTrackers: readonly string[],
+): PlanStep | undefined {
+  const losers = losersTo(party, claims, ownTrackers);
+  if (losers.length > 0) {
+    const message = `it would be taken from ${summarise(losers.map(describeParty))}`;
+    return { action: 'take', object, conflict: true, rule: null, message };
+  }
+  if (includesParty(claims.holders, party)) return undefined;
+  const message = claims.owner
+    ? 'it is already marked for this release'
+    : 'it exists with no owner, so Helm needs --take-ownership';
+  return { action: 'adopt', object, conflict: false, rule: null, message };
+}
+
+async function takeoverSteps(
+  view: ClusterView,
+  simulator: Simulator,
+  { inventory, applied }: Rehearsal,
+): Promise<PlanStep[]> {
+  const items = new Map(
+    inventory.items.map((item) => [objectKey(view.ledger.scopes.resolve(item.object)), item]),
+  );
+  const targets = await liveObjects(view, applied);
+  return targets.flatMap((target) => {
+    const ownTrackers = items.get(objectKey(target.ref))?.ownTrackers ?? [];
+    const claims = simulator.claimsOn(target);
+    return takeoverStep(inventory.party, target.ref, claims, ownTrackers) ?? [];
+  });
 }
 
 export async function plan(
-  context: PlanContext,
+  view: ClusterView,
   release: NamedRelease,
   change: Change,
   now: number,
-): Promise<PlanStep[]> {
-  const { header, payload } = await nextRevision(context, release, change, now);
-  const content = await readWhole(payload, header.storageNamespace);
-  const unserved = new Set(
-    content.objects.filter((listed) => !context.discovery.typeOf(listed)).map(qualifiedKind),
-  );
-  if (unserved.size)
-    context.note(
-      `the cluster serves no ${summarise([...unserved])}; check the spelling, unless the chart brings the CRD`,
-    );
-  const staying = await liveObjects(context, change.kind === 'uninstall' ? [] : content.objects);
-  const takeovers = [...staying.values()].flatMap((live) =>
-    takeover(context, release.id, live, now),
-  );
-  const history = context.ledger.records.put(header, content, now);
-  for (const revision of context.ledger.records.unread(history)) {
-    context.ledger.records.put(
-      revision.header,
-      await readWhole(await readRevision(context.api, revision), history.storageNamespace),
-      now,
-    );
-  }
-  return [
-    ...(history.inFlight ? await deletions(context, history.inFlight, payload, staying, now) : []),
-    ...takeovers,
-  ];
+): Promise<Plan> {
+  const rehearsal = await rehearse(view, release, change, { user: IMAGINARY_USER, now });
+  const simulator = new Simulator(view, now);
+  const deletes = await deleteSteps(view, simulator, rehearsal);
+  const takeovers = await takeoverSteps(view, simulator, rehearsal);
+  const listed = [...rehearsal.applied, ...(change.kind === 'uninstall' ? rehearsal.previous : [])];
+  const unserved = listed.filter((ref) => !view.discovery.typeOf(ref)).map(qualifiedKind);
+  return { steps: [...deletes, ...takeovers], unservedKinds: [...new Set(unserved)] };
 }

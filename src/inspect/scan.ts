@@ -1,14 +1,20 @@
+/** Looks for trouble with one list of metadata per kind, whatever the number of releases. */
+import { ApiError } from '../kube/api';
+import { locate, type ResourceType } from '../kube/discovery';
+import { listPages, resourcePath } from '../kube/requests';
+import { concernsNamespace, type Finding } from '../model/finding';
 import { qualifiedKind } from '../model/objects';
+import { isLeaseOrEvent } from '../rules/scope';
+import { releaseFindings, unservedKinds } from '../sources/helm/findings';
+import { withMarks } from '../sources/marks';
 import { mapParallel } from '../util/parallel';
 import { summarise } from '../util/text';
-import { type Api, ApiError } from '../kube/api';
-import { type Discovery, locate, type ResourceType } from '../kube/discovery';
-import { listPages, resourcePath } from '../kube/requests';
-import type { Ledger } from '../ledger/ledger';
-import { isLeaseOrEvent } from '../rules/scope';
-import { concernsNamespace, type Finding, helmCommand } from '../model/finding';
-import { releaseFindings } from './ledger-findings';
-import { objectFindings } from './object-findings';
+import type { ClusterView } from './cluster-view';
+import { ObjectInspector } from './object-findings';
+import { Simulator } from './simulator';
+
+const PAGE_SIZE = 500;
+const PARALLEL_LISTS = 4;
 
 export interface ScanResult {
   findings: Finding[];
@@ -16,77 +22,78 @@ export interface ScanResult {
   gaps: string[];
 }
 
-function unservedKinds(ledger: Ledger, discovery: Discovery): Finding[] {
-  return [...ledger.records.histories.values()].flatMap((history): Finding[] => {
-    const listed = (history.base ?? history.held.at(-1))?.content?.objects ?? [];
-    const retired = new Set(
-      listed
-        .filter(({ apiVersion, kind }) => discovery.isRetired(apiVersion, kind))
-        .map(({ apiVersion, kind }) => `${apiVersion} ${kind}`),
-    );
-    if (!retired.size) return [];
-    const message = `release ${history.release} lists ${summarise([...retired])}, which the cluster no longer serves`;
-    return [
-      {
-        type: 'unserved-kind',
-        object: null,
-        releases: [history.release],
-        message,
-        fix: `${helmCommand(history, 'mapkubeapis')}  # a Helm plugin; or install the missing CRD again`,
-      },
-    ];
-  });
+function compareFindings(left: Finding, right: Finding): number {
+  return `${left.type} ${left.message}`.localeCompare(`${right.type} ${right.message}`);
 }
 
-/** One list of metadata per kind, whatever the number of releases. */
+class Scan {
+  private readonly inspector: ObjectInspector;
+  private readonly findings: Finding[];
+  private readonly gaps: string[];
+  private readonly forbiddenKinds: string[] = [];
+
+  constructor(
+    private readonly view: ClusterView,
+    private readonly namespace: string | undefined,
+    now: number,
+  ) {
+    const { releases, discovery } = view;
+    this.inspector = new ObjectInspector(view, new Simulator(view, now));
+    this.findings = [...releaseFindings(releases, now), ...unservedKinds(releases, discovery)];
+    this.gaps = discovery.unavailable.map((version) => `the API ${version} is not answering`);
+  }
+
+  async lookAt(type: ResourceType): Promise<void> {
+    const namespace = type.namespaced ? this.namespace : undefined;
+    const path = resourcePath(type.apiVersion, type.plural, namespace);
+    const pages = listPages(this.view.api, path, PAGE_SIZE, { metadataOnly: 'list' });
+    try {
+      for await (const page of pages) {
+        for (const object of page.items) {
+          const { ref } = locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '');
+          this.findings.push(...this.inspector.findings(withMarks(ref, object)));
+        }
+      }
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      this.noteFailure(type, error);
+    }
+  }
+
+  result(): ScanResult {
+    const { namespace } = this;
+    const gaps = [...this.gaps];
+    if (this.forbiddenKinds.length > 0) {
+      gaps.push(`you lack the permission to list ${summarise(this.forbiddenKinds.sort(), 5)}`);
+    }
+    const wanted = this.findings.filter((one) => !namespace || concernsNamespace(one, namespace));
+    return { findings: wanted.sort(compareFindings), gaps };
+  }
+
+  private noteFailure(type: ResourceType, error: ApiError): void {
+    const kind = qualifiedKind(type);
+    if (error.status === 403) {
+      // In a scan of one namespace, a tenant is not expected to see the cluster's objects.
+      if (type.namespaced || !this.namespace) this.forbiddenKinds.push(kind);
+    } else if (error.status !== 404) {
+      this.gaps.push(`${kind} could not be listed: ${error.message}`);
+    }
+  }
+}
+
 export async function scan(
-  api: Api,
-  ledger: Ledger,
-  discovery: Discovery,
+  view: ClusterView,
   namespace: string | undefined,
   onProgress: (text: string) => void,
 ): Promise<ScanResult> {
-  const findings = [...releaseFindings(ledger, Date.now()), ...unservedKinds(ledger, discovery)];
-  const types = [...discovery.types.values()].filter(
-    (type) => type.listable && !isLeaseOrEvent(type),
-  );
-  const forbidden: string[] = [];
-  const gaps = discovery.unavailable.map((apiVersion) => `the API ${apiVersion} is not answering`);
-  let done = 0;
-  const scanType = async (type: ResourceType): Promise<void> => {
-    const path = resourcePath(
-      type.apiVersion,
-      type.plural,
-      type.namespaced ? namespace : undefined,
-    );
-    for await (const page of listPages(api, path, 500, { metadataOnly: 'list' })) {
-      for (const object of page.items) {
-        const { ref } = locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '');
-        findings.push(...objectFindings(ledger, ref, object, Date.now()));
-      }
-    }
-  };
-  await mapParallel(types, 4, async (type) => {
-    try {
-      await scanType(type);
-    } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      // In a scan of one namespace, a tenant is not expected to see the cluster's objects.
-      if (error.status === 403 && (type.namespaced || !namespace))
-        forbidden.push(qualifiedKind(type));
-      else if (error.status !== 403 && error.status !== 404)
-        gaps.push(`${qualifiedKind(type)} could not be listed: ${error.message}`);
-    }
-    onProgress(`Listed ${++done} of ${types.length} kinds`);
+  const served = [...view.discovery.types.values()];
+  const types = served.filter((type) => type.listable && !isLeaseOrEvent(type));
+  const running = new Scan(view, namespace, Date.now());
+  let listed = 0;
+  await mapParallel(types, PARALLEL_LISTS, async (type) => {
+    await running.lookAt(type);
+    listed += 1;
+    onProgress(`Listed ${listed} of ${types.length} kinds`);
   });
-  if (forbidden.length)
-    gaps.push(`you lack the permission to list ${summarise(forbidden.sort(), 5)}`);
-  return {
-    findings: findings
-      .filter((finding) => !namespace || concernsNamespace(finding, namespace))
-      .sort((left, right) =>
-        `${left.type} ${left.message}`.localeCompare(`${right.type} ${right.message}`),
-      ),
-    gaps,
-  };
+  return running.result();
 }

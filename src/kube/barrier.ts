@@ -1,17 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import { BARRIER_NAME } from '../model/names';
+import { SECOND } from '../util/time';
 import type { Api } from './api';
-import { patchOwnObject } from './own-object';
-import type { RecordWatch } from './list-watch';
+import type { ListWatch } from './list-watch';
+import { type OwnObject, patchOwnObject } from './own-object';
 
 /** A request may wait out one barrier and then its own, within the webhook's timeout of 3 s. */
-const BARRIER_TIMEOUT = 1000;
+const BARRIER_TIMEOUT = SECOND;
 /** An event normally follows its write within 10 ms. */
-const RECONNECT_AFTER = 400;
+const RECONNECT_AFTER = 0.4 * SECOND;
 
 /**
- * Proves that a watch is current: writes to an object that it selects, and waits for that write to come back.
- * Events arrive in order, so every record written before has then been read.
+ * Proves that a watch is current. It writes to an object that the watch selects, and waits for
+ * that write to come back. Events arrive in order, so every earlier write has then been taken in.
  */
 export class Barrier {
   private running: Promise<void> | undefined;
@@ -19,23 +19,27 @@ export class Barrier {
 
   constructor(
     private readonly api: Api,
-    private readonly watch: RecordWatch,
-    private readonly namespace: string,
+    private readonly watch: ListWatch,
+    private readonly target: OwnObject,
   ) {}
 
   /** Callers share a barrier, but never one that started before they asked. */
   pass(): Promise<void> {
-    if (!this.running) {
-      this.running = this.raise().finally(() => (this.running = undefined));
-      return this.running;
+    if (this.running) {
+      this.next ??= this.passAfter(this.running);
+      return this.next;
     }
-    this.next ??= this.running
-      .catch(() => undefined)
-      .then(() => {
-        this.next = undefined;
-        return this.running ?? this.pass();
-      });
-    return this.next;
+    this.running = this.raise().finally(() => {
+      this.running = undefined;
+    });
+    return this.running;
+  }
+
+  private async passAfter(earlier: Promise<void>): Promise<void> {
+    await earlier.catch(() => undefined);
+    this.next = undefined;
+    // If a newcomer has raised one meanwhile, that began late enough too.
+    return this.running ?? this.pass();
   }
 
   private async raise(): Promise<void> {
@@ -43,22 +47,23 @@ export class Barrier {
     const expiry = new AbortController();
     const timers = [setTimeout(() => expiry.abort(), BARRIER_TIMEOUT)];
     try {
-      const before = watch.position;
-      const target = { driver: watch.loader.driver, namespace: this.namespace, name: BARRIER_NAME };
-      const written = await patchOwnObject(
-        this.api,
-        target,
-        { metadata: { annotations: { 'release-guard.io/barrier': randomUUID() } } },
-        BARRIER_TIMEOUT,
-      );
-      const version = BigInt(written.metadata.resourceVersion ?? 0);
-      // A new write cannot be older than what was seen before it, unless etcd was restored from a backup.
-      if (before !== undefined && version <= before) watch.reload();
+      const positionBefore = watch.position;
+      const version = await this.write();
+      // A new write is older than what was seen before it only if etcd was restored from a backup.
+      if (positionBefore !== undefined && version <= positionBefore) watch.reload();
       timers.push(setTimeout(() => watch.reconnect(), RECONNECT_AFTER));
       await watch.reach(version, expiry.signal);
-      if (!watch.hasReached(version)) throw new Error(`the watch on ${target.driver} is behind`);
+      if (!watch.hasReached(version)) {
+        throw new Error(`the watch on ${this.target.plural} is behind`);
+      }
     } finally {
-      timers.forEach(clearTimeout);
+      for (const timer of timers) clearTimeout(timer);
     }
+  }
+
+  private async write(): Promise<bigint> {
+    const patch = { metadata: { annotations: { 'release-guard.io/barrier': randomUUID() } } };
+    const { metadata } = await patchOwnObject(this.api, this.target, patch, BARRIER_TIMEOUT);
+    return BigInt(metadata.resourceVersion ?? 0);
   }
 }

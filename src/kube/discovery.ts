@@ -30,6 +30,42 @@ interface ApiResource {
   shortNames?: string[];
 }
 
+export interface DiscoveryOptions {
+  /** Ask about these API groups alone. */
+  groups?: string[];
+  timeout?: number;
+}
+
+const PARALLEL_REQUESTS = 8;
+
+/** Each group's preferred version comes before its others. */
+async function servedVersions(api: Api, { groups, timeout }: DiscoveryOptions): Promise<string[]> {
+  const answer = await api.call<{ groups: ApiGroup[] }>('GET', '/apis', { timeout });
+  const versions = answer.groups.flatMap((group) => [group.preferredVersion, ...group.versions]);
+  const all = new Set(['v1', ...versions.map((version) => version.groupVersion)]);
+  return [...all].filter((apiVersion) => groups?.includes(groupOf(apiVersion)) ?? true);
+}
+
+function typeFrom(apiVersion: string, resource: ApiResource): ResourceType {
+  const { name, singularName, kind, namespaced, verbs, shortNames = [] } = resource;
+  return {
+    apiVersion,
+    group: groupOf(apiVersion),
+    kind,
+    plural: name,
+    namespaced,
+    listable: verbs.includes('list') && verbs.includes('delete'),
+    names: [name, singularName, kind.toLowerCase(), ...shortNames],
+  };
+}
+
+async function typesIn(api: Api, apiVersion: string, timeout?: number): Promise<ResourceType[]> {
+  const path = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
+  const { resources } = await api.call<{ resources: ApiResource[] }>('GET', path, { timeout });
+  const withoutSubresources = resources.filter(({ name }) => !name.includes('/'));
+  return withoutSubresources.map((resource) => typeFrom(apiVersion, resource));
+}
+
 /** What the cluster serves. */
 export class Discovery {
   /** One version of each kind, the preferred if it has one. */
@@ -47,37 +83,17 @@ export class Discovery {
     }
   }
 
-  static async load(api: Api): Promise<Discovery> {
-    const { groups } = await api.call<{ groups: ApiGroup[] }>('GET', '/apis');
-    const versions = new Set([
-      'v1',
-      ...groups.flatMap((group) =>
-        [group.preferredVersion, ...group.versions].map((version) => version.groupVersion),
-      ),
-    ]);
+  static async load(api: Api, options: DiscoveryOptions = {}): Promise<Discovery> {
     const unavailable: string[] = [];
-    const types = await mapParallel([...versions], 8, async (apiVersion) => {
-      const { resources } = await api
-        .call<{ resources: ApiResource[] }>(
-          'GET',
-          apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`,
-        )
-        .catch((error: unknown) => {
-          if (!(error instanceof ApiError)) throw error;
-          unavailable.push(apiVersion);
-          return { resources: [] };
-        });
-      return resources
-        .filter(({ name }) => !name.includes('/'))
-        .map(({ name, singularName, kind, namespaced, verbs, shortNames = [] }) => ({
-          apiVersion,
-          group: groupOf(apiVersion),
-          kind,
-          plural: name,
-          namespaced,
-          listable: verbs.includes('list') && verbs.includes('delete'),
-          names: [name, singularName, kind.toLowerCase(), ...shortNames],
-        }));
+    const versions = await servedVersions(api, options);
+    const types = await mapParallel(versions, PARALLEL_REQUESTS, async (apiVersion) => {
+      try {
+        return await typesIn(api, apiVersion, options.timeout);
+      } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        unavailable.push(apiVersion);
+        return [];
+      }
     });
     return new Discovery(types.flat(), unavailable);
   }
@@ -88,6 +104,12 @@ export class Discovery {
 
   typeOf(ref: Pick<ObjectRef, 'group' | 'kind'>): ResourceType | undefined {
     return this.types.get(qualifiedKind(ref));
+  }
+
+  /** Undefined if the cluster does not serve its kind. */
+  locate(listed: ObjectRef): LocatedRef | undefined {
+    const type = this.typeOf(listed);
+    return type && locate(type, listed.namespace, listed.name);
   }
 
   /** A type as a user writes it: `cm`, `Deployment`, `deployments.apps` or `deployments.v1.apps`. */

@@ -1,62 +1,69 @@
-import { messageOf } from '../util/errors';
-import type { Log } from '../util/log';
+import type { KubeObject } from '../model/objects';
 import { backoff, sleep } from '../util/time';
-import { type Api, hasStatus } from './api';
-import type { RecordLoader } from '../sources/helm/record-loader';
+import { type Api, hasStatus, type Query, type WatchEvent } from './api';
+
+/** Keeps its own picture of a collection. */
+export interface Follower<Item extends KubeObject = KubeObject> {
+  path: string;
+  /** The selectors of the watch. */
+  query: Query;
+  /** Lists the collection, and returns the resource version from which to follow it. */
+  load(): Promise<bigint>;
+  /** If this fails, the same event comes again. */
+  accept(event: WatchEvent<Item>): Promise<void> | void;
+}
+
+export interface WatchOptions {
+  /** Hears of each fault, and of how many came just before it. Throwing ends the loop. */
+  onLost(error: unknown, earlierFailures: number): void;
+  maxBackoff?: number;
+}
 
 interface Waiter {
   version: bigint;
   resolve: () => void;
 }
 
-/** Keeps one driver's records current: loads, follows the watch, and loads again when it has lost its place. */
-export class RecordWatch {
+/**
+ * Lists a collection, follows its watch, and lists again when it has lost its place. It always
+ * lists first, because a watch from no version needs a feature that an older etcd lacks.
+ */
+export class ListWatch<Item extends KubeObject = KubeObject> {
   /** False from the moment that a fault is noticed until events flow again. */
   isLive = false;
   /** When the API server was last heard from. */
   heardAt = Date.now();
-  /** Every write up to this resource version is in the ledger. Undefined when a load is due. */
+  /** The follower has every write up to this resource version. Undefined while it loads. */
   position: bigint | undefined;
   private waiters: Waiter[] = [];
   private attempt = new AbortController();
+  private failures = 0;
   private isWaitingForEvents = false;
-  private mustReload = false;
+  private isExpired = false;
 
   constructor(
     private readonly api: Api,
-    readonly loader: RecordLoader,
-    private readonly log: Log,
+    private readonly follower: Follower<Item>,
+    private readonly options: WatchOptions,
   ) {}
 
   async run(stopping: AbortSignal): Promise<void> {
     stopping.addEventListener('abort', () => this.attempt.abort());
-    let failures = 0;
     while (!stopping.aborted) {
       this.attempt = new AbortController();
-      const { heardAt } = this;
       try {
-        await this.follow(this.attempt.signal);
-        failures = 0;
+        if (this.isExpired || this.position === undefined) await this.load();
+        await this.follow();
       } catch (error) {
-        this.isLive = false;
-        if (hasStatus(error, 410)) this.mustReload = true;
-        if (this.attempt.signal.aborted) continue;
-        if (this.heardAt > heardAt) failures = 0;
-        this.log.warn(
-          { driver: this.loader.driver, cause: messageOf(error) },
-          'lost the watch on release records',
-        );
-        await sleep(backoff(failures++), this.attempt.signal);
-      } finally {
-        this.isWaitingForEvents = false;
+        await this.recover(error);
       }
     }
   }
 
-  /** Resolves once the ledger has every write up to that version, or when the signal is aborted. */
+  /** Resolves once the follower has every write up to that version, or the signal is aborted. */
   reach(version: bigint, signal: AbortSignal): Promise<void> {
+    if (this.hasReached(version) || signal.aborted) return Promise.resolve();
     return new Promise((resolve) => {
-      if (this.hasReached(version) || signal.aborted) return resolve();
       const waiter = { version, resolve };
       this.waiters.push(waiter);
       signal.addEventListener('abort', () => {
@@ -67,45 +74,61 @@ export class RecordWatch {
   }
 
   hasReached(version: bigint): boolean {
-    return !this.mustReload && this.position !== undefined && this.position >= version;
+    return !this.isExpired && this.position !== undefined && this.position >= version;
   }
 
-  /** Drops the connection, unless it is the guard that is behind and not the watch. */
+  /** For when an awaited event does not come. If the follower is just slow, this does nothing. */
   reconnect(): void {
-    if (this.isWaitingForEvents)
-      this.log.warn(
-        { driver: this.loader.driver, cause: 'the watch stalled: a barrier did not come back' },
-        'lost the watch on release records',
-      );
+    if (this.isWaitingForEvents) {
+      this.options.onLost(new Error('the watch stalled: a barrier did not come back'), 0);
+    }
     if (this.isWaitingForEvents || !this.isLive) this.attempt.abort();
   }
 
-  reload(): void {
-    this.mustReload = true;
+  /** Makes the next connection begin with a list. */
+  expire(): void {
+    this.isExpired = true;
     this.isLive = false;
+  }
+
+  /** Drops the connection and lists again. */
+  reload(): void {
+    this.expire();
     this.attempt.abort();
   }
 
-  private async follow(signal: AbortSignal): Promise<void> {
-    if (this.mustReload || this.position === undefined) {
-      this.position = undefined;
-      this.mustReload = false;
-      const startedAt = Date.now();
-      this.advance(await this.loader.load());
-      this.log.info(
-        { driver: this.loader.driver, milliseconds: Date.now() - startedAt },
-        'loaded the release records',
-      );
-    }
-    const query = { labelSelector: this.loader.selector, resourceVersion: String(this.position) };
+  private async load(): Promise<void> {
+    this.position = undefined;
+    this.isExpired = false;
+    this.advance(await this.follower.load());
+  }
+
+  /** Follows one connection, which the server ends after a few seconds. */
+  private async follow(): Promise<void> {
+    const query = { ...this.follower.query, resourceVersion: String(this.position) };
+    const events = this.api.watch<Item>(this.follower.path, query, this.attempt.signal);
     this.isWaitingForEvents = true;
-    for await (const event of this.api.watch(this.loader.path, query, signal)) {
+    for await (const event of events) {
       this.isWaitingForEvents = false;
-      if (event.type !== 'BOOKMARK') await this.loader.accept(event);
+      if (event.type !== 'BOOKMARK') await this.follower.accept(event);
       this.advance(BigInt(event.object.metadata.resourceVersion ?? 0));
-      this.isLive = this.isWaitingForEvents = true;
+      this.failures = 0;
+      this.isLive = true;
+      this.isWaitingForEvents = true;
     }
+    this.isWaitingForEvents = false;
     this.heardAt = Date.now();
+    this.failures = 0;
+  }
+
+  private async recover(error: unknown): Promise<void> {
+    this.isLive = false;
+    this.isWaitingForEvents = false;
+    // The server no longer has the events since this position.
+    if (hasStatus(error, 410)) this.expire();
+    if (this.attempt.signal.aborted) return;
+    this.options.onLost(error, this.failures);
+    await sleep(backoff(this.failures++, this.options.maxBackoff), this.attempt.signal);
   }
 
   private advance(version: bigint): void {

@@ -1,42 +1,39 @@
 import { GUARD, OWN_LABELS } from '../model/names';
-import type { KubeObject } from '../model/objects';
-import type { Driver } from '../sources/helm/formats/record';
+import type { KubeObject, ObjectMeta } from '../model/objects';
 import type { Api } from './api';
 import { apply, ignoring, mergePatch, resourcePath } from './requests';
 
-/** The guard's objects carry this `owner` label, so that the watch on Helm's records selects them too. */
-export const OWN_RECORD_OWNER = GUARD;
+/** The guard's objects bear this as their `owner`, so that the watch on records selects them. */
+export const OWN_OWNER_LABEL = GUARD;
+
+const LABELS = { ...OWN_LABELS, owner: OWN_OWNER_LABEL };
+const KINDS = { secrets: 'Secret', configmaps: 'ConfigMap' };
 
 export interface OwnObject {
-  driver: Driver;
+  plural: keyof typeof KINDS;
   namespace: string;
   name: string;
+}
+
+export interface OwnPatch {
+  metadata?: ObjectMeta;
+  /** Null removes a key. */
+  data?: Record<string, string | null>;
 }
 
 /** Patches one of the guard's watched objects, and makes it first if it is missing. */
 export async function patchOwnObject(
   api: Api,
-  { driver, namespace, name }: OwnObject,
-  patch: Partial<KubeObject> | object,
+  { plural, namespace, name }: OwnObject,
+  patch: OwnPatch,
   timeout: number,
 ): Promise<KubeObject> {
-  const path = resourcePath('v1', driver, namespace, name);
-  const labels = { ...OWN_LABELS, owner: OWN_RECORD_OWNER };
-  const body = { ...patch, metadata: { ...(patch as Partial<KubeObject>).metadata, labels } };
+  const path = resourcePath('v1', plural, namespace, name);
+  const body = { ...patch, metadata: { ...patch.metadata, labels: LABELS } };
   const patched = await ignoring([404], mergePatch(api, path, body, { timeout }));
   if (patched) return patched;
-  await ignoring(
-    [409],
-    apply(
-      api,
-      path,
-      {
-        apiVersion: 'v1',
-        kind: driver === 'secrets' ? 'Secret' : 'ConfigMap',
-        metadata: { name, labels },
-      },
-      { timeout },
-    ),
-  );
+  const empty = { apiVersion: 'v1', kind: KINDS[plural], metadata: { name, labels: LABELS } };
+  // A conflict means that another replica has just made it.
+  await ignoring([409], apply(api, path, empty, { timeout }));
   return mergePatch(api, path, body, { timeout });
 }

@@ -1,160 +1,127 @@
-import {
-  definedKind,
-  isNamespace,
-  type KubeObject,
-  type ObjectRef,
-  qualifiedKind,
-} from '../model/objects';
-import type { TrackerId } from '../sources/tracking';
-import type { Claims, Contained } from '../model/claims';
-import { ownerOf, type ReleaseId, splitReleaseId } from '../sources/helm/marks';
+import type { Claims, Contained, Dropper } from '../model/claims';
+import { type Inventory, isHolding, type Item, phaseOf } from '../model/inventory';
+import type { MarkedObject } from '../model/marks';
+import type { Note } from '../model/notes';
+import { definedKind, isNamespace, objectKey, type ObjectRef } from '../model/objects';
+import { compareParties, type Party, type PartyName } from '../model/party';
+import { Scopes } from '../model/scopes';
 import type { Policy } from '../policy/policy';
-import type { History } from '../sources/helm/history';
-import { RecordStore } from '../sources/helm/releases';
-import {
-  type Clock,
-  droppersIn,
-  hasUnannouncedHook,
-  holds,
-  isLive,
-  type Listing,
-} from '../sources/helm/inventory';
-import type { Surrender } from '../webhook/notebook';
+import { ObjectIndex } from './object-index';
 
-/** A manifest files these under the release's namespace, but they are not in it. */
-const CLUSTER_SCOPED = new Set([
-  'Namespace',
-  'Node',
-  'PersistentVolume',
-  'ClusterRole.rbac.authorization.k8s.io',
-  'ClusterRoleBinding.rbac.authorization.k8s.io',
-  'CustomResourceDefinition.apiextensions.k8s.io',
-  'APIService.apiregistration.k8s.io',
-  'MutatingWebhookConfiguration.admissionregistration.k8s.io',
-  'ValidatingWebhookConfiguration.admissionregistration.k8s.io',
-  'ValidatingAdmissionPolicy.admissionregistration.k8s.io',
-  'ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io',
-  'StorageClass.storage.k8s.io',
-  'CSIDriver.storage.k8s.io',
-  'PriorityClass.scheduling.k8s.io',
-  'IngressClass.networking.k8s.io',
-  'RuntimeClass.node.k8s.io',
-  'FlowSchema.flowcontrol.apiserver.k8s.io',
-  'PriorityLevelConfiguration.flowcontrol.apiserver.k8s.io',
-]);
-
-/** The listed object's identity, as far as it can be known without asking the cluster. */
-export function likelyRef({ group, kind, namespace, name }: ObjectRef): ObjectRef {
-  return {
-    group,
-    kind,
-    namespace: CLUSTER_SCOPED.has(qualifiedKind({ group, kind })) ? '' : namespace,
-    name,
-  };
+function partiesOf(items: Item[]): Party[] {
+  const byId = new Map(items.map(({ party }) => [party.id, party]));
+  return [...byId.values()].sort(compareParties);
 }
 
-function historiesOf(listings: Listing[]): Set<History> {
-  return new Set(listings.map((listing) => listing.revision.history));
+function droppersOf({ party, drops, ownTrackers }: Item, now: number): Dropper[] {
+  return drops.flatMap((drop) => {
+    const phase = phaseOf(drop, now);
+    return phase ? [{ ...drop, party, phase, ownTrackers }] : [];
+  });
 }
 
-/** Answers who holds and who is dropping an object. It does no I/O; a feed keeps it current. */
+/** Indexes the parties' inventories, and derives the claims on an object. It does no I/O. */
 export class Ledger {
-  /** By object UID. */
-  surrenders = new Map<string, Surrender>();
+  readonly scopes = new Scopes();
+  /** By key. */
+  notes = new Map<string, Note>();
+  private readonly byParty = new Map<string, Inventory>();
+  private readonly index = new ObjectIndex();
 
-  constructor(
-    readonly policy: Pick<Policy, 'staleAfter' | 'trustedNamespaces'>,
-    readonly records = new RecordStore(),
-  ) {}
+  constructor(private readonly policy: Pick<Policy, 'trustedNamespaces'>) {}
 
-  clock(now: number): Clock {
-    return { now, staleAfter: this.policy.staleAfter };
+  /** Replaces the party's earlier inventory. */
+  put(inventory: Inventory): void {
+    this.remove(inventory.party);
+    this.byParty.set(inventory.party.id, inventory);
+    for (const item of inventory.items) this.index.add(item);
   }
 
-  claims(ref: ObjectRef, object: KubeObject, now: number): Claims {
-    const clock = this.clock(now);
-    const owner = ownerOf(object.metadata);
-    const listings = this.records.objects.find(ref);
-    const hooks = this.records.hooks.find(ref);
-    const claims: Claims = {
-      holders: [],
-      droppers: [],
-      unannouncedHooks: [],
-      surrenderedBy: this.surrenders.get(object.metadata.uid ?? '')?.release,
-      contained: this.contained(ref, object, clock),
+  remove(party: Party): void {
+    for (const item of this.inventoryOf(party)?.items ?? []) this.index.remove(item);
+    this.byParty.delete(party.id);
+  }
+
+  inventoryOf(party: Party): Inventory | undefined {
+    return this.byParty.get(party.id);
+  }
+
+  /** It looks at every party, so it is not for the request path. */
+  partiesNamed(name: PartyName): Party[] {
+    const parties = [...this.byParty.values()].map((inventory) => inventory.party);
+    return parties.filter((party) => party.name === name).sort(compareParties);
+  }
+
+  itemsFor(ref: ObjectRef): Item[] {
+    return this.index.find(ref);
+  }
+
+  /** The kinds that any party lists, each qualified by its group. */
+  listedKinds(): string[] {
+    return this.index.kinds();
+  }
+
+  /** The objects that are listed more than once. */
+  *sharedObjects(): Generator<ObjectRef> {
+    for (const kind of this.index.kinds()) {
+      const timesListed = new Map<string, number>();
+      for (const item of this.index.ofKind(kind)) {
+        const ref = this.scopes.resolve(item.object);
+        const times = (timesListed.get(objectKey(ref)) ?? 0) + 1;
+        timesListed.set(objectKey(ref), times);
+        if (times === 2) yield ref;
+      }
+    }
+  }
+
+  claims(target: MarkedObject, now: number): Claims {
+    const { owner, trackers } = target.marks;
+    const items = this.index.find(target.ref);
+    const believed = items.filter(
+      ({ party }) => party.name === owner || this.isTrustedIn(party, target.ref.namespace),
+    );
+    const holding = believed.filter(({ party, hold }) =>
+      isHolding(hold, party.name === owner, now),
+    );
+    return {
+      owner,
+      trackers,
+      manifestTrackers: items.flatMap((item) => item.ownTrackers),
+      holders: partiesOf(holding),
+      // Even an untrusted party tells that it is deleting. Otherwise it could delete anything.
+      droppers: items.flatMap((item) => droppersOf(item, now)),
+      unannouncedHooks: partiesOf(believed.filter((item) => item.hook === 'unannounced')),
+      surrenderedBy: this.notes.get(target.object.metadata.uid ?? '')?.owner,
+      contained: this.containedIn(target, now),
     };
-    for (const history of historiesOf(hooks.length ? [...listings, ...hooks] : listings)) {
-      const { release } = history;
-      // An untrusted record still tells who is deleting: ignoring that would let its release delete anything.
-      claims.droppers.push(...droppersIn(history, listings, hooks, clock));
-      if (!this.reaches(history, ref.namespace, owner)) continue;
-      if (holds(history, listings, release === owner, clock) && !claims.holders.includes(release))
-        claims.holders.push(release);
-      if (hasUnannouncedHook(history, hooks)) claims.unannouncedHooks.push(release);
-    }
-    claims.holders.sort();
-    claims.unannouncedHooks.sort();
-    return claims;
   }
 
-  /** The holders of an object whose marks are not at hand. `assumeMarks` counts releases that need them to hold it. */
-  holdersAmong(
-    listings: Listing[],
-    namespace: string,
-    assumeMarks: boolean,
-    clock: Clock,
-  ): ReleaseId[] {
-    const holding = [...historiesOf(listings)].filter(
-      (history) => this.reaches(history, namespace) && holds(history, listings, assumeMarks, clock),
-    );
-    return [...new Set(holding.map((history) => history.release))].sort();
+  /** Anyone who can write a party's state can make it list anything, so its reach is limited. */
+  private isTrustedIn({ storage }: Party, namespace: string): boolean {
+    return storage.namespace === namespace || this.policy.trustedNamespaces(storage.namespace);
   }
 
-  historyOf(release: ReleaseId): History | undefined {
-    return this.records
-      .named(splitReleaseId(release).name)
-      .find((history) => history.release === release);
-  }
-
-  /** The GitOps tracking marks that charts, or one release's chart, put on the object themselves. */
-  trackersFromCharts(ref: ObjectRef, release?: ReleaseId): TrackerId[] {
-    return this.records.objects
-      .find(ref)
-      .flatMap(
-        ({ revision, listed }) =>
-          ((release ?? revision.history.release) === revision.history.release && listed.trackers) ||
-          [],
-      );
-  }
-
-  private reaches(history: History, namespace: string, owner?: ReleaseId): boolean {
-    return (
-      history.storageNamespace === namespace ||
-      history.release === owner ||
-      this.policy.trustedNamespaces(history.storageNamespace)
-    );
-  }
-
-  private contained(ref: ObjectRef, object: KubeObject, clock: Clock): Contained[] {
+  private containedIn({ ref, object }: MarkedObject, now: number): Contained[] {
     const kind = definedKind(ref, object);
-    if (kind !== undefined) return this.heldAmong(this.records.objects.ofKind(kind), clock);
+    if (kind !== undefined) return this.heldAmong(this.index.ofKind(kind), now);
     if (!isNamespace(ref)) return [];
-    const contained = this.heldAmong(this.records.objects.inNamespace(ref.name), clock);
-    for (const history of this.records.histories.values()) {
-      if (history.storageNamespace === ref.name && isLive(history, clock))
-        contained.push({ release: history.release, object: undefined });
-    }
-    return contained;
+    const held = this.heldAmong(this.index.listedUnder(ref.name), now);
+    const inside = held.filter((contained) => contained.object?.namespace === ref.name);
+    return [...inside, ...this.stateStoredIn(ref.name, now)];
   }
 
-  private heldAmong(listingsByObject: Iterable<Listing[]>, clock: Clock): Contained[] {
-    const contained: Contained[] = [];
-    for (const listings of listingsByObject) {
-      const inside = listings[0] && likelyRef(listings[0].listed);
-      if (!inside?.namespace) continue;
-      for (const release of this.holdersAmong(listings, inside.namespace, true, clock))
-        contained.push({ release, object: inside });
-    }
-    return contained;
+  /** Their marks are not at hand, so each is taken to bear those of the party that lists it. */
+  private heldAmong(items: Iterable<Item>, now: number): Contained[] {
+    return [...items]
+      .filter(({ hold }) => isHolding(hold, true, now))
+      .filter(({ party, object }) => this.isTrustedIn(party, object.namespace))
+      .map(({ party, object }) => ({ party, object: this.scopes.resolve(object) }));
+  }
+
+  private stateStoredIn(namespace: string, now: number): Contained[] {
+    return [...this.byParty.values()]
+      .filter(({ party }) => party.storage.namespace === namespace)
+      .filter(({ storageHold }) => isHolding(storageHold, true, now))
+      .map(({ party }) => ({ party, object: undefined }));
   }
 }

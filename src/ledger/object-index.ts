@@ -1,68 +1,63 @@
+import type { Item } from '../model/inventory';
 import { type ObjectRef, qualifiedKind } from '../model/objects';
 
-/** Nearly every object has one value, which needs no array. */
-type Slot<Value> = Value | Value[];
+type ByName = Map<string, Item[]>;
+type ByNamespace = Map<string, ByName>;
 
-function valuesOf<Value>(slot: Slot<Value> | undefined): Value[] {
-  if (slot === undefined) return [];
-  return Array.isArray(slot) ? slot : [slot];
-}
+/** Items by kind, namespace and name, so that it can also answer for a whole kind or namespace. */
+export class ObjectIndex {
+  private readonly byKind = new Map<string, ByNamespace>();
 
-function child<Child>(parent: Map<string, Map<string, Child>>, key: string): Map<string, Child> {
-  let found = parent.get(key);
-  if (!found) parent.set(key, (found = new Map<string, Child>()));
-  return found;
-}
-
-/** Values by kind, namespace and name, so that it can also answer for a whole kind or namespace. */
-export class ObjectIndex<Value extends { listed: ObjectRef }> {
-  private readonly kinds = new Map<string, Map<string, Map<string, Slot<Value>>>>();
-
-  add(value: Value): void {
-    const { listed } = value;
-    const names = child(child(this.kinds, qualifiedKind(listed)), listed.namespace);
-    const slot = names.get(listed.name);
-    if (Array.isArray(slot)) slot.push(value);
-    else names.set(listed.name, slot ? [slot, value] : value);
+  add(item: Item): void {
+    const { namespace, name } = item.object;
+    const kind = qualifiedKind(item.object);
+    const byNamespace = this.byKind.get(kind) ?? new Map<string, ByName>();
+    const byName = byNamespace.get(namespace) ?? new Map<string, Item[]>();
+    this.byKind.set(kind, byNamespace);
+    byNamespace.set(namespace, byName);
+    // Unlike push and spread, concat leaves no spare room, and there is an array for each object.
+    byName.set(name, (byName.get(name) ?? []).concat(item));
   }
 
-  remove(ref: ObjectRef, isUnwanted: (value: Value) => boolean): void {
-    const kind = qualifiedKind(ref);
-    const namespaces = this.kinds.get(kind);
-    const names = namespaces?.get(ref.namespace);
-    if (!namespaces || !names) return;
-    const rest = valuesOf(names.get(ref.name)).filter((value) => !isUnwanted(value));
-    if (rest[0]) names.set(ref.name, rest.length > 1 ? rest : rest[0]);
-    else names.delete(ref.name);
-    if (!names.size) namespaces.delete(ref.namespace);
-    if (!namespaces.size) this.kinds.delete(kind);
+  remove(item: Item): void {
+    const { namespace, name } = item.object;
+    const kind = qualifiedKind(item.object);
+    const byNamespace = this.byKind.get(kind);
+    const byName = byNamespace?.get(namespace);
+    if (!byNamespace || !byName) return;
+    const others = (byName.get(name) ?? []).filter((other) => other !== item);
+    if (others.length > 0) byName.set(name, others);
+    else byName.delete(name);
+    if (byName.size === 0) byNamespace.delete(namespace);
+    if (byNamespace.size === 0) this.byKind.delete(kind);
   }
 
   /** A cluster-scoped object matches under whatever namespace a manifest gave it. */
-  find(ref: ObjectRef): Value[] {
-    const namespaces = this.kinds.get(qualifiedKind(ref));
-    if (ref.namespace) return valuesOf(namespaces?.get(ref.namespace)?.get(ref.name));
-    const found: Value[] = [];
-    for (const names of namespaces?.values() ?? []) {
-      const slot = names.get(ref.name);
-      if (slot) found.push(...valuesOf(slot));
+  find(ref: ObjectRef): Item[] {
+    const byNamespace = this.byKind.get(qualifiedKind(ref));
+    if (ref.namespace) return byNamespace?.get(ref.namespace)?.get(ref.name) ?? [];
+    const found: Item[] = [];
+    for (const byName of byNamespace?.values() ?? []) {
+      const items = byName.get(ref.name);
+      if (items) found.push(...items);
     }
     return found;
   }
 
-  /** The values of each object of a kind. */
-  *ofKind(kind: string): Generator<Value[]> {
-    for (const names of this.kinds.get(kind)?.values() ?? [])
-      for (const slot of names.values()) yield valuesOf(slot);
+  /** Each is qualified by its group. */
+  kinds(): string[] {
+    return [...this.byKind.keys()];
   }
 
-  /** The values of each object in a namespace. */
-  *inNamespace(namespace: string): Generator<Value[]> {
-    for (const namespaces of this.kinds.values())
-      for (const slot of namespaces.get(namespace)?.values() ?? []) yield valuesOf(slot);
+  *ofKind(kind: string): Generator<Item> {
+    for (const byName of this.byKind.get(kind)?.values() ?? []) {
+      for (const items of byName.values()) yield* items;
+    }
   }
 
-  *all(): Generator<Value[]> {
-    for (const kind of this.kinds.keys()) yield* this.ofKind(kind);
+  *listedUnder(namespace: string): Generator<Item> {
+    for (const byNamespace of this.byKind.values()) {
+      for (const items of byNamespace.get(namespace)?.values() ?? []) yield* items;
+    }
   }
 }

@@ -1,37 +1,59 @@
+import type { Drop, Phase } from './inventory';
 import type { ObjectRef } from './objects';
-import type { TrackerId } from '../sources/tracking';
-import type { ReleaseId } from '../sources/helm/marks';
+import { namesOf, type Party, type PartyName } from './party';
 
-/** A release whose operation will delete the object. */
-export interface Dropper {
-  release: ReleaseId;
-  /** Who wrote the record; undefined when it has no stamp. */
-  user: string | undefined;
-  writtenAt: number;
-  /** `failed`: the operation ended moments ago, and a cancelled Helm goes on pruning. */
-  phase: 'in-flight' | 'failed' | 'stale';
-  /** The delete makes room for a hook, and Helm will wait for the object to vanish. */
-  forHook: boolean;
-  /** When only revisions that never deployed list the object: when the first of them was made. */
-  undoingSince: number | undefined;
-  /** GitOps tracking marks that the release's own manifest put on the object. */
-  ownTrackers: TrackerId[];
+/** A party whose operation will delete the object. */
+export interface Dropper extends Drop {
+  party: Party;
+  phase: Phase;
+  ownTrackers: readonly PartyName[];
 }
 
-/** Something inside a Namespace or of a CRD's kind that a release would lose with it. */
+/** Something that a party would lose along with a Namespace or a CRD. */
 export interface Contained {
-  release: ReleaseId;
-  /** Undefined stands for the release's records. */
+  party: Party;
+  /** Undefined stands for the party's own state. */
   object: ObjectRef | undefined;
 }
 
-/** What Helm's records say about one object: the snapshot that the ledger hands to the rules. */
+/** All that the parties say about one object at one moment. The rules know no more than this. */
 export interface Claims {
-  holders: ReleaseId[];
+  /** The party that the object's marks name. */
+  owner: PartyName | undefined;
+  /** The GitOps parties that its tracking marks name. */
+  trackers: PartyName[];
+  /** Tracking marks that some party's manifest puts on it, and which so show no takeover. */
+  manifestTrackers: PartyName[];
+  holders: Party[];
   droppers: Dropper[];
-  /** Releases with a test or pre-delete hook by this name. Helm deletes for those before it writes any record. */
-  unannouncedHooks: ReleaseId[];
-  /** The owner that tried to delete this UID while another release held it. */
-  surrenderedBy: ReleaseId | undefined;
+  /** The parties with a hook by its name, whose delete would come with no stored intent. */
+  unannouncedHooks: Party[];
+  /** The owner that tried to delete this very object while another party held it. */
+  surrenderedBy: PartyName | undefined;
   contained: Contained[];
+}
+
+export function ownerHolds({ owner, holders }: Claims): boolean {
+  return holders.some((holder) => holder.name === owner);
+}
+
+/** Whether the marks have stopped protecting the object, because their owner let it go. */
+export function isGivenUp(claims: Claims): boolean {
+  const hasSurrendered = claims.owner !== undefined && claims.owner === claims.surrenderedBy;
+  return hasSurrendered && !ownerHolds(claims);
+}
+
+/** The GitOps parties that have put their own tracking marks on the object. */
+export function takersOf({ trackers, manifestTrackers }: Claims): PartyName[] {
+  return trackers.filter((tracker) => !manifestTrackers.includes(tracker));
+}
+
+/** Whoever wants a held object. Twins count once, since they are a finding of their own. */
+export function claimantsOf(claims: Claims): PartyName[] {
+  if (claims.holders.length === 0) return [];
+  return [...namesOf(claims.holders), ...takersOf(claims)];
+}
+
+export function isContested(claimants: readonly PartyName[]): boolean {
+  return new Set(claimants).size > 1;
 }

@@ -1,4 +1,6 @@
-import type { MetadataField } from './managed-fields';
+import type { KeyField, MetadataField } from './managed-fields';
+import type { Note } from './notes';
+import type { PartyName } from './party';
 
 export const REFUSING_RULES = [
   'foreign-owner',
@@ -14,7 +16,7 @@ export const REFUSING_RULES = [
   'transfer',
 ] as const;
 
-/** Rule names appear in logs, records and metrics. docs/decisions.md explains each. */
+/** Rule names appear in logs, stored decisions and metrics. docs/decisions.md explains each. */
 export const RULES = [
   ...REFUSING_RULES,
   'exempt',
@@ -28,35 +30,70 @@ export const RULES = [
 ] as const;
 export type Rule = (typeof RULES)[number];
 
+/** What became of a decision, once the mode has had its say. */
+export const VERDICTS = [
+  'allow',
+  'warn',
+  'restore',
+  'refuse',
+  'would-restore',
+  'would-refuse',
+  'retry',
+] as const;
+export type Verdict = (typeof VERDICTS)[number];
+
+/**
+ * The ledger follows watches, which can lag. This says what ledger a decision may rest on.
+ *
+ * - `any`: no write of the last moments could change the decision.
+ * - `live`: a lag of moments does no harm, but a lost watch might.
+ * - `fresh`: the ledger must have every write that came before the request.
+ */
+export type Freshness = 'any' | 'live' | 'fresh';
+
 interface Explained {
   rule: Rule;
-  /** What happened or would happen, naming the object and the releases. */
+  /** What happened or would happen, naming the object and the parties. */
   message: string;
   /** The way forward. */
   advice?: string;
   /** A command for the user to paste. */
   command?: string;
-  /** A release as `namespace/name`, or a GitOps tracker. In a transfer, the old owner. */
-  owner?: string;
-  /** The release or tracker behind the request. In a transfer, the new owner. */
-  actor?: string;
+  /** In a transfer, the old owner. */
+  owner?: PartyName;
+  /** The party behind the request. In a transfer, the new owner. */
+  actor?: PartyName;
   /** The reason given for an override. */
   reason?: string;
+  freshness: Freshness;
+  /** To be stored before the answer, where the guard enforces. */
+  notes?: Note[];
+  /** The keys of notes to remove before the answer, in every mode. */
+  voidNotes?: string[];
 }
+
+/**
+ * Who hears of an allowed request.
+ *
+ * - `silent`: only a debug log.
+ * - `logged`: the log.
+ * - `stored`: the audit trail too.
+ * - `warned`: the client too.
+ */
+export type Notice = 'silent' | 'logged' | 'stored' | 'warned';
 
 export interface Allow extends Explained {
   action: 'allow';
-  /** `silent`: not even logged. `logged`: routine. `recorded`: joins the audit trail. `warned`: the client hears of it too. */
-  notice: 'silent' | 'logged' | 'recorded' | 'warned';
-  /** The actor is the owner and is at work right now, so a ledger that lags a moment would say the same. */
-  routine?: boolean;
+  notice: Notice;
+  /** The guard's own annotations that the write may not leave on the object. */
+  erase?: KeyField[];
 }
 
 export interface Refuse extends Explained {
   action: 'refuse';
   code: 403 | 404 | 503;
-  /** The owner tried to delete the object, and so gave it up. */
-  surrender?: boolean;
+  /** Nobody is refused for a claim that has just ended. */
+  freshness: 'fresh';
 }
 
 export interface Restore extends Explained {

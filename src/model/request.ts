@@ -1,6 +1,5 @@
-import type { KubeObject, ObjectRef } from './objects';
-import type { Claims } from './claims';
-import type { Policy } from '../policy/policy';
+import type { MarkedObject } from './marks';
+import type { ObjectRef } from './objects';
 
 interface BaseRequest {
   /** The API server's id for this call. */
@@ -15,28 +14,21 @@ interface BaseRequest {
 
 export interface DeleteRequest extends BaseRequest {
   operation: 'DELETE';
-  oldObject: KubeObject;
+  /** The object as the cluster has it. */
+  stored: MarkedObject;
 }
 
 export interface UpdateRequest extends BaseRequest {
   operation: 'UPDATE';
-  oldObject: KubeObject;
-  object: KubeObject;
+  stored: MarkedObject;
+  /** The object as the write would leave it. */
+  written: MarkedObject;
 }
 
 export interface CreateRequest extends BaseRequest {
   operation: 'CREATE';
-  object: KubeObject;
+  written: MarkedObject;
 }
 
 export type GuardedRequest = DeleteRequest | UpdateRequest;
 export type AdmissionRequest = GuardedRequest | CreateRequest;
-
-/** Everything that a verdict depends on. */
-export interface Situation<Request extends GuardedRequest> {
-  request: Request;
-  claims: Claims;
-  policy: Policy;
-  guardNamespace: string;
-  now: number;
-}

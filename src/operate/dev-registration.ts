@@ -13,7 +13,8 @@ import {
   type WebhookKind,
   webhookPath,
 } from '../kube/webhook-configuration';
-import { policyPath, PROBES } from './probe';
+import { policyPath } from '../inspect/cluster-view';
+import { PROBES } from './probe';
 
 const PATIENCE = 15 * SECOND;
 

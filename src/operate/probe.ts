@@ -1,5 +1,6 @@
 /** Dry runs that the guard answers in a way that nothing else does. They prove that requests arrive, and change nothing. */
-import { POLICY_NAME, PROBE_ANSWER, STAMP, UNGUARDED_UNTIL } from '../model/names';
+import { PROBE_ANSWER, STAMP, UNGUARDED_UNTIL } from '../model/names';
+import { policyPath } from '../inspect/cluster-view';
 import type { Api } from '../kube/api';
 import { mergePatch, resourcePath } from '../kube/requests';
 
@@ -14,10 +15,6 @@ async function isAnswered(
   const warnings: string[] = [];
   await send({ query: { dryRun: 'All' }, onWarning: (warning) => warnings.push(warning) });
   return warnings.includes(PROBE_ANSWER);
-}
-
-export function policyPath(guardNamespace: string): string {
-  return resourcePath('v1', 'configmaps', guardNamespace, POLICY_NAME);
 }
 
 export const PROBES = {

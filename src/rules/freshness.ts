@@ -1,69 +1,30 @@
-/** The watch can lag. This says when a verdict must not rest on that, and what to do if the ledger cannot catch up. */
-import { describeObject, isContainer } from '../model/objects';
-import type { Claims } from '../model/claims';
-import { ownerOf } from '../sources/helm/marks';
-import type { Decision, Refuse } from '../model/decision';
-import { lostMarks } from './update/marks';
-import type { DeleteRequest, GuardedRequest, Situation, UpdateRequest } from '../model/request';
+/** When a verdict must wait for the ledger to catch up, and what happens if it cannot. */
+import type { Refuse } from '../model/decision';
+import { describeObject } from '../model/objects';
+import { applyMode, type Judgement } from './mode';
 
-export function needsCatchUp(
-  { request, claims }: Situation<GuardedRequest>,
-  decisions: Decision[],
-  isLive: boolean,
-): boolean {
-  const [first] = decisions;
-  if (!first || first.rule === 'exempt' || first.rule === 'override') return false;
-  if (decisions.some((decision) => decision.action === 'refuse')) return true;
-  if (request.operation === 'DELETE') return deleteNeedsCatchUp(request, claims, first, isLive);
-  return updateNeedsCatchUp(request, claims, decisions);
-}
-
-function deleteNeedsCatchUp(
-  request: DeleteRequest,
-  claims: Claims,
-  decision: Decision,
-  isLive: boolean,
-): boolean {
-  if (isContainer(request.ref)) return true;
-  if (decision.action === 'allow' && decision.routine) return !isLive;
-  return decision.owner !== undefined || claims.holders.length > 0;
-}
-
-/** These verdicts would differ if a holder or a surrender had appeared a moment ago. */
-function updateNeedsCatchUp(
-  request: UpdateRequest,
-  claims: Claims,
-  decisions: Decision[],
-): boolean {
-  const { metadata } = request.oldObject;
-  if (metadata.deletionTimestamp) return false;
-  return (
-    decisions.some(
-      ({ rule }) => rule === 'transfer' || (rule === 'finalizer-removal' && !claims.holders.length),
-    ) ||
-    (!claims.holders.includes(ownerOf(metadata) ?? '') &&
-      lostMarks(metadata, request.object.metadata).length > 0)
+export function needsCatchUp({ outcomes }: Judgement, isLedgerLive: boolean): boolean {
+  return outcomes.some(
+    ({ decision: { freshness } }) =>
+      freshness === 'fresh' || (freshness === 'live' && !isLedgerLive),
   );
 }
 
-/** An update that the old ledger allows goes ahead: the mutating hook fails open too. */
-export function mustWait({ request }: Situation<GuardedRequest>, decisions: Decision[]): boolean {
-  return (
-    request.operation === 'DELETE' || decisions.some((decision) => decision.action === 'refuse')
-  );
-}
-
-export function ledgerBehind(
-  { request }: Situation<GuardedRequest>,
-  owner: string | undefined,
-): Refuse {
-  const message = `cannot judge ${describeObject(request.ref)} until it has caught up with Helm's records`;
-  return {
+/** Asks the client to try again, unless the old ledger's verdict can do no lasting harm. */
+export function whileBehind(judgement: Judgement): Judgement {
+  const { situation, mode, outcomes } = judgement;
+  const { operation, ref } = situation.request;
+  const isRefused = outcomes.some(({ decision }) => decision.action === 'refuse');
+  // An allowed write goes ahead, as it would with the guard down: the mutating hook fails open.
+  if (mode !== 'enforce' || (operation === 'UPDATE' && !isRefused)) return judgement;
+  const retry: Refuse = {
     action: 'refuse',
     code: 503,
     rule: 'ledger-behind',
-    message,
+    message: `cannot judge ${describeObject(ref)} until it has caught up with Helm's records`,
     advice: 'Try again, or run release-guard doctor',
-    owner,
+    owner: outcomes[0]?.decision.owner,
+    freshness: 'fresh',
   };
+  return applyMode(situation, [retry]);
 }

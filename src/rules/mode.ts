@@ -1,59 +1,41 @@
-/** Only `enforce` acts. `warn` tells the client what it would have done, and `audit` only records it. */
-import { type AuditEntry, decisionId, SCHEMA_VERSION, type Verdict } from '../audit/entry';
+/**
+ * Only `enforce` acts. `warn` tells the client what it would have done, and `audit` tells only the
+ * audit trail.
+ */
+import type { Decision, Verdict } from '../model/decision';
 import { namespaceOf } from '../model/objects';
 import { type Mode, modeIn } from '../policy/policy';
-import type { Decision } from '../model/decision';
-import type { GuardedRequest, Situation } from '../model/request';
-import { describeField } from './update/table';
+import type { Situation } from './situation';
 
 /** A decision after the mode has had its say. */
 export interface Outcome {
   decision: Decision;
-  entry: AuditEntry;
+  verdict: Verdict;
+  /** The status with which the request is really refused. */
+  code: number | undefined;
 }
 
-export function modeOf({ policy, request }: Situation<GuardedRequest>): Mode {
-  return modeIn(policy, namespaceOf(request.ref));
+export interface Judgement {
+  situation: Situation;
+  mode: Mode;
+  /** One for a DELETE. One write can bring several, such as a transfer and a restore. */
+  outcomes: Outcome[];
 }
 
 function verdictOf(decision: Decision, mode: Mode): Verdict {
-  if (decision.action === 'allow')
+  if (decision.action === 'allow') {
     return decision.notice === 'warned' && mode !== 'audit' ? 'warn' : 'allow';
-  if (decision.rule === 'ledger-behind') return 'retry';
+  }
+  if (decision.action === 'refuse' && decision.code === 503) return 'retry';
   return mode === 'enforce' ? decision.action : `would-${decision.action}`;
 }
 
-export function applyMode(situation: Situation<GuardedRequest>, decision: Decision): Outcome {
-  const { request, claims, now } = situation;
-  const { group, kind, namespace, name } = request.ref;
-  const mode = modeOf(situation);
-  const entry: AuditEntry = {
-    schema: SCHEMA_VERSION,
-    id: undefined,
-    requestId: request.id,
-    operation: request.operation,
-    rule: decision.rule,
+export function applyMode(situation: Situation, decisions: Decision[]): Judgement {
+  const mode = modeIn(situation.policy, namespaceOf(situation.request.ref));
+  const outcomes = decisions.map((decision) => ({
+    decision,
     verdict: verdictOf(decision, mode),
-    mode,
-    object: {
-      group,
-      version: request.version,
-      kind,
-      namespace,
-      name,
-      uid: request.oldObject.metadata.uid,
-    },
-    owner: decision.owner ?? null,
-    actor: decision.actor ?? null,
-    holders: claims.holders,
-    user: request.user,
     code: decision.action === 'refuse' && mode === 'enforce' ? decision.code : undefined,
-    restored: decision.action === 'restore' ? decision.fields.map(describeField) : undefined,
-    reason: decision.reason,
-    message: decision.message,
-  };
-  const joinsTrail =
-    decision.action !== 'allow' || decision.notice === 'recorded' || decision.notice === 'warned';
-  if (joinsTrail && !request.dryRun) entry.id = decisionId(entry, now);
-  return { decision, entry };
+  }));
+  return { situation, mode, outcomes };
 }

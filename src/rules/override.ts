@@ -1,79 +1,121 @@
-/** An annotation with a time, at most a day ahead, lifts the guard for one object until then. */
+/**
+ * An annotation with a time lifts the guard for one object until then. The time may be at most a
+ * day after the annotation was set.
+ */
+import type { Allow } from '../model/decision';
+import { entriesManaging, type KeyField, valueOf } from '../model/managed-fields';
 import { REASON, UNGUARDED_UNTIL } from '../model/names';
 import { describeObject, kubectlTarget, type ObjectMeta, type ObjectRef } from '../model/objects';
 import { truncate } from '../util/text';
-import { DAY, formatTime, HOUR, parseTime } from '../util/time';
-import { ownerOf } from '../sources/helm/marks';
-import type { Allow } from '../model/decision';
-import type { Situation, UpdateRequest } from '../model/request';
+import { DAY, formatTime, HOUR, MINUTE, parseTime } from '../util/time';
+import type { Situation, Updating } from './situation';
 
 export const MAX_OVERRIDE = DAY;
+/** The API server notes times in whole seconds, and by a clock of its own. */
+const CLOCK_SLACK = MINUTE;
 const MAX_REASON_LENGTH = 500;
+const UNTIL_FIELD: KeyField = { section: 'annotations', key: UNGUARDED_UNTIL };
 
 export interface Override {
   until: number;
   reason: string | undefined;
 }
 
+type Flaw = 'no-time' | 'too-far' | 'passed';
+
 function reasonIn({ annotations }: ObjectMeta): string | undefined {
   return annotations?.[REASON] && truncate(annotations[REASON], MAX_REASON_LENGTH);
 }
 
-function readOverride(metadata: ObjectMeta, now: number): Override | { flaw: string } | undefined {
-  const text = metadata.annotations?.[UNGUARDED_UNTIL];
+/** The annotation is at least as old as the last write of each manager that set it. */
+function latestSettingTime(metadata: ObjectMeta, now: number): number {
+  const writes = entriesManaging(metadata, UNTIL_FIELD).map(({ time }) => Date.parse(time ?? ''));
+  return Math.min(now, ...writes.filter(Number.isFinite).map((time) => time + CLOCK_SLACK));
+}
+
+function readOverride(metadata: ObjectMeta, now: number): Override | Flaw | undefined {
+  const text = valueOf(metadata, UNTIL_FIELD);
   if (text === undefined) return undefined;
   const until = parseTime(text.trim());
-  if (until === undefined) return { flaw: `is not a time such as ${formatTime(now + HOUR)}` };
-  if (until > now + MAX_OVERRIDE) return { flaw: 'is more than 24 hours ahead' };
-  return until > now ? { until, reason: reasonIn(metadata) } : { flaw: 'has passed' };
+  if (until === undefined) return 'no-time';
+  if (until <= now) return 'passed';
+  if (until > latestSettingTime(metadata, now) + MAX_OVERRIDE) return 'too-far';
+  return { until, reason: reasonIn(metadata) };
 }
 
 export function activeOverride(metadata: ObjectMeta, now: number): Override | undefined {
   const override = readOverride(metadata, now);
-  return override && 'until' in override ? override : undefined;
+  return typeof override === 'object' ? override : undefined;
 }
 
-export function overrideCommand(ref: ObjectRef, now: number): string {
-  return `kubectl annotate ${kubectlTarget(ref)} --overwrite ${UNGUARDED_UNTIL}=${formatTime(now + HOUR)} ${REASON}='say why'`;
+function isUnchanged({ request: { stored, written } }: Updating): boolean {
+  const before = valueOf(stored.object.metadata, UNTIL_FIELD);
+  return before === valueOf(written.object.metadata, UNTIL_FIELD);
 }
 
-export function overrideUsed(
-  ref: ObjectRef,
-  metadata: ObjectMeta,
-  { until, reason }: Override,
-): Allow {
-  const message = `${describeObject(ref)} is unguarded until ${formatTime(until)}`;
+/** A write that carries an annotation along does not set it anew, though it renews its time. */
+function overrideAfterWrite(situation: Updating): Override | Flaw | undefined {
+  const { stored, written } = situation.request;
+  const source = isUnchanged(situation) ? stored : written;
+  return readOverride(source.object.metadata, situation.now);
+}
+
+/** An override covers the write that sets it, and the write that removes it. */
+export function overrideDuringWrite(situation: Updating): Override | undefined {
+  const afterwards = overrideAfterWrite(situation);
+  if (typeof afterwards === 'object') return afterwards;
+  return activeOverride(situation.request.stored.object.metadata, situation.now);
+}
+
+export function setOverrideCommand(ref: ObjectRef, now: number): string {
+  const annotations = `${UNGUARDED_UNTIL}=${formatTime(now + HOUR)} ${REASON}='say why'`;
+  return `kubectl annotate ${kubectlTarget(ref)} --overwrite ${annotations}`;
+}
+
+export function endOverrideCommand(ref: ObjectRef): string {
+  return `kubectl annotate ${kubectlTarget(ref)} ${UNGUARDED_UNTIL}- ${REASON}-`;
+}
+
+export function describeOverride(ref: ObjectRef, until: number): string {
+  return `${describeObject(ref)} is unguarded until ${formatTime(until)}`;
+}
+
+export function overrideUsed({ request, claims }: Situation, { until, reason }: Override): Allow {
   return {
     action: 'allow',
-    notice: 'recorded',
+    notice: 'stored',
     rule: 'override',
-    message,
+    message: describeOverride(request.ref, until),
     reason,
-    owner: ownerOf(metadata),
+    owner: claims.owner,
+    freshness: 'any',
   };
 }
 
-/** Setting an override is recorded; one that will not work also gets a warning that says why. */
-export function overrideSet({
-  request: { ref, object, oldObject },
-  now,
-}: Situation<UpdateRequest>): Allow | undefined {
-  const override = readOverride(object.metadata, now);
-  if (
-    !override ||
-    object.metadata.annotations?.[UNGUARDED_UNTIL] ===
-      oldObject.metadata.annotations?.[UNGUARDED_UNTIL]
-  )
-    return undefined;
-  if ('until' in override)
-    return { ...overrideUsed(ref, oldObject.metadata, override), rule: 'override-set' };
-  const message = `the override on ${describeObject(ref)} has no effect: its time ${override.flaw}`;
+function uselessOverride({ request, claims, now }: Updating, flaw: Flaw): Allow {
+  const cause = {
+    'no-time': `is not a time such as ${formatTime(now + HOUR)}`,
+    'too-far': 'is more than 24 hours ahead',
+    passed: 'has passed',
+  }[flaw];
   return {
     action: 'allow',
     notice: 'warned',
     rule: 'override-set',
-    message,
-    reason: reasonIn(object.metadata),
-    owner: ownerOf(oldObject.metadata),
+    message: `the override on ${describeObject(request.ref)} has no effect: its time ${cause}`,
+    reason: reasonIn(request.written.object.metadata),
+    owner: claims.owner,
+    freshness: 'any',
+    // A later write can make the annotation look newer than it is, which would arm it.
+    erase: flaw === 'too-far' ? [UNTIL_FIELD] : undefined,
   };
+}
+
+/** Setting an override joins the audit trail. One that will not work also gets a warning. */
+export function judgeOverrideSetting(situation: Updating): Allow | undefined {
+  const override = overrideAfterWrite(situation);
+  if (override === 'too-far') return uselessOverride(situation, override);
+  if (override === undefined || isUnchanged(situation)) return undefined;
+  if (typeof override === 'string') return uselessOverride(situation, override);
+  return { ...overrideUsed(situation, override), rule: 'override-set' };
 }

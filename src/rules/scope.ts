@@ -1,43 +1,53 @@
-/** Which requests the guard leaves alone. The webhooks' matchConditions say the same, so that these never arrive. */
+/**
+ * Which requests the guard leaves alone. The webhooks' matchConditions say the same, so that most
+ * of these never arrive.
+ */
 import controlPlane from '../../deploy/chart/files/control-plane.json';
+import type { Allow } from '../model/decision';
+import type { MarkedObject } from '../model/marks';
 import { GUARD, OWN_LABEL } from '../model/names';
 import { isNamespace, namespaceOf, type ObjectRef } from '../model/objects';
-import { isRecordStorage } from '../sources/helm/formats/record';
-import type { GuardedRequest, Situation } from '../model/request';
+import type { GuardedRequest } from '../model/request';
+import type { Policy } from '../policy/policy';
+import type { Situation } from './situation';
 
-/** By name, because Helm installers run in kube-system too. */
+/** They are listed by name, because Helm installers run in kube-system too. */
 const CONTROL_PLANE_USERS = new Set(controlPlane.users);
 
-function isGuardsOwn({ ref, oldObject }: GuardedRequest, guardNamespace: string): boolean {
+export const EXEMPT: Allow = {
+  action: 'allow',
+  notice: 'silent',
+  rule: 'exempt',
+  message: 'the request is exempt',
+  freshness: 'any',
+};
+
+function isExemptUser({ user, groups }: GuardedRequest, { exempt }: Policy): boolean {
+  if (CONTROL_PLANE_USERS.has(user) || exempt.users.includes(user)) return true;
+  return groups.some(
+    (group) => controlPlane.groups.includes(group) || exempt.groups.includes(group),
+  );
+}
+
+/** A guard that is down must not stand in the way of its own repair or removal. */
+function isGuardsOwn({ ref, object }: MarkedObject, guardNamespace: string): boolean {
   if (isNamespace(ref)) return ref.name === guardNamespace;
-  return (
-    oldObject.metadata.labels?.[OWN_LABEL] === GUARD &&
-    (ref.namespace ? ref.namespace === guardNamespace : ref.name.includes(GUARD))
-  );
+  if (object.metadata.labels?.[OWN_LABEL] !== GUARD) return false;
+  return ref.namespace ? ref.namespace === guardNamespace : ref.name.includes(GUARD);
 }
 
+/** They are written all the time, and hold nothing that lasts. */
 export function isLeaseOrEvent({ group, kind }: Pick<ObjectRef, 'group' | 'kind'>): boolean {
-  return (
-    group === 'coordination.k8s.io' ||
-    group === 'events.k8s.io' ||
-    (group === '' && kind === 'Event')
-  );
+  if (group === '') return kind === 'Event';
+  return group === 'coordination.k8s.io' || group === 'events.k8s.io';
 }
 
-export function isExempt({
-  request,
-  policy: { exempt },
-  guardNamespace,
-}: Situation<GuardedRequest>): boolean {
+export function isExempt({ request, policy, guardNamespace }: Situation): boolean {
   return (
-    CONTROL_PLANE_USERS.has(request.user) ||
-    exempt.users.includes(request.user) ||
-    request.groups.some(
-      (group) => controlPlane.groups.includes(group) || exempt.groups.includes(group),
-    ) ||
-    exempt.namespaces.includes(namespaceOf(request.ref)) ||
+    isExemptUser(request, policy) ||
+    policy.exempt.namespaces.includes(namespaceOf(request.ref)) ||
     isLeaseOrEvent(request.ref) ||
-    isRecordStorage(request.ref) ||
-    isGuardsOwn(request, guardNamespace)
+    request.stored.marks.isState ||
+    isGuardsOwn(request.stored, guardNamespace)
   );
 }

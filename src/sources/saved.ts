@@ -1,36 +1,54 @@
-import { SURRENDERS_NAME } from '../model/names';
-import type { KubeObject } from '../model/objects';
+/** Fills the sources from objects that are at hand, with no cluster. */
+import { definedKind, isMapping, type KubeObject } from '../model/objects';
+import type { Scopes } from '../model/scopes';
 import { readContent } from './helm/formats/content';
 import { readHeader, type RecordHeader } from './helm/formats/record';
-import type { Ledger } from '../ledger/ledger';
-import { readSurrenders } from '../webhook/notebook';
+import { holdsNotes, readNotes } from './notes/format';
+import type { Sources } from './sources';
 
-/** Fills a ledger from Secrets and ConfigMaps that are at hand, with no cluster. Returns how many were records. */
-export async function loadSavedRecords(
-  ledger: Ledger,
+interface SavedRecord {
+  header: RecordHeader;
+  record: KubeObject;
+}
+
+function recordsAmong(objects: KubeObject[], recordOwners: string[]): SavedRecord[] {
+  return objects.flatMap((record) => {
+    if (!recordOwners.includes(record.metadata.labels?.owner ?? '')) return [];
+    const driver = record.kind === 'ConfigMap' ? 'configmaps' : 'secrets';
+    const header = readHeader(driver, record.metadata);
+    return header ? [{ header, record }] : [];
+  });
+}
+
+function learnScope(scopes: Scopes, object: KubeObject): void {
+  const ref = { group: 'apiextensions.k8s.io', kind: object.kind ?? '', namespace: '', name: '' };
+  const kind = definedKind(ref, object);
+  const { spec } = object as { spec?: unknown };
+  if (kind !== undefined && isMapping(spec)) scopes.learn(kind, spec.scope !== 'Cluster');
+}
+
+/** The objects may be records, their chunks, the guard's notes and CRDs. Counts the records. */
+export async function loadSaved(
+  { ledger, releases }: Sources,
   objects: KubeObject[],
+  recordOwners: string[],
   now: number,
 ): Promise<number> {
-  const records: [RecordHeader, KubeObject][] = [];
   for (const object of objects) {
-    if (object.metadata.name === SURRENDERS_NAME) ledger.surrenders = readSurrenders(object);
-    const header = readHeader(
-      object.kind === 'ConfigMap' ? 'configmaps' : 'secrets',
-      object.metadata,
-    );
-    if (header) records.push([header, object]);
+    if (holdsNotes(object)) ledger.notes = readNotes(object);
+    learnScope(ledger.scopes, object);
   }
+  const records = recordsAmong(objects, recordOwners);
   // Which contents matter is known only once every status is.
-  for (const [header] of records) ledger.records.put(header, undefined, now);
-  for (const [header, record] of records) {
-    const chunkNamed = (name: string): Promise<KubeObject | undefined> =>
-      Promise.resolve(
-        objects.find(
-          ({ metadata }) =>
-            metadata.name === name && metadata.namespace === header.storageNamespace,
-        ),
+  for (const { header } of records) releases.put(header, undefined, now);
+  for (const { header, record } of records) {
+    const neighbours = (name: string): KubeObject | undefined =>
+      objects.find(
+        ({ metadata }) => metadata.name === name && metadata.namespace === header.storageNamespace,
       );
-    ledger.records.put(header, await readContent(header, record, chunkNamed), now);
+    const content = await readContent(header, record, (name) => Promise.resolve(neighbours(name)));
+    releases.put(header, content, now);
   }
+  for (const history of releases.all()) releases.publish(history);
   return records.length;
 }

@@ -1,149 +1,78 @@
-/** The flow of a request: claims, rules, mode, response, audit. */
+/** The flow of a request: judge it, catch up and judge again if need be, store notes, answer. */
 import type { AuditEntry } from '../audit/entry';
+import { POLICY_NAME, PROBE_ANSWER } from '../model/names';
+import type { NoteChanges } from '../model/notes';
+import { isNamespace } from '../model/objects';
+import type { GuardedRequest } from '../model/request';
+import { needsCatchUp, whileBehind } from '../rules/freshness';
+import { judge, type Knowledge, noteChangesOf } from '../rules/judge';
+import type { Judgement } from '../rules/mode';
 import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
-import { POLICY_NAME, PROBE_ANSWER } from '../model/names';
-import type { KubeObject, ObjectRef } from '../model/objects';
-import type { Claims } from '../model/claims';
-import type { ReleaseId } from '../sources/helm/marks';
-import type { Policy } from '../policy/policy';
-import type { Decision, Refuse } from '../model/decision';
-import { decideDelete } from '../rules/delete/table';
-import type { DeleteRequest, GuardedRequest, Situation, UpdateRequest } from '../model/request';
-import { decideUpdate } from '../rules/update/table';
-import { ledgerBehind, mustWait, needsCatchUp } from '../rules/freshness';
-import { applyMode, modeOf, type Outcome } from '../rules/mode';
-import { type AdmissionResponse, allowed, respond } from './response';
+import { SECOND } from '../util/time';
+import { type AdmissionResponse, allowed, answer } from './response';
 import type { Review } from './review';
 
-export interface Knowledge {
-  policy: Policy;
-  guardNamespace: string;
-  ledger: { claims(ref: ObjectRef, object: KubeObject, now: number): Claims };
-}
+/** For each of two calls, so that a barrier still fits into the webhook's timeout of 3 s. */
+const DISCOVERY_TIMEOUT = 0.4 * SECOND;
 
 export interface GuardParts extends Knowledge {
-  feed: {
-    readonly isLive: boolean;
-    catchUp(): Promise<boolean>;
-    surrenders: {
-      note(
-        uid: string,
-        surrender: { release: ReleaseId; object: ObjectRef; at: number },
-      ): Promise<void>;
-      forget(uids: string[]): Promise<void>;
-    };
-  };
-  record(entry: AuditEntry, silent: boolean): void;
+  feed: { readonly isLive: boolean; catchUp(): Promise<boolean> };
+  servedTypes: { learnUnknown(timeout: number): Promise<void> };
+  notebook: { write(changes: NoteChanges): Promise<void> };
+  trail: { report(entry: AuditEntry, isSilent: boolean): void };
   log: Log;
   now(): number;
-}
-
-interface Judgement {
-  situation: Situation<GuardedRequest>;
-  decisions: Decision[];
-}
-
-function isDeleting(situation: Situation<GuardedRequest>): situation is Situation<DeleteRequest> {
-  return situation.request.operation === 'DELETE';
-}
-
-function judge(
-  { policy, guardNamespace, ledger }: Knowledge,
-  request: GuardedRequest,
-  now: number,
-): Judgement {
-  const situation = {
-    request,
-    claims: ledger.claims(request.ref, request.oldObject, now),
-    policy,
-    guardNamespace,
-    now,
-  };
-  return {
-    situation,
-    decisions: isDeleting(situation)
-      ? [decideDelete(situation)]
-      : decideUpdate(situation as Situation<UpdateRequest>),
-  };
-}
-
-/** The server's verdict on a ledger that is taken to be current, with no side effect. */
-export function evaluate(knowledge: Knowledge, request: GuardedRequest, now: number): Outcome[] {
-  const { situation, decisions } = judge(knowledge, request, now);
-  return decisions.map((decision) => applyMode(situation, decision));
-}
-
-/** The owner that gives the object up in this refused request, unless that is already known. */
-function newSurrender({ surrender, owner }: Refuse, claims: Claims): ReleaseId | undefined {
-  return surrender && claims.surrenderedBy !== owner ? owner : undefined;
 }
 
 export class Guard {
   constructor(private readonly parts: GuardParts) {}
 
-  /** Answers without a promise unless it has to wait for the cluster. */
-  admit(
-    { uid, request }: Review,
-    operation: GuardedRequest['operation'],
-  ): AdmissionResponse | Promise<AdmissionResponse> {
+  /** Each route judges one operation, and lets any other pass. */
+  async admit(review: Review, operation: GuardedRequest['operation']): Promise<AdmissionResponse> {
+    const { uid, request } = review;
     if (request?.operation !== operation) return allowed(uid);
+    if (this.isProbe(request)) return { ...allowed(uid), warnings: [PROBE_ANSWER] };
+
     const { parts } = this;
-    if (
-      request.dryRun &&
-      request.ref.name === POLICY_NAME &&
-      request.ref.namespace === parts.guardNamespace
-    )
-      return { ...allowed(uid), warnings: [PROBE_ANSWER] };
+    let judgement = judge(parts, request, parts.now());
+    if (needsCatchUp(judgement, parts.feed.isLive)) judgement = await this.judgeAfresh(request);
+    const changes = noteChangesOf(judgement);
+    if (changes.store.length > 0 || changes.forget.length > 0) await this.writeNotes(changes);
+    return this.conclude(judgement);
+  }
+
+  /** A dry run on the policy's ConfigMap is how `doctor` and `dev` learn that requests arrive. */
+  private isProbe({ dryRun, ref }: GuardedRequest): boolean {
+    return dryRun && ref.name === POLICY_NAME && ref.namespace === this.parts.guardNamespace;
+  }
+
+  private async judgeAfresh(request: GuardedRequest): Promise<Judgement> {
+    const { parts } = this;
+    const isCurrent = await parts.feed.catchUp();
+    // What is inside a Namespace depends on which kinds are namespaced.
+    if (isCurrent && isNamespace(request.ref)) {
+      await parts.servedTypes.learnUnknown(DISCOVERY_TIMEOUT);
+    }
     const judgement = judge(parts, request, parts.now());
-    return needsCatchUp(judgement.situation, judgement.decisions, parts.feed.isLive)
-      ? this.admitCarefully(request)
-      : this.conclude(judgement);
+    return isCurrent ? judgement : whileBehind(judgement);
   }
 
-  private async admitCarefully(request: GuardedRequest): Promise<AdmissionResponse> {
-    const isCurrent = await this.parts.feed.catchUp();
-    const { situation, decisions } = judge(this.parts, request, this.parts.now());
-    if (!isCurrent && modeOf(situation) === 'enforce' && mustWait(situation, decisions)) {
-      return this.conclude({
-        situation,
-        decisions: [ledgerBehind(situation, decisions[0]?.owner)],
-      });
-    }
-    if (!request.dryRun) {
-      await this.updateSurrenders(situation, decisions).catch((error) =>
-        this.parts.log.error({ cause: messageOf(error) }, 'could not update the surrenders'),
-      );
-    }
-    return this.conclude({ situation, decisions });
-  }
-
-  /** Before the answer, so that the client's next request finds the note on any replica. */
-  private async updateSurrenders(
-    situation: Situation<GuardedRequest>,
-    decisions: Decision[],
-  ): Promise<void> {
-    const { request, claims, now } = situation;
-    const { uid } = request.oldObject.metadata;
-    if (!uid) return;
-    const { surrenders } = this.parts.feed;
-    for (const decision of decisions) {
-      if (decision.action === 'refuse' && modeOf(situation) === 'enforce') {
-        const release = newSurrender(decision, claims);
-        if (release) await surrenders.note(uid, { release, object: request.ref, at: now });
-      } else if (decision.rule === 'transfer' && claims.surrenderedBy) {
-        // Should the object return to that owner, it is a new claim.
-        await surrenders.forget([uid]);
-      }
+  /** Before the answer, so that the client's next request finds the notes on any replica. */
+  private async writeNotes(changes: NoteChanges): Promise<void> {
+    try {
+      await this.parts.notebook.write(changes);
+    } catch (error) {
+      this.parts.log.error({ cause: messageOf(error) }, 'could not update the surrenders');
     }
   }
 
-  private conclude({ situation, decisions }: Judgement): AdmissionResponse {
-    const outcomes = decisions.map((decision) => applyMode(situation, decision));
-    const response = respond(situation.request, outcomes);
-    if (situation.request.dryRun) return response;
-    for (const { decision, entry } of outcomes)
-      this.parts.record(entry, decision.action === 'allow' && decision.notice === 'silent');
+  private conclude(judgement: Judgement): AdmissionResponse {
+    const { response, reports } = answer(judgement);
+    if (judgement.situation.request.dryRun) return response;
+    for (const { decision, entry } of reports) {
+      this.parts.trail.report(entry, decision.action === 'allow' && decision.notice === 'silent');
+    }
     return response;
   }
 }

@@ -1,81 +1,53 @@
-/**
- * An owner that is refused a delete because another release holds the object has given the object up, but
- * the marks still name it. Without a note of that, the last holder could never delete the object.
- */
-import { parseJson } from '../util/json';
-import { SURRENDERS_NAME } from '../model/names';
-import { isMapping, type KubeObject, type ObjectRef } from '../model/objects';
-import { MINUTE, SECOND } from '../util/time';
-import type { ReleaseId } from '../sources/helm/marks';
+/** Writes the guard's notes. Every replica, this one too, reads them through its watch. */
 import type { Api } from '../kube/api';
-import type { Ledger } from '../ledger/ledger';
 import { patchOwnObject } from '../kube/own-object';
+import type { Ledger } from '../ledger/ledger';
+import { SURRENDERS_NAME } from '../model/names';
+import type { Note, NoteChanges } from '../model/notes';
+import { writeNote } from '../sources/notes/format';
+import { messageOf } from '../util/errors';
+import type { Log } from '../util/log';
+import { MINUTE, SECOND, sleep } from '../util/time';
 
-/** One DELETE may call the guard twice, and a failed uninstall is rerun: the note outlives its first use. */
+/** One DELETE may call the guard twice, and a failed uninstall is rerun. */
 const KEPT_AFTER_USE = 10 * MINUTE;
+const SWEEP_INTERVAL = 10 * MINUTE;
+/** What is left of the webhook's 3 s after two barriers. */
 const WRITE_TIMEOUT = 0.8 * SECOND;
 
-export interface Surrender {
-  release: ReleaseId;
-  object: ObjectRef;
-  at: number;
-}
-
-/** The ConfigMap has one key per object UID. */
-export function readSurrenders(configMap: KubeObject | undefined): Map<string, Surrender> {
-  const surrenders = new Map<string, Surrender>();
-  for (const [uid, text] of Object.entries(configMap?.data ?? {})) {
-    const stored = parseJson(text);
-    if (!isMapping(stored) || typeof stored.release !== 'string' || !isMapping(stored.object))
-      continue;
-    surrenders.set(uid, {
-      release: stored.release,
-      object: stored.object as unknown as ObjectRef,
-      at: Date.parse(String(stored.at)) || 0,
-    });
-  }
-  return surrenders;
-}
-
-export class SurrenderBook {
+export class Notebook {
   constructor(
     private readonly api: Api,
+    private readonly ledger: Ledger,
     private readonly namespace: string,
   ) {}
 
-  async note(
-    uid: string,
-    { release, object: { group, kind, namespace, name }, at }: Surrender,
-  ): Promise<void> {
-    await this.write({
-      [uid]: JSON.stringify({
-        v: 1,
-        release,
-        object: { group, kind, namespace, name },
-        at: new Date(at).toISOString(),
-      }),
-    });
+  async write({ store, forget }: NoteChanges): Promise<void> {
+    if (store.length === 0 && forget.length === 0) return;
+    const data: Record<string, string | null> = {};
+    for (const key of forget) data[key] = null;
+    for (const note of store) data[note.key] = writeNote(note);
+    const { namespace } = this;
+    const target = { plural: 'configmaps', namespace, name: SURRENDERS_NAME } as const;
+    await patchOwnObject(this.api, target, { data }, WRITE_TIMEOUT);
   }
 
-  async forget(uids: string[]): Promise<void> {
-    if (uids.length) await this.write(Object.fromEntries(uids.map((uid) => [uid, null])));
+  /** Removes spent notes until it is stopped. A ledger that is not live may miss what is listed. */
+  async keepTidy(feed: { isLive: boolean }, log: Log, stopping: AbortSignal): Promise<void> {
+    while (!stopping.aborted) {
+      try {
+        if (feed.isLive) await this.sweep(Date.now());
+      } catch (error) {
+        log.warn({ cause: messageOf(error) }, 'could not tidy the surrenders');
+      }
+      await sleep(SWEEP_INTERVAL, stopping);
+    }
   }
 
-  /** Forgets the objects that no release lists any more. */
-  async sweep(ledger: Ledger, now: number): Promise<void> {
-    const spent = [...ledger.surrenders].filter(
-      ([, { object, at }]) =>
-        now - at > KEPT_AFTER_USE && !ledger.records.objects.find(object).length,
-    );
-    await this.forget(spent.map(([uid]) => uid));
-  }
-
-  private async write(data: Record<string, string | null>): Promise<void> {
-    await patchOwnObject(
-      this.api,
-      { driver: 'configmaps', namespace: this.namespace, name: SURRENDERS_NAME },
-      { data },
-      WRITE_TIMEOUT,
-    );
+  private sweep(now: number): Promise<void> {
+    const isSpent = ({ object, at }: Note): boolean =>
+      now - at > KEPT_AFTER_USE && this.ledger.itemsFor(object).length === 0;
+    const spent = [...this.ledger.notes.values()].filter(isSpent);
+    return this.write({ store: [], forget: spent.map((note) => note.key) });
   }
 }

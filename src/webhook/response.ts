@@ -1,10 +1,11 @@
+/** Turns a judgement into the API server's answer and the audit entries that go with it. */
 import { auditAnnotations } from '../audit/annotations';
-import { isOnTrail } from '../audit/entry';
-import { printable } from '../util/text';
-import type { Refuse } from '../model/decision';
+import { type AuditEntry, entryOf, isOnTrail } from '../audit/entry';
+import type { Decision, Refuse } from '../model/decision';
 import type { GuardedRequest } from '../model/request';
-import type { PatchOperation } from './patches/json-patch';
-import type { Outcome } from '../rules/mode';
+import type { Judgement } from '../rules/mode';
+import { printable } from '../util/text';
+import { type PatchOperation, removeKey } from './patches/json-patch';
 import { restorePatch } from './patches/restore-patch';
 
 export interface AdmissionResponse {
@@ -23,6 +24,11 @@ export interface AdmissionResponse {
   auditAnnotations?: Record<string, string>;
 }
 
+export interface Report {
+  decision: Decision;
+  entry: AuditEntry;
+}
+
 const REASONS = { 403: 'Forbidden', 404: 'NotFound', 503: 'ServiceUnavailable' };
 const OPENINGS = {
   warn: 'release-guard',
@@ -34,60 +40,63 @@ const OPENINGS = {
 };
 
 export function allowed(uid: string, patch: PatchOperation[] = []): AdmissionResponse {
-  return patch.length
-    ? {
-        uid,
-        allowed: true,
-        patchType: 'JSONPatch',
-        patch: Buffer.from(JSON.stringify(patch)).toString('base64'),
-      }
-    : { uid, allowed: true };
+  if (patch.length === 0) return { uid, allowed: true };
+  const encoded = Buffer.from(JSON.stringify(patch)).toString('base64');
+  return { uid, allowed: true, patchType: 'JSONPatch', patch: encoded };
 }
 
 function refused(uid: string, { code }: Refuse, lines: string[]): AdmissionResponse {
-  const status = {
-    status: 'Failure',
-    code,
-    reason: REASONS[code],
-    message: lines.join(' '),
-  } as const;
-  // Clients retry a 503 by themselves only when told how long to wait.
-  if (code === 503)
+  const message = lines.join(' ');
+  const status = { status: 'Failure', code, reason: REASONS[code], message } as const;
+  // Clients retry a 503 by themselves only when they are told how long to wait.
+  if (code === 503) {
     return { uid, allowed: false, status: { ...status, details: { retryAfterSeconds: 1 } } };
+  }
   // Helm hides a 404, and the cause of a failed uninstall, but always prints warnings.
   return { uid, allowed: false, status, warnings: lines };
 }
 
-/** Short lines, because the API server may cut a long warning. */
-function explain({
-  decision: { message, advice, command },
-  entry: { verdict, id, mode },
-}: Outcome): string[] {
+/** What the client is told. The API server may cut a long warning, so it comes in short lines. */
+function explain({ decision, entry }: Report): string[] {
+  const { verdict, id, mode } = entry;
   if (verdict === 'allow' || mode === 'audit') return [];
-  const lines = [`${OPENINGS[verdict]}: ${message}.${id ? ` [${id}]` : ''}`];
-  const lift =
-    command && !verdict.startsWith('would')
-      ? `To lift the guard for this object: ${command}`
-      : undefined;
-  return [...lines, ...(advice ? [`${advice}.`] : []), ...(lift ? [lift] : [])].map(printable);
+  const reference = id ? ` [${id}]` : '';
+  const lines = [`${OPENINGS[verdict]}: ${decision.message}.${reference}`];
+  if (decision.advice) lines.push(`${decision.advice}.`);
+  if (decision.command && mode === 'enforce') {
+    lines.push(`To lift the guard for this object: ${decision.command}`);
+  }
+  return lines.map(printable);
 }
 
-export function respond(request: GuardedRequest, outcomes: Outcome[]): AdmissionResponse {
-  let response = allowed(request.id);
-  const lines = outcomes.flatMap(explain);
-  for (const { decision, entry } of outcomes) {
-    if (entry.mode !== 'enforce') break;
-    if (decision.action === 'refuse') response = refused(request.id, decision, lines);
-    if (decision.action === 'restore' && request.operation === 'UPDATE') {
-      response = allowed(
-        request.id,
-        restorePatch(request.oldObject.metadata, request.object.metadata, decision.fields),
-      );
-    }
+function patchOf(request: GuardedRequest, decision: Decision): PatchOperation[] {
+  if (request.operation !== 'UPDATE' || decision.action === 'refuse') return [];
+  if (decision.action === 'allow') {
+    return (decision.erase ?? []).map(({ section, key }) => removeKey(section, key));
   }
-  if (response.allowed && lines.length) response.warnings = lines;
-  response.auditAnnotations = auditAnnotations(
-    outcomes.map((outcome) => outcome.entry).filter(isOnTrail),
-  );
+  const { stored, written } = request;
+  return restorePatch(stored.object.metadata, written.object.metadata, decision.fields);
+}
+
+function responseTo({ situation, mode }: Judgement, reports: Report[]): AdmissionResponse {
+  const { request } = situation;
+  const lines = reports.flatMap(explain);
+  const enforced = mode === 'enforce' ? reports.map((report) => report.decision) : [];
+  const refusal = enforced.find((decision) => decision.action === 'refuse');
+  if (refusal) return refused(request.id, refusal, lines);
+  const patch = enforced.flatMap((decision) => patchOf(request, decision));
+  const response = allowed(request.id, patch);
+  if (lines.length > 0) response.warnings = lines;
   return response;
+}
+
+export function answer(judgement: Judgement): { response: AdmissionResponse; reports: Report[] } {
+  const reports = judgement.outcomes.map((outcome) => ({
+    decision: outcome.decision,
+    entry: entryOf(judgement, outcome),
+  }));
+  const response = responseTo(judgement, reports);
+  const entries = reports.map((report) => report.entry);
+  response.auditAnnotations = auditAnnotations(entries.filter(isOnTrail));
+  return { response, reports };
 }

@@ -3,6 +3,7 @@ import { UserError } from '../util/errors';
 import { isMapping, type KubeObject, type ObjectMeta } from '../model/objects';
 import { isOptional, isText, isTextList, metadataFlaw } from '../model/shape';
 import type { AdmissionRequest } from '../model/request';
+import { withMarks } from '../sources/marks';
 
 /** Names the field and never quotes it: a review may hold a Secret. */
 export class MalformedReview extends UserError {}
@@ -84,17 +85,18 @@ function parseRequest(given: Fields, id: string, operation: Operation): Admissio
   const oldObject =
     operation === 'CREATE' ? undefined : kubeObject(given.oldObject, 'request.oldObject');
   const object = operation === 'DELETE' ? undefined : kubeObject(given.object, 'request.object');
+  const ref = refOf(given, type, (oldObject ?? object)?.metadata);
   const request = {
     id,
     operation,
-    ref: refOf(given, type, (oldObject ?? object)?.metadata),
+    ref,
     version: textOrEmpty(type.version, 'request.kind.version'),
     user: textOrEmpty(userInfo.username, 'request.userInfo.username'),
     groups,
     dryRun: given.dryRun === true,
     fieldManager: fieldManagerOf(given),
-    oldObject,
-    object,
+    stored: oldObject && withMarks(ref, oldObject),
+    written: object && withMarks(ref, object),
   };
   return request as AdmissionRequest;
 }

@@ -14,7 +14,7 @@ const column = (page, index) =>
 describeWith('chromium')('the report', () => {
   test('with 5,000 records charts them all, and filters, sorts and pages', () => {
     const data = sampleReport(5000);
-    const total = data.records.reduce((sum, record) => sum + record.count, 0);
+    const total = data.decisions.reduce((sum, record) => sum + record.count, 0);
     return withPage(renderReport(data), async (page) => {
       await screenshot(page, 'report-whole.png');
       await screenshot(page, 'report.png', { clip: { x: 0, y: 0, width: 1200, height: 1120 } });
@@ -32,7 +32,7 @@ describeWith('chromium')('the report', () => {
       expect(await page.textContent('#shown')).toBe('51 to 100 of 5000 records');
       await page.fill('#search', 'BILLING tls');
       await page.selectOption('#verdict', 'refuse');
-      const matching = data.records.filter(
+      const matching = data.decisions.filter(
         ({ verdict, object }) =>
           verdict === 'refuse' && object.namespace === 'billing' && object.name === 'tls',
       );
@@ -71,7 +71,7 @@ describeWith('chromium')('the report', () => {
   test('shows markup in any field as text', () => {
     const markup = '"></script></title></svg><img src=x onerror=alert(1)><!--';
     const data = sampleReport(1);
-    Object.assign(data.records[0], {
+    Object.assign(data.decisions[0], {
       verdict: 'refuse',
       user: markup,
       owner: markup,

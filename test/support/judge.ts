@@ -1,33 +1,25 @@
-import { evaluate } from '../../src/webhook/guard';
-import { respond } from '../../src/webhook/response';
-import { parseReview } from '../../src/webhook/review';
-import { Ledger } from '../../src/ledger/ledger';
-import { loadSavedRecords } from '../../src/sources/saved';
 import { policyFrom } from '../../src/policy/parse';
+import { judge as judgeRequest } from '../../src/rules/judge';
+import { loadSaved } from '../../src/sources/saved';
+import { emptySources } from '../../src/sources/sources';
+import { answer } from '../../src/webhook/response';
+import { parseReview } from '../../src/webhook/review';
 
 export const NOW = Date.parse('2026-03-01T12:00:00Z');
 export const ago = (seconds) => NOW - seconds * 1000;
 
-export async function ledgerOf(records, policy = {}, now = NOW) {
-  const ledger = new Ledger(policyFrom(policy));
-  await loadSavedRecords(ledger, records, now);
-  return ledger;
+/** What a replica knows once it has read these records. `settings` is a policy as users write it. */
+export async function knowledgeOf(records, settings = {}, now = NOW) {
+  const policy = policyFrom(settings);
+  const sources = emptySources(policy);
+  await loadSaved(sources, records, policy.recordOwners, now);
+  return { ...sources, policy, guardNamespace: 'release-guard' };
 }
 
-/** The outcomes and the response for a review, given records and a policy. */
-export async function judge(review, records = [], policy = {}, now = NOW) {
+/** The audit entries and the response for a review, given records and a policy. */
+export async function judge(review, records = [], settings = {}, now = NOW) {
   const { request } = parseReview(review);
-  const outcomes = evaluate(
-    {
-      policy: policyFrom(policy),
-      guardNamespace: 'release-guard',
-      ledger: await ledgerOf(records, policy, now),
-    },
-    request,
-    now,
-  );
-  return {
-    entries: outcomes.map((outcome) => outcome.entry),
-    response: respond(request, outcomes),
-  };
+  const knowledge = await knowledgeOf(records, settings, now);
+  const { response, reports } = answer(judgeRequest(knowledge, request, now));
+  return { entries: reports.map((report) => report.entry), response };
 }

@@ -26,7 +26,7 @@ export function sampleReport(size) {
     fc.noBias(fc.tuple(fc.nat(9), fc.nat(4), fc.nat(6), fc.nat(29 * DAY), fc.nat(3))),
     { seed: 7, numRuns: size },
   );
-  const records = picks.map(([skewed, objectIndex, outcome, age, repeats], index) => {
+  const decisions = picks.map(([skewed, objectIndex, outcome, age, repeats], index) => {
     const team = TEAMS[[0, 0, 0, 0, 1, 1, 1, 2, 2, 3][skewed]];
     const [kind, name] = OBJECTS[objectIndex];
     const [verdict, rule] = OUTCOMES[outcome];
@@ -71,5 +71,5 @@ export function sampleReport(size) {
         },
       ]
     : [];
-  return { records, findings, gaps: [], context: 'sample-data', now: NOW };
+  return { decisions, findings, gaps: [], context: 'sample-data', now: NOW };
 }

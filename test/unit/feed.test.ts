@@ -1,7 +1,9 @@
 /** The loader, the watch and the barrier, seen through the holders that the ledger then names. */
 import { MINUTE, SECOND } from '../../src/util/time';
-import { LedgerFeed } from '../../src/sources/helm/feed';
-import { Ledger } from '../../src/ledger/ledger';
+import { LedgerFeed } from '../../src/sources/feed';
+import { withMarks } from '../../src/sources/marks';
+import { emptySources } from '../../src/sources/sources';
+import { Notebook } from '../../src/webhook/notebook';
 import { RecordLoader } from '../../src/sources/helm/record-loader';
 import { policyFrom } from '../../src/policy/parse';
 import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';
@@ -18,20 +20,25 @@ const BARRIER_WRITE = { method: 'PATCH', plural: 'secrets', name: 'release-guard
 const SURRENDERS = 'release-guard-surrenders';
 
 let api;
-let ledger;
+let sources;
 let log;
 beforeEach(() => {
   api = new ScriptedApi();
-  ledger = new Ledger(policyFrom({}));
+  sources = emptySources(policyFrom({}));
   log = memoryLog();
 });
 
 // These four functions are all that knows how the code under test is put together.
 
 async function startFeed(options) {
-  const feed = new LedgerFeed(api, ledger, { ...OPTIONS, ...options }, log);
+  const feed = new LedgerFeed(api, sources, { ...OPTIONS, ...options }, log);
   const started = jest.fn();
-  feed.start(stopping.signal()).then(started);
+  const notebook = new Notebook(api, sources.ledger, 'guard');
+  const signal = stopping.signal();
+  feed
+    .start(signal)
+    .then(started)
+    .then(() => notebook.keepTidy(feed, log, signal));
   await settle();
   return {
     hasStarted: () => started.mock.calls.length > 0,
@@ -39,17 +46,23 @@ async function startFeed(options) {
     silence: () => Date.now() - feed.heardAt,
     catchUp: () => feed.catchUp(),
     surrender: (name, release) =>
-      feed.surrenders.note(`uid-${name}`, { release, object: refOf(name), at: Date.now() }),
+      notebook.write({
+        store: [{ key: `uid-${name}`, owner: release, object: refOf(name), at: Date.now() }],
+        forget: [],
+      }),
   };
 }
 
 /** As a command does: once, and with no watch. */
 const loadOnce = (options) =>
-  new RecordLoader(api, 'secrets', ledger, { ...OPTIONS, ...options }).load();
+  new RecordLoader(api, 'secrets', sources.releases, { ...OPTIONS, ...options }).load();
 
 const claimsOn = (name) =>
-  ledger.claims(refOf(name), configMap(name, { uid: `uid-${name}` }), Date.now());
-const holdersOf = (name) => claimsOn(name).holders;
+  sources.ledger.claims(
+    withMarks(refOf(name), configMap(name, { uid: `uid-${name}` })),
+    Date.now(),
+  );
+const holdersOf = (name) => claimsOn(name).holders.map((holder) => holder.name);
 
 const refOf = (name) => ({ group: '', kind: 'ConfigMap', namespace: 'prod', name });
 

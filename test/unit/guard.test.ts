@@ -1,8 +1,7 @@
 import { Guard } from '../../src/webhook/guard';
 import { parseReview } from '../../src/webhook/review';
-import { loadSavedRecords } from '../../src/sources/saved';
-import { policyFrom } from '../../src/policy/parse';
-import { ago, ledgerOf, NOW } from '../support/judge';
+import { loadSaved } from '../../src/sources/saved';
+import { ago, knowledgeOf, NOW } from '../support/judge';
 import { configMap, configMaps, marks, namespaceObject, record, review } from '../support/objects';
 
 const owned = (owner) => configMap('x', { namespace: 'prod', uid: 'u', ...marks(owner, 'prod') });
@@ -16,24 +15,23 @@ async function admit(
   known,
   { late = [], isLive = true, catchesUp = true, policy = {} } = {},
 ) {
-  const ledger = await ledgerOf(known, policy);
+  const knowledge = await knowledgeOf(known, policy);
   const seen = { barriers: 0, notes: 0, records: 0 };
   const feed = {
     isLive,
     async catchUp() {
       seen.barriers++;
-      await loadSavedRecords(ledger, late, NOW);
+      await loadSaved(knowledge, late, ['helm'], NOW);
       return catchesUp;
     },
-    surrenders: { note: async () => seen.notes++ },
   };
   const guard = new Guard({
-    policy: policyFrom(policy),
-    guardNamespace: 'release-guard',
-    ledger,
+    ...knowledge,
     feed,
+    servedTypes: { learnUnknown: async () => {} },
+    notebook: { write: async ({ store }) => (seen.notes += store.length) },
+    trail: { report: () => seen.records++ },
     now: () => NOW,
-    record: () => seen.records++,
   });
   const { status, patch } = await guard.admit(parseReview(sent), sent.request.operation);
   return { code: status?.code, details: status?.details, patched: Boolean(patch), ...seen };

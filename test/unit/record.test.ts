@@ -4,8 +4,8 @@ import { sliceFields } from '../../src/util/json';
 import { readContent } from '../../src/sources/helm/formats/content';
 import { readHeader } from '../../src/sources/helm/formats/record';
 import { Ledger } from '../../src/ledger/ledger';
-import { RecordStore } from '../../src/sources/helm/releases';
-import { loadSavedRecords } from '../../src/sources/saved';
+import { Releases } from '../../src/sources/helm/releases';
+import { loadSaved } from '../../src/sources/saved';
 import { policyFrom } from '../../src/policy/parse';
 import { stampFor } from '../../src/sources/helm/stamping';
 import { ago, NOW } from '../support/judge';
@@ -54,35 +54,55 @@ describe('payloads', () => {
 
   const bomb = gzipSync(Buffer.alloc(65 * 2 ** 20, ' '));
   test.each([
-    ['no key', {}, 'it has no "release" key'],
-    ['truncated gzip', secret(gzipped.subarray(0, 50)), 'its gzip data is corrupt'],
-    ['no JSON', secret('password: hunter2'), 'it does not hold a release as JSON'],
-    ['a manifest of the wrong type', secret('{"manifest":[]}'), 'its manifest is not text'],
-    ['a forged namespace', secret('{"namespace":"a/b"}'), 'its namespace is not a valid name'],
-    ['a bomb', secret(bomb), 'it inflates past 64 MiB'],
+    ['no key', {}, 'corrupt', 'it has no "release" key'],
+    ['truncated gzip', secret(gzipped.subarray(0, 50)), 'corrupt', 'its gzip data is corrupt'],
+    ['no JSON', secret('password: hunter2'), 'corrupt', 'it does not hold a release as JSON'],
+    [
+      'a manifest of the wrong type',
+      secret('{"manifest":[]}'),
+      'corrupt',
+      'its manifest is not text',
+    ],
+    [
+      'a forged namespace',
+      secret('{"namespace":"a/b"}'),
+      'corrupt',
+      'its namespace is not a valid name',
+    ],
+    ['a bomb', secret(bomb), 'over-limit', 'it inflates past 64 MiB'],
     [
       'a bomb that understates its size',
       secret(Buffer.concat([bomb, gzipSync('')])),
+      'over-limit',
       'it inflates past 64 MiB',
     ],
     [
       'a bomb of JSON values',
       secret(gzipSync(`{"hooks":[${'{},'.repeat(600_000)}{}]}`)),
+      'over-limit',
       'its JSON has more than 1000000 values',
     ],
     [
       'a huge manifest',
       secret(gzipSync(JSON.stringify({ manifest: ' '.repeat(33 * 2 ** 20) }))),
+      'over-limit',
       'its manifests are larger than 32 MiB',
     ],
-    ['truncated JSON', secret(RELEASE.slice(0, -1)), 'it does not hold a release as JSON'],
-    ['a missing chunk', chunked, 'one of its chunks is missing'],
+    [
+      'truncated JSON',
+      secret(RELEASE.slice(0, -1)),
+      'corrupt',
+      'it does not hold a release as JSON',
+    ],
+    ['a missing chunk', chunked, 'incomplete', 'one of its chunks is missing'],
     [
       'a chunk name that is a path',
       { ...chunked, extraChunks: Buffer.from('["../x"]').toString('base64') },
+      'corrupt',
       'its list of chunks is corrupt',
     ],
-  ])('%s is reported', async (_name, data, problem) => {
+  ])('%s is reported', async (_name, data, code, message) => {
+    const problem = { code, message };
     expect(await read(data)).toEqual({ objects: [], hooks: [], isRollback: false, problem });
   });
 
@@ -170,31 +190,25 @@ test('a header comes from the name and labels, and a copy under another name is 
 });
 
 test('one namespace cannot fill the ledger, and gets its room back', async () => {
-  const ledger = new Ledger(policyFrom({}), new RecordStore(3));
-  const problems = () =>
-    [...ledger.records.histories.values()].map((history) => history.latest.content.problem);
+  const ledger = new Ledger(policyFrom({}));
+  const releases = new Releases(ledger, 1000, 3);
+  const load = (...records) => loadSaved({ ledger, releases }, records, ['helm'], NOW);
+  const problems = () => releases.all().map((history) => history.latest.content.problem);
   const second = record({ name: 'b', objects: configMaps('c', 'd') });
-  await loadSavedRecords(
-    ledger,
-    [
-      record({ name: 'a', objects: configMaps('a', 'b') }),
-      second,
-      record({ name: 'c', namespace: 'dev', objects: configMaps('a', 'b') }),
-    ],
-    NOW,
+  await load(
+    record({ name: 'a', objects: configMaps('a', 'b') }),
+    second,
+    record({ name: 'c', namespace: 'dev', objects: configMaps('a', 'b') }),
   );
-  expect(problems()).toEqual([
-    undefined,
-    'the records of its namespace list more than 3 objects',
-    undefined,
-  ]);
-  ledger.records.remove(
-    { driver: 'secrets', storageNamespace: 'prod', name: 'a', version: 1 },
-    NOW,
-  );
-  await loadSavedRecords(ledger, [second], NOW);
+  const message = 'the records of its namespace list more than 3 objects';
+  expect(problems()).toEqual([undefined, { code: 'no-room', message }, undefined]);
+
+  releases.remove({ driver: 'secrets', storageNamespace: 'prod', name: 'a', version: 1 }, NOW);
+  await load(second);
   expect(problems()).toEqual([undefined, undefined]);
-  expect([...ledger.records.objects.all()]).toHaveLength(4);
+  const isListed = (name) =>
+    ledger.itemsFor({ group: '', kind: 'ConfigMap', namespace: 'prod', name }).length > 0;
+  expect(['a', 'b', 'c', 'd'].filter(isListed)).toEqual(['c', 'd']);
 });
 
 describe('stamps', () => {

@@ -96,7 +96,8 @@ mutating:
       - *not-exempt
       - *not-a-lease-event-or-record
       - *not-the-guard
-      - name: loses-something-or-sets-an-override
+      # Any write can renew the time at which an override seems to have been set.
+      - name: loses-something-or-bears-an-override
         expression: >-
           (has(oldObject.metadata.finalizers) && (!has(object.metadata.finalizers) ||
           (oldObject.metadata.finalizers != object.metadata.finalizers && (size(oldObject.metadata.finalizers) > 16 ||
@@ -105,8 +106,7 @@ mutating:
           (oldObject.metadata.annotations[?'meta.helm.sh/release-name'] != object.metadata.?annotations[?'meta.helm.sh/release-name'] ||
           oldObject.metadata.annotations[?'meta.helm.sh/release-namespace'] != object.metadata.?annotations[?'meta.helm.sh/release-namespace'] ||
           (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].hasValue() && !object.metadata.?labels[?'app.kubernetes.io/managed-by'].hasValue()))) ||
-          (object.metadata.?annotations[?'release-guard.io/unguarded-until'].hasValue() &&
-          object.metadata.annotations[?'release-guard.io/unguarded-until'] != oldObject.metadata.?annotations[?'release-guard.io/unguarded-until']) ||
+          object.metadata.?annotations[?'release-guard.io/unguarded-until'].hasValue() ||
           (object.metadata.?creationTimestamp.orValue(null) == null &&
           ((has(oldObject.metadata.ownerReferences) &&
           (!has(object.metadata.ownerReferences) || oldObject.metadata.ownerReferences != object.metadata.ownerReferences)) ||

@@ -7,7 +7,7 @@ import { type Api, hasStatus } from '../../kube/api';
 import { getIfExists } from '../../kube/requests';
 import type { TrailEntry } from '../entry';
 import { DecisionQueue } from './queue';
-import { type Batch, decisionsPath, type StoredDecision, withBatch } from '../stored-decision';
+import { type Batch, decisionsPath, type DecisionResource, withBatch } from '../stored-decision';
 
 /** Repeats within this time cost one write. */
 const FOLDING_TIME = SECOND;
@@ -101,7 +101,7 @@ export class DecisionStore {
 
   private async write(batch: Batch, batchId: string): Promise<void> {
     const path = decisionsPath(this.namespace, batch.entry.id);
-    const stored = await getIfExists<StoredDecision>(this.api, path, { timeout: WRITE_TIMEOUT });
+    const stored = await getIfExists<DecisionResource>(this.api, path, { timeout: WRITE_TIMEOUT });
     if (stored?.batches?.includes(batchId)) return;
     const options = {
       body: withBatch(stored, batch, this.writer, batchId),

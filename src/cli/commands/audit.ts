@@ -1,7 +1,8 @@
 import { Command, Option } from 'commander';
-import { VERDICTS } from '../../audit/entry';
-import { type DecisionFilter, followDecisions, listDecisions } from '../../audit/query';
-import type { DecisionRecord } from '../../audit/stored-decision';
+import { VERDICTS } from '../../model/decision';
+import { type DecisionFilter, listDecisions } from '../../audit/query';
+import { followDecisions } from '../../audit/follow';
+import type { StoredDecision } from '../../audit/stored-decision';
 import { qualifiedKind } from '../../model/objects';
 import type { Api } from '../../kube/api';
 import { Discovery } from '../../kube/discovery';
@@ -37,25 +38,11 @@ async function listWithProgress(
   api: Api,
   guardNamespace: string,
   filter: DecisionFilter,
-): Promise<DecisionRecord[]> {
+): Promise<StoredDecision[]> {
   const listed = await withProgress((progress) =>
-    listDecisions(api, guardNamespace, filter, (read) => progress(`Read ${read} records`)),
+    listDecisions(api, guardNamespace, filter, (read) => progress(`Read ${read} decisions`)),
   );
-  return listed.records;
-}
-
-/** Returns how many decisions it printed. */
-async function printDecisions(
-  source: AsyncIterable<DecisionRecord[]> | Iterable<DecisionRecord[]>,
-  format: Format,
-): Promise<number> {
-  let printer: DecisionPrinter | undefined;
-  for await (const decisions of source) {
-    printer ??= new DecisionPrinter(format);
-    printer.print(decisions);
-  }
-  printer?.end();
-  return printer?.count ?? 0;
+  return listed.decisions;
 }
 
 async function audit(id: string | undefined, options: AuditOptions): Promise<void> {
@@ -66,11 +53,13 @@ async function audit(id: string | undefined, options: AuditOptions): Promise<voi
     namespace: options.allNamespaces || id ? undefined : namespace,
     object: await objectFilter(api, options.object),
   };
-  const source = options.follow
-    ? followDecisions(api, guardNamespace, filter, abortedOnInterrupt())
-    : [await listWithProgress(api, guardNamespace, filter)];
-  const printed = await printDecisions(source, options.output);
-  if (printed === 0)
+  const printer = new DecisionPrinter(options.output);
+  const show = (decisions: StoredDecision[]): void => printer.print(decisions);
+  if (options.follow)
+    await followDecisions(api, guardNamespace, filter, show, abortedOnInterrupt());
+  else show(await listWithProgress(api, guardNamespace, filter));
+  printer.end();
+  if (printer.count === 0)
     printNote(
       filter.namespace
         ? `No decisions found in namespace ${filter.namespace}; -A looks in all.`

@@ -1,24 +1,36 @@
 import { Command } from 'commander';
 import { listDecisions, NoTrail } from '../../audit/query';
-import type { DecisionRecord } from '../../audit/stored-decision';
-import { describeObject, objectKey, type ObjectRef } from '../../model/objects';
-import { describeOwner } from '../../sources/tracking';
-import { hasStatus } from '../../kube/api';
+import type { StoredDecision } from '../../audit/stored-decision';
 import { explainObject, type Explanation } from '../../inspect/explanation';
+import { hasStatus } from '../../kube/api';
 import { requireLiveObject } from '../../kube/live-object';
-import { POLICY_HELP, viewCluster } from '../../inspect/cluster-view';
+import { describeObject, objectKey, type ObjectRef } from '../../model/objects';
+import { describeParty } from '../../model/party';
+import { withMarks } from '../../sources/marks';
 import { decisionTable } from '../decision-output';
-import { type Format, outputOption, printJson, printLines, printNote, Table } from '../output';
+import {
+  type Format,
+  indented,
+  outputOption,
+  printJson,
+  printLines,
+  printNote,
+  Table,
+} from '../output';
 import { withProgress } from '../progress';
 import { openSession, type Session, type SessionOptions, withSessionOptions } from '../session';
+import { openView, POLICY_HELP } from '../view';
 
-async function pastDecisions(
-  { api, guardNamespace }: Session,
-  ref: ObjectRef,
-): Promise<DecisionRecord[]> {
+interface ExplainOptions extends SessionOptions {
+  policy?: string;
+  output: Format;
+}
+
+async function pastDecisions(session: Session, ref: ObjectRef): Promise<StoredDecision[]> {
   try {
-    const { records } = await listDecisions(api, guardNamespace, { object: { name: ref.name } });
-    return records.filter((record) => objectKey(record.object) === objectKey(ref));
+    const filter = { object: { name: ref.name } };
+    const { decisions } = await listDecisions(session.api, session.guardNamespace, filter);
+    return decisions.filter((decision) => objectKey(decision.object) === objectKey(ref));
   } catch (error) {
     if (!(error instanceof NoTrail) && !hasStatus(error, 403)) throw error;
     printNote(`Note: past decisions are not shown: ${error.message}`);
@@ -26,67 +38,68 @@ async function pastDecisions(
   }
 }
 
-function describe(
-  {
-    object,
-    owner,
-    surrendered,
-    trackers,
-    holders,
-    dropping,
-    finalizers,
-    override,
-    deletes,
-  }: Explanation,
-  decisions: DecisionRecord[],
-): string[] {
-  const list = (items: string[]): string => items.join(', ') || 'none';
-  const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
-  return [
-    ...new Table().lines([
-      ['Object:', describeObject(object)],
-      [
-        'Owner:',
-        list([
-          ...(owner ? [`release ${owner}${surrendered ? ' (which has given it up)' : ''}`] : []),
-          ...trackers.map(describeOwner),
-        ]),
-      ],
-      ['Held by:', list(holders)],
-      ...(dropping.length ? [['Being dropped by:', list(dropping)]] : []),
-      [
-        'Finalizers:',
-        list(
-          finalizers.map(
-            ({ name, managers }) =>
-              `${name} (set by ${managers.join(' and ') || 'an unknown manager'})`,
-          ),
-        ),
-      ],
-      [
-        'Override:',
-        override
-          ? `until ${override.until}${override.reason ? `: ${override.reason}` : ''}`
-          : 'none',
-      ],
-    ]),
-    '',
-    'A delete now would get:',
-    ...indented(
-      new Table().lines(
-        deletes.map(({ by, verdict, code, rule, message }) => [
-          by ? `by release ${by}` : 'by kubectl',
-          `${verdict} ${code ?? ''}`.trim(),
-          rule,
-          message,
-        ]),
-      ),
-    ),
-    '',
-    ...(decisions.length
-      ? ['Past decisions:', ...indented(decisionTable(decisions))]
-      : ['No past decisions.']),
-  ];
+function listOf(items: string[]): string {
+  return items.join(', ') || 'none';
+}
+
+function describeOwners({ owner, surrendered, trackers }: Explanation): string {
+  const remark = surrendered ? ' (which has given it up)' : '';
+  const owners = owner ? [describeParty(owner) + remark] : [];
+  return listOf([...owners, ...trackers.map(describeParty)]);
+}
+
+function describeFinalizers({ finalizers }: Explanation): string {
+  const descriptions = finalizers.map(({ name, managers }) => {
+    const setters = managers.join(' and ') || 'an unknown manager';
+    return `${name} (set by ${setters})`;
+  });
+  return listOf(descriptions);
+}
+
+function describeOverride({ override }: Explanation): string {
+  if (!override) return 'none';
+  const { until, reason } = override;
+  return reason ? `until ${until}: ${reason}` : `until ${until}`;
+}
+
+function factLines(explanation: Explanation): string[] {
+  const { object, holders, dropping } = explanation;
+  return new Table().lines([
+    ['Object:', describeObject(object)],
+    ['Owner:', describeOwners(explanation)],
+    ['Held by:', listOf(holders)],
+    ...(dropping.length > 0 ? [['Being dropped by:', listOf(dropping)]] : []),
+    ['Finalizers:', describeFinalizers(explanation)],
+    ['Override:', describeOverride(explanation)],
+  ]);
+}
+
+function deleteLines({ deletes }: Explanation): string[] {
+  const rows = deletes.map(({ by, verdict, code, rule, message }) => [
+    by ? `by ${describeParty(by)}` : 'by kubectl',
+    code ? `${verdict} ${code}` : verdict,
+    rule,
+    message,
+  ]);
+  return ['A delete now would get:', ...indented(new Table().lines(rows))];
+}
+
+function decisionLines(decisions: StoredDecision[]): string[] {
+  if (decisions.length === 0) return ['No past decisions.'];
+  return ['Past decisions:', ...indented(decisionTable(decisions))];
+}
+
+async function runExplain(argument: string, options: ExplainOptions): Promise<void> {
+  const session = await openSession(options);
+  const view = await withProgress((progress) => openView(session, options, progress));
+  const located = view.discovery.resolve(argument, session.namespace);
+  const target = withMarks(located.ref, await requireLiveObject(session.api, located));
+  const explanation = explainObject(view, target, Date.now());
+  const decisions = await pastDecisions(session, located.ref);
+  if (options.output === 'json') return printJson({ ...explanation, decisions });
+  printLines([...factLines(explanation), '']);
+  printLines([...deleteLines(explanation), '']);
+  printLines(decisionLines(decisions));
 }
 
 export function explainCommand(): Command {
@@ -95,20 +108,5 @@ export function explainCommand(): Command {
     .argument('<kind/name>', 'the object')
     .option('--policy <file>', POLICY_HELP)
     .addOption(outputOption('table', 'json'))
-    .action(
-      async (argument: string, options: SessionOptions & { policy?: string; output: Format }) => {
-        const session = await openSession(options);
-        const view = await withProgress((progress) => viewCluster(session, options, progress));
-        const located = view.discovery.resolve(argument, session.namespace);
-        const explanation = explainObject(
-          view,
-          located.ref,
-          await requireLiveObject(session.api, located),
-          Date.now(),
-        );
-        const decisions = await pastDecisions(session, located.ref);
-        if (options.output === 'json') printJson({ ...explanation, decisions });
-        else printLines(describe(explanation, decisions));
-      },
-    );
+    .action(runExplain);
 }

@@ -1,16 +1,22 @@
 import { writeFile } from 'node:fs/promises';
 import { Command } from 'commander';
-import { listDecisions, NoTrail } from '../../audit/query';
-import { messageOf, UserError } from '../../util/errors';
-import { plural } from '../../util/text';
-import { hasStatus } from '../../kube/api';
+import { type DecisionFilter, listDecisions, NoTrail } from '../../audit/query';
+import type { StoredDecision } from '../../audit/stored-decision';
 import { renderReport } from '../../inspect/report/page';
 import { scan, type ScanResult } from '../../inspect/scan';
-import { viewCluster } from '../../inspect/cluster-view';
+import { hasStatus } from '../../kube/api';
+import { messageOf, UserError } from '../../util/errors';
+import { plural } from '../../util/text';
 import { since } from '../options';
-import { printLines, printNote } from '../output';
+import { printAside, printLines } from '../output';
 import { type Progress, withProgress } from '../progress';
 import { openSession, type Session, type SessionOptions, withSessionOptions } from '../session';
+import { openView } from '../view';
+
+interface ReportOptions extends SessionOptions {
+  out: string;
+  since?: number;
+}
 
 /** An auditor's role reads the trail but no Secret, and still gets the rest of the report. */
 async function scanIfAllowed(
@@ -19,51 +25,53 @@ async function scanIfAllowed(
   progress: Progress,
 ): Promise<ScanResult> {
   try {
-    const { ledger, discovery } = await viewCluster(
-      session,
-      { allNamespaces: !namespace },
-      progress,
-    );
-    return await scan(session.api, ledger, discovery, namespace, progress);
+    const view = await openView(session, { allNamespaces: !namespace }, progress);
+    return await scan(view, namespace, progress);
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
     return { findings: [], gaps: [`no scan was made: ${error.message}`] };
   }
 }
 
-async function report(options: SessionOptions & { out: string; since?: number }): Promise<void> {
+/** A cluster without the guard has no trail, and still has findings. */
+async function readTrailIfAny(
+  { api, guardNamespace }: Session,
+  filter: DecisionFilter,
+): Promise<{ decisions: StoredDecision[]; gaps: string[] }> {
+  try {
+    const { decisions } = await listDecisions(api, guardNamespace, filter);
+    return { decisions, gaps: [] };
+  } catch (error) {
+    if (!(error instanceof NoTrail)) throw error;
+    return { decisions: [], gaps: [error.message] };
+  }
+}
+
+async function writePage(path: string, page: string): Promise<void> {
+  try {
+    await writeFile(path, page);
+  } catch (error) {
+    throw new UserError(`cannot write ${path}: ${messageOf(error)}`);
+  }
+}
+
+async function runReport(options: ReportOptions): Promise<void> {
   const session = await openSession(options);
   const namespace = options.allNamespaces ? undefined : options.namespace;
-  const gaps: string[] = [];
-  const [{ records }, scanned] = await withProgress((progress) =>
-    Promise.all([
-      listDecisions(session.api, session.guardNamespace, { namespace, since: options.since }).catch(
-        (error: unknown) => {
-          if (!(error instanceof NoTrail)) throw error;
-          gaps.push(error.message);
-          return { records: [] };
-        },
-      ),
-      scanIfAllowed(session, namespace, progress),
-    ]),
+  const scope = { namespace, since: options.since };
+  const [trail, scanned] = await withProgress((progress) =>
+    Promise.all([readTrailIfAny(session, scope), scanIfAllowed(session, namespace, progress)]),
   );
-  gaps.push(...scanned.gaps);
-  const page = renderReport({
-    records,
-    findings: scanned.findings,
-    gaps,
-    context: session.context,
-    namespace,
-    since: options.since,
-    now: Date.now(),
-  });
-  await writeFile(options.out, page).catch((error: unknown) =>
-    Promise.reject(new UserError(`cannot write ${options.out}: ${messageOf(error)}`)),
-  );
-  for (const gap of gaps) printNote(`Note: ${gap}.`);
-  printLines([
-    `Wrote ${options.out}: ${plural(records.length, 'record')}, ${plural(scanned.findings.length, 'finding')}.`,
-  ]);
+  const { decisions } = trail;
+  const { findings } = scanned;
+  const gaps = [...trail.gaps, ...scanned.gaps];
+  const { context } = session;
+  const page = renderReport({ decisions, findings, gaps, context, ...scope, now: Date.now() });
+  await writePage(options.out, page);
+
+  for (const gap of gaps) printAside(gap);
+  const counts = [plural(decisions.length, 'stored decision'), plural(findings.length, 'finding')];
+  printLines([`Wrote ${options.out}: ${counts.join(', ')}.`]);
 }
 
 export function reportCommand(): Command {
@@ -72,5 +80,5 @@ export function reportCommand(): Command {
     .requiredOption('--out <file>', 'the page to write')
     .option('-A, --all-namespaces', 'every namespace, which is the default here')
     .option('--since <when>', 'a duration such as 7d, a date, or an RFC 3339 time', since)
-    .action(report);
+    .action(runReport);
 }

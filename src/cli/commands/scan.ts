@@ -1,44 +1,46 @@
 import { Command } from 'commander';
+import { scan } from '../../inspect/scan';
+import type { Finding } from '../../model/finding';
 import { UserError } from '../../util/errors';
 import { plural } from '../../util/text';
-import { scan } from '../../inspect/scan';
-import { POLICY_HELP, viewCluster } from '../../inspect/cluster-view';
 import {
   EXIT_FINDINGS,
   type Format,
   outputOption,
   printJson,
-  printLines,
   printNote,
-  Table,
+  printTable,
 } from '../output';
 import { withProgress } from '../progress';
 import { openSession, type SessionOptions, withSessionOptions } from '../session';
+import { openView, POLICY_HELP } from '../view';
 
-async function runScan(
-  options: SessionOptions & { policy?: string; output: Format },
-): Promise<void> {
+interface ScanOptions extends SessionOptions {
+  policy?: string;
+  output: Format;
+}
+
+function rowsOf({ type, message, fix }: Finding): string[][] {
+  return [
+    [type, message],
+    [' ', `fix: ${fix}`],
+  ];
+}
+
+async function runScan(options: ScanOptions): Promise<void> {
   const session = await openSession(options);
   const namespace = options.allNamespaces ? undefined : session.namespace;
   const { findings, gaps } = await withProgress(async (progress) => {
-    const { ledger, discovery } = await viewCluster(session, options, progress);
-    return scan(session.api, ledger, discovery, namespace, progress);
+    const view = await openView(session, options, progress);
+    return scan(view, namespace, progress);
   });
   if (options.output === 'json') printJson(findings);
-  else
-    printLines(
-      new Table().lines(
-        findings.flatMap(({ type, message, fix }) => [
-          [type, message],
-          [' ', `fix: ${fix}`],
-        ]),
-      ),
-    );
-  printNote(
-    `${plural(findings.length, 'finding')} in ${namespace ? `namespace ${namespace}; -A scans all` : 'the cluster'}.`,
-  );
-  if (gaps.length) throw new UserError(`the scan is incomplete: ${gaps.join('; ')}`);
-  if (findings.length) process.exitCode = EXIT_FINDINGS;
+  else printTable(findings.flatMap(rowsOf));
+
+  const where = namespace ? `namespace ${namespace}; -A scans all` : 'the cluster';
+  printNote(`${plural(findings.length, 'finding')} in ${where}.`);
+  if (gaps.length > 0) throw new UserError(`the scan is incomplete: ${gaps.join('; ')}`);
+  if (findings.length > 0) process.exitCode = EXIT_FINDINGS;
 }
 
 export function scanCommand(): Command {

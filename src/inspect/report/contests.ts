@@ -1,4 +1,5 @@
-import type { DecisionRecord } from '../../audit/stored-decision';
+import type { StoredDecision } from '../../audit/stored-decision';
+import { isContested } from '../../model/claims';
 import { describeObject, objectKey, type ObjectRef } from '../../model/objects';
 import { truncate } from '../../util/text';
 import type { Finding } from '../../model/finding';
@@ -16,7 +17,7 @@ interface Contest {
   refusals: Map<string, number>;
 }
 
-function findContests(records: DecisionRecord[], findings: Finding[]): Contest[] {
+function findContests(decisions: StoredDecision[], findings: Finding[]): Contest[] {
   const contests = new Map<string, Contest>();
   const add = (
     object: ObjectRef,
@@ -25,7 +26,7 @@ function findContests(records: DecisionRecord[], findings: Finding[]): Contest[]
     count = 0,
   ): void => {
     const named = new Set(parties.filter((party) => typeof party === 'string'));
-    if (named.size < 2) return;
+    if (!isContested([...named])) return;
     const contest = contests.get(objectKey(object)) ?? {
       object,
       refusals: new Map<string, number>(),
@@ -39,7 +40,7 @@ function findContests(records: DecisionRecord[], findings: Finding[]): Contest[]
   };
   for (const { type, object, releases } of findings)
     if (type === 'contested' && object) add(object, releases);
-  for (const { verdict, object, owner, actor, holders, count } of records)
+  for (const { verdict, object, owner, actor, holders, count } of decisions)
     if (verdict.endsWith('refuse')) add(object, [actor, owner, ...holders], actor, count);
   const heat = (contest: Contest): number =>
     [...contest.refusals.values()].reduce((sum, count) => sum + count, 0);
@@ -47,8 +48,8 @@ function findContests(records: DecisionRecord[], findings: Finding[]): Contest[]
 }
 
 /** Releases on the left, objects on the right, and a line for each claim. */
-export function contestPicture(records: DecisionRecord[], findings: Finding[]): Html {
-  const all = findContests(records, findings);
+export function contestPicture(decisions: StoredDecision[], findings: Finding[]): Html {
+  const all = findContests(decisions, findings);
   if (!all.length) return empty('No object is contested.');
   const shown = all
     .slice(0, MAX_OBJECTS)

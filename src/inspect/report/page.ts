@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { VERDICTS } from '../../audit/entry';
-import type { DecisionRecord } from '../../audit/stored-decision';
+import { VERDICTS } from '../../model/decision';
+import type { StoredDecision } from '../../audit/stored-decision';
 import { describeObject } from '../../model/objects';
 import { printable } from '../../util/text';
 import { formatTime } from '../../util/time';
@@ -12,7 +12,7 @@ import script from './table.browser.js';
 import { timeline } from './timeline';
 
 export interface ReportData {
-  records: DecisionRecord[];
+  decisions: StoredDecision[];
   findings: Finding[];
   /** What the report could not cover. */
   gaps: string[];
@@ -24,17 +24,17 @@ export interface ReportData {
 
 const COLUMNS = ['Last seen (UTC)', 'Verdict', 'Count', 'Object', 'Owner', 'Actor', 'User', 'Why'];
 
-function total(records: DecisionRecord[]): number {
-  return records.reduce((sum, record) => sum + record.count, 0);
+function total(decisions: StoredDecision[]): number {
+  return decisions.reduce((sum, decision) => sum + decision.count, 0);
 }
 
-function tiles({ records, findings }: ReportData): Html[] {
+function tiles({ decisions, findings }: ReportData): Html[] {
   const counts = {
-    decisions: total(records),
-    refused: total(records.filter(({ verdict }) => verdict === 'refuse')),
-    'would be refused': total(records.filter(({ verdict }) => verdict === 'would-refuse')),
-    restored: total(records.filter(({ verdict }) => verdict === 'restore')),
-    'overrides used': total(records.filter(({ rule }) => rule === 'override')),
+    decisions: total(decisions),
+    refused: total(decisions.filter(({ verdict }) => verdict === 'refuse')),
+    'would be refused': total(decisions.filter(({ verdict }) => verdict === 'would-refuse')),
+    restored: total(decisions.filter(({ verdict }) => verdict === 'restore')),
+    'overrides used': total(decisions.filter(({ rule }) => rule === 'override')),
     'open findings': findings.length,
   };
   return Object.entries(counts).map(
@@ -43,13 +43,13 @@ function tiles({ records, findings }: ReportData): Html[] {
 }
 
 function ranking(
-  records: DecisionRecord[],
-  nameOf: (record: DecisionRecord) => string | null,
+  decisions: StoredDecision[],
+  nameOf: (decision: StoredDecision) => string | null,
 ): Html {
   const counts = new Map<string, number>();
-  for (const record of records) {
-    const name = nameOf(record);
-    if (name) counts.set(name, (counts.get(name) ?? 0) + record.count);
+  for (const decision of decisions) {
+    const name = nameOf(decision);
+    if (name) counts.set(name, (counts.get(name) ?? 0) + decision.count);
   }
   const top = [...counts].sort((left, right) => right[1] - left[1]).slice(0, 5);
   if (!top[0]) return empty('None.');
@@ -69,9 +69,9 @@ function findingsTable({ findings, gaps }: ReportData): Html {
   return html`<div class="scroll"><table id="findings"><thead><tr><th>Type</th><th>Finding</th><th>Fix</th></tr></thead><tbody>${rows}</tbody></table></div>`;
 }
 
-function decisionsTable(records: DecisionRecord[]): Html {
-  if (!records.length) return empty('No decisions were recorded.');
-  const rows = records.map(
+function decisionsTable(decisions: StoredDecision[]): Html {
+  if (!decisions.length) return empty('No decisions were recorded.');
+  const rows = decisions.map(
     ({ lastSeen, verdict, count, object, owner, actor, user, rule, message, reason, id }) =>
       [
         lastSeen.slice(0, 19).replace('T', ' '),
@@ -97,7 +97,7 @@ function allowed(source: string): string {
 }
 
 export function renderReport(data: ReportData): string {
-  const { records, findings, gaps, context, namespace, since, now } = data;
+  const { decisions, findings, gaps, context, namespace, since, now } = data;
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${allowed(style)}; script-src ${allowed(script)}">
@@ -106,12 +106,12 @@ export function renderReport(data: ReportData): string {
 <p>Context ${context}, ${namespace ? `namespace ${namespace}` : 'all namespaces'}${since ? `, since ${formatTime(since)}` : ''}. Made at ${formatTime(now)}.</p></header>
 ${gaps.map((gap) => html`<p class="gap">Incomplete: ${gap}.</p>`)}
 <div class="tiles">${tiles(data)}</div>
-<section><h2>Decisions over time</h2>${timeline(records, now)}</section>
-<div class="pair"><section id="users"><h2>Top users</h2>${ranking(records, (record) => record.user)}</section>
-<section id="releases"><h2>Top releases</h2>${ranking(records, (record) => record.actor ?? record.owner)}</section></div>
-<section><h2>Which releases contest which objects</h2>${contestPicture(records, findings)}</section>
+<section><h2>Decisions over time</h2>${timeline(decisions, now)}</section>
+<div class="pair"><section id="users"><h2>Top users</h2>${ranking(decisions, (decision) => decision.user)}</section>
+<section id="releases"><h2>Top releases</h2>${ranking(decisions, (decision) => decision.actor ?? decision.owner)}</section></div>
+<section><h2>Which releases contest which objects</h2>${contestPicture(decisions, findings)}</section>
 <section><h2>Findings</h2>${findingsTable(data)}</section>
-<section><h2>Decisions</h2>${decisionsTable(records)}</section>
+<section><h2>Decisions</h2>${decisionsTable(decisions)}</section>
 </body></html>
 `.markup;
 }

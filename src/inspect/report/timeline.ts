@@ -1,5 +1,5 @@
-import { type Verdict, VERDICTS } from '../../audit/entry';
-import type { DecisionRecord } from '../../audit/stored-decision';
+import { type Verdict, VERDICTS } from '../../model/decision';
+import type { StoredDecision } from '../../audit/stored-decision';
 import { DAY } from '../../util/time';
 import { empty, formatCount, html, type Html } from './html';
 
@@ -26,15 +26,16 @@ function roundUp(value: number): number {
 }
 
 /** A record never spans two UTC days, so bars of whole days are exact. */
-export function timeline(records: DecisionRecord[], now: number): Html {
-  if (!records.length) return empty('No decisions were recorded.');
-  const dayOf = (record: DecisionRecord): number => Math.floor(Date.parse(record.lastSeen) / DAY);
-  const last = records.reduce(
-    (latest, record) => Math.max(latest, dayOf(record)),
+export function timeline(decisions: StoredDecision[], now: number): Html {
+  if (!decisions.length) return empty('No decisions were recorded.');
+  const dayOf = (decision: StoredDecision): number =>
+    Math.floor(Date.parse(decision.lastSeen) / DAY);
+  const last = decisions.reduce(
+    (latest, decision) => Math.max(latest, dayOf(decision)),
     Math.floor(now / DAY),
   );
-  const first = records.reduce(
-    (earliest, record) => Math.min(earliest, dayOf(record)),
+  const first = decisions.reduce(
+    (earliest, decision) => Math.min(earliest, dayOf(decision)),
     last - MIN_DAYS + 1,
   );
   const daysPerBar = Math.ceil((last - first + 1) / MAX_BARS);
@@ -42,9 +43,9 @@ export function timeline(records: DecisionRecord[], now: number): Html {
     { length: Math.floor((last - first) / daysPerBar) + 1 },
     () => new Map<Verdict, number>(),
   );
-  for (const record of records) {
-    const bar = bars[Math.floor((dayOf(record) - first) / daysPerBar)];
-    bar?.set(record.verdict, (bar.get(record.verdict) ?? 0) + record.count);
+  for (const decision of decisions) {
+    const bar = bars[Math.floor((dayOf(decision) - first) / daysPerBar)];
+    bar?.set(decision.verdict, (bar.get(decision.verdict) ?? 0) + decision.count);
   }
   const top = roundUp(
     Math.max(...bars.map((bar) => [...bar.values()].reduce((sum, count) => sum + count, 0))),

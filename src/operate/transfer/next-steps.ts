@@ -1,40 +1,36 @@
 import { objectKey, type ObjectRef } from '../../model/objects';
-import { type Discovery, locate } from '../../kube/discovery';
+import type { Party } from '../../model/party';
+import type { Scopes } from '../../model/scopes';
+import { helmCommand } from '../../sources/helm/advice';
 import type { History } from '../../sources/helm/history';
-import { helmCommand } from '../../model/finding';
-import type { NamedRelease } from '../../sources/helm/release-lookup';
+
+function lettingGo(scopes: Scopes, from: History, moved: ObjectRef[]): string[] {
+  const movedKeys = new Set(moved.map(objectKey));
+  const isMoved = (ref: ObjectRef): boolean => movedKeys.has(objectKey(scopes.resolve(ref)));
+  const listed = from.held.flatMap((revision) => revision.content?.objects ?? []);
+  if (!listed.some(isMoved)) return [];
+  if (listed.every(isMoved)) {
+    const uninstall = helmCommand(from.party, 'uninstall', '--no-hooks');
+    return [`${uninstall}  # nothing else is left in it; the guard keeps them. Do not pass --wait`];
+  }
+  const upgrade = helmCommand(from.party, 'upgrade', 'CHART');
+  return [`${upgrade}  # a chart that no longer lists them; the guard keeps them`];
+}
 
 /**
  * The old release lets go first. The other order is less safe: if the new release's atomic install
  * failed, the guard would take that for giving the objects up, and let the old release prune them.
  */
 export function nextSteps(
-  discovery: Discovery,
+  scopes: Scopes,
   from: History | undefined,
-  to: NamedRelease | undefined,
+  to: Party | undefined,
   moved: ObjectRef[],
 ): string[] {
-  const movedKeys = new Set(moved.map(objectKey));
-  const isMoved = (from?.held ?? [])
-    .flatMap((revision) => revision.content?.objects ?? [])
-    .map((listed) => {
-      const type = discovery.typeOf(listed);
-      return (
-        type !== undefined &&
-        movedKeys.has(objectKey(locate(type, listed.namespace, listed.name).ref))
-      );
-    });
-  const steps: string[] = [];
-  if (from && isMoved.includes(true)) {
-    steps.push(
-      isMoved.includes(false)
-        ? `${helmCommand(from, 'upgrade', 'CHART')}  # a chart that no longer lists them; the guard keeps them`
-        : `${helmCommand(from, 'uninstall', '--no-hooks')}  # nothing else is left in it; the guard keeps them. Do not pass --wait`,
-    );
+  const steps = from ? lettingGo(scopes, from, moved) : [];
+  if (to) {
+    const install = helmCommand(to, 'upgrade', 'CHART', '--install');
+    steps.push(`${install}  # a chart that lists them under the same names`);
   }
-  if (to)
-    steps.push(
-      `${helmCommand(to.history ?? to.id, 'upgrade', 'CHART', '--install')}  # a chart that lists them under the same names`,
-    );
   return steps;
 }

@@ -1,23 +1,34 @@
 /** Finds the objects of a release that a user means. */
-import { UserError } from '../../util/errors';
-import { groupOf, objectKey, type ObjectRef } from '../../model/objects';
-import { mapParallel } from '../../util/parallel';
-import { ManifestReader, splitDocuments } from '../../sources/helm/formats/manifest';
-import { splitReleaseId } from '../../sources/helm/marks';
 import type { Api } from '../../kube/api';
-import { type Discovery, locate, type LocatedRef } from '../../kube/discovery';
+import type { Discovery, LocatedRef } from '../../kube/discovery';
 import { listAll, resourcePath } from '../../kube/requests';
+import { groupOf, objectKey, type ObjectRef } from '../../model/objects';
+import { ManifestReader, splitDocuments } from '../../sources/helm/formats/manifest';
 import type { History } from '../../sources/helm/history';
+import { splitReleaseName } from '../../sources/helm/marks';
 import { readRevision } from '../../sources/helm/release-lookup';
+import { UserError } from '../../util/errors';
+import { mapParallel } from '../../util/parallel';
+
+const PARALLEL_LISTS = 4;
 
 export interface Selection {
   selector?: string;
   subchart?: string;
 }
 
+/** Helm heads each document with its template's path, such as `app/charts/db/templates/x.yaml`. */
 function subchartsOf(document: string): string[] {
-  const source = /^# Source: [^/\n]+\/((?:charts\/[^/\n]+\/)*)/m.exec(document)?.[1] ?? '';
-  return source.split('/').filter((_, index) => index % 2 === 1);
+  const nesting = /^# Source: [^/\n]+\/((?:charts\/[^/\n]+\/)*)/m.exec(document)?.[1] ?? '';
+  return [...nesting.matchAll(/charts\/([^/]+)\//g)].map(([, name = '']) => name);
+}
+
+function documentsOfSubchart(release: string, documents: string[], subchart: string): string[] {
+  const chosen = documents.filter((document) => subchartsOf(document).includes(subchart));
+  if (chosen.length > 0) return chosen;
+  const known = [...new Set(documents.flatMap(subchartsOf))];
+  const hint = known.length > 0 ? `; it has ${known.join(', ')}` : '';
+  throw new UserError(`release ${release} has no subchart "${subchart}" with objects${hint}`);
 }
 
 async function listedObjects(
@@ -25,53 +36,43 @@ async function listedObjects(
   history: History,
   subchart: string | undefined,
 ): Promise<ObjectRef[]> {
+  const release = history.party.name;
   const payloads = await Promise.all(history.held.map((revision) => readRevision(api, revision)));
-  const documents = payloads.flatMap((payload) => [...splitDocuments(payload.manifest)]);
-  const chosen = documents.filter(
-    (document) => subchart === undefined || subchartsOf(document).includes(subchart),
-  );
-  if (subchart !== undefined && !chosen.length) {
-    const known = [...new Set(documents.flatMap(subchartsOf))];
-    throw new UserError(
-      `release ${history.release} has no subchart "${subchart}" with objects${known.length ? `; it has ${known.join(', ')}` : ''}`,
-    );
-  }
+  const all = payloads.flatMap((payload) => [...splitDocuments(payload.manifest)]);
+  const documents = subchart === undefined ? all : documentsOfSubchart(release, all, subchart);
   const reader = new ManifestReader();
-  const entries = await reader.read(chosen.join('\n---\n'));
-  if (reader.problem)
-    throw new UserError(
-      `the manifest of release ${history.release} cannot be read: ${reader.problem}`,
-    );
+  const entries = await reader.read(documents.join('\n---\n'));
+  if (reader.problem) {
+    const cause = reader.problem.message;
+    throw new UserError(`the manifest of release ${release} cannot be read: ${cause}`);
+  }
   return entries.map(({ apiVersion, kind, namespace, name }) => ({
     group: groupOf(apiVersion),
     kind,
-    namespace: namespace || splitReleaseId(history.release).namespace,
+    namespace: namespace || splitReleaseName(release).namespace,
     name,
   }));
 }
 
 /** Those of the release's objects that exist and match. With an empty selection, all of them. */
 export async function selectObjects(
-  api: Api,
-  discovery: Discovery,
+  { api, discovery }: { api: Api; discovery: Discovery },
   history: History,
   { selector, subchart }: Selection,
 ): Promise<LocatedRef[]> {
-  const located = (await listedObjects(api, history, subchart)).flatMap((ref) => {
-    const type = discovery.typeOf(ref);
-    return type ? [locate(type, ref.namespace, ref.name)] : [];
+  const listed = await listedObjects(api, history, subchart);
+  const located = listed.flatMap((ref) => discovery.locate(ref) ?? []);
+  // One list for each kind and namespace, with one of its objects as an example.
+  const collections = new Map<string, ObjectRef>();
+  for (const { type, ref } of located) {
+    collections.set(resourcePath(type.apiVersion, type.plural, ref.namespace), ref);
+  }
+  const matching = new Set<string>();
+  await mapParallel([...collections], PARALLEL_LISTS, async ([path, example]) => {
+    const query = { labelSelector: selector };
+    for (const { metadata } of await listAll(api, path, { query, metadataOnly: 'list' })) {
+      matching.add(objectKey({ ...example, name: metadata.name ?? '' }));
+    }
   });
-  const collections = new Map(
-    located.map(({ type, ref }) => [
-      resourcePath(type.apiVersion, type.plural, ref.namespace),
-      ref,
-    ]),
-  );
-  const matching = await mapParallel([...collections], 4, async ([path, ref]) =>
-    (await listAll(api, path, { query: { labelSelector: selector }, metadataOnly: 'list' })).map(
-      ({ metadata }) => objectKey({ ...ref, name: metadata.name ?? '' }),
-    ),
-  );
-  const keys = new Set(matching.flat());
-  return located.filter(({ ref }) => keys.has(objectKey(ref)));
+  return located.filter(({ ref }) => matching.has(objectKey(ref)));
 }

@@ -1,25 +1,32 @@
-/** A DELETE names no release, but Helm stores its intent first: the actor is a release that this user is dropping the object from. */
+/**
+ * A DELETE names no party. But a deployer stores its intent before it acts, so the actor is a
+ * party that is dropping the object in an operation of this user's.
+ */
 import type { Claims, Dropper } from '../../model/claims';
-import type { ReleaseId } from '../../sources/helm/marks';
+import { compareParties, includesParty } from '../../model/party';
+import type { Deleting } from '../situation';
 
-// A failed operation has usually stopped, so it must not lend its rights to one that is still running.
+/** A failed operation has usually stopped, so it must not lend its rights to a running one. */
 const PHASE_RANK = { 'in-flight': 0, failed: 1, stale: 2 };
 
-export function findActor(
-  { droppers, holders }: Claims,
-  user: string,
-  owner: ReleaseId | undefined,
-): Dropper | undefined {
-  return droppers
-    .filter((dropper) => dropper.user === undefined || dropper.user === user)
-    .sort(
-      (left, right) =>
-        PHASE_RANK[left.phase] - PHASE_RANK[right.phase] ||
-        // Blaming a release that still holds the object would hide its own claim, and so allow the delete.
-        Number(holders.includes(left.release)) - Number(holders.includes(right.release)) ||
-        Number(right.release === owner) - Number(left.release === owner) ||
-        right.writtenAt - left.writtenAt ||
-        // Replicas must agree even on a tie.
-        (left.release < right.release ? -1 : 1),
-    )[0];
+/** Sorts the likeliest first. */
+function compareCandidates({ holders, owner }: Claims, left: Dropper, right: Dropper): number {
+  // Blaming a party that still holds the object would hide its hold, and so allow the delete.
+  const holds = ({ party }: Dropper): number => Number(includesParty(holders, party));
+  const owns = ({ party }: Dropper): number => Number(party.name === owner);
+  return (
+    PHASE_RANK[left.phase] - PHASE_RANK[right.phase] ||
+    holds(left) - holds(right) ||
+    owns(right) - owns(left) ||
+    right.writtenAt - left.writtenAt ||
+    compareParties(left.party, right.party)
+  );
+}
+
+export function findActor({ request, claims }: Deleting): Dropper | undefined {
+  const candidates = claims.droppers.filter(
+    ({ user }) => user === undefined || user === request.user,
+  );
+  candidates.sort((left, right) => compareCandidates(claims, left, right));
+  return candidates[0];
 }

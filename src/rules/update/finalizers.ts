@@ -6,9 +6,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { MetadataField } from '../../model/managed-fields';
 import { describeObject, type KubeObject } from '../../model/objects';
+import { describeParties } from '../../model/party';
 import { summarise } from '../../util/text';
 import type { Allow, Refuse } from '../../model/decision';
-import { overrideCommand } from '../override';
+import { setOverrideCommand } from '../override';
 import { type Write, writerManages } from './write';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
@@ -39,7 +40,7 @@ function onlyRemovesFinalizers({ request, before, after }: Write): boolean {
   const kept = after.finalizers ?? [];
   const addsOne = kept.some((finalizer) => !before.finalizers?.includes(finalizer));
   if (addsOne) return false;
-  return isDeepStrictEqual(substance(request.oldObject), substance(request.object));
+  return isDeepStrictEqual(substance(request.stored.object), substance(request.written.object));
 }
 
 function fateInRebuild(write: Write, field: MetadataField): Fate {
@@ -93,24 +94,27 @@ function describeRemoval({ request }: Write, fields: MetadataField[]): string {
 function reportRemoval(write: Write, fields: MetadataField[]): Allow {
   return {
     action: 'allow',
-    notice: 'recorded',
+    notice: 'stored',
     rule: 'finalizer-removal',
     message: `${write.writer} removed ${describeRemoval(write, fields)}`,
-    owner: write.owner,
+    owner: write.claims.owner,
+    // A hold that has just begun would turn this into a refusal.
+    freshness: write.claims.holders.length > 0 || write.isTerminating ? 'any' : 'fresh',
   };
 }
 
 function refuseRemoval(write: Write, fields: MetadataField[]): Refuse {
-  const holders = summarise(write.claims.holders);
-  const why = `another controller set it, and release ${holders} holds the object`;
+  const holders = describeParties(write.claims.holders);
+  const why = `another controller set it, and ${holders} holds the object`;
   return {
     action: 'refuse',
     code: 403,
     rule: 'finalizer-removal',
     message: `${write.writer} may not remove ${describeRemoval(write, fields)}: ${why}`,
     advice: 'Let its controller remove it',
-    command: overrideCommand(write.request.ref, write.now),
-    owner: write.owner,
+    command: setOverrideCommand(write.request.ref, write.now),
+    owner: write.claims.owner,
+    freshness: 'fresh',
   };
 }
 

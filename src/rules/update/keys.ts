@@ -1,27 +1,30 @@
-/** A label or annotation that the policy protects is restored after a rebuild, unless the writer set it. */
-import type { MetadataField } from '../../model/managed-fields';
+/**
+ * A label or annotation that the policy protects is restored after a rebuild, unless the writer
+ * set it.
+ */
+import { isSameField, type KeyField, valueOf } from '../../model/managed-fields';
 import { DISOWNED_FROM, REASON, UNGUARDED_UNTIL } from '../../model/names';
-import { MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE } from '../../sources/helm/marks';
 import { type Write, writerManages } from './write';
 
-/** Marks have a rule of their own, and nobody wants an override back. */
-const NEVER_BY_PATTERN = new Set([RELEASE_NAME, RELEASE_NAMESPACE, UNGUARDED_UNTIL, REASON]);
+function lostKeys({ before, after }: Write): KeyField[] {
+  const sections = ['labels', 'annotations'] as const;
+  const fields = sections.flatMap((section) =>
+    Object.keys(before[section] ?? {}).map((key) => ({ section, key })),
+  );
+  return fields.filter((field) => valueOf(after, field) === undefined);
+}
 
-export function keysToRestore(write: Write): MetadataField[] {
-  const { before, after, policy } = write;
+function isProtected({ request, policy }: Write, field: KeyField): boolean {
+  const { ownerFields, toolFields } = request.stored.marks;
+  // Marks have a rule of their own, and nobody wants an override back.
+  if ([...ownerFields, ...toolFields].some((mark) => isSameField(mark, field))) return false;
+  if (field.key === UNGUARDED_UNTIL || field.key === REASON) return false;
+  return field.key === DISOWNED_FROM || policy.restoreKeys(field.key);
+}
+
+export function keysToRestore(write: Write): KeyField[] {
   if (!write.isRebuild) return [];
-  const isMark = (key: string): boolean =>
-    NEVER_BY_PATTERN.has(key) ||
-    (key === MANAGED_BY && write.owner !== undefined && before.labels?.[key] === 'Helm');
-  return (['labels', 'annotations'] as const).flatMap((section) =>
-    Object.keys(before[section] ?? {})
-      .filter(
-        (key) =>
-          !Object.hasOwn(after[section] ?? {}, key) &&
-          !isMark(key) &&
-          (key === DISOWNED_FROM || policy.restoreKeys(key)),
-      )
-      .map((key): MetadataField => ({ section, key }))
-      .filter((field) => !writerManages(write, field)),
+  return lostKeys(write).filter(
+    (field) => isProtected(write, field) && !writerManages(write, field),
   );
 }

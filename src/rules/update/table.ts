@@ -1,109 +1,100 @@
-/** Combines the UPDATE rules. One write can bring several decisions, such as a transfer and a restore. */
-import type { MetadataField } from '../../model/managed-fields';
+/** Combines the UPDATE rules. One write can bring several decisions. */
+import { ownerHolds } from '../../model/claims';
+import type { Allow, Decision, Restore } from '../../model/decision';
+import { describeField, type MetadataField } from '../../model/managed-fields';
 import { describeObject } from '../../model/objects';
 import { summarise } from '../../util/text';
-import type { Allow, Decision, Restore } from '../../model/decision';
+import {
+  judgeOverrideSetting,
+  overrideDuringWrite,
+  overrideUsed,
+  setOverrideCommand,
+} from '../override';
+import { EXEMPT, isExempt } from '../scope';
+import type { Updating } from '../situation';
 import { judgeFinalizers } from './finalizers';
 import { keysToRestore } from './keys';
-import { marksToRestore } from './marks';
-import { activeOverride, overrideCommand, overrideSet, overrideUsed } from '../override';
+import { lostMarks, marksToRestore } from './marks';
 import { ownerReferencesToRestore } from './owner-references';
-import type { Situation, UpdateRequest } from '../../model/request';
-import { isExempt } from '../scope';
 import { judgeTransfer } from './transfer';
 import { describeWrite, type Write } from './write';
 
-const NOUNS = {
-  finalizers: 'finalizer',
-  ownerReferences: 'owner reference',
-  labels: 'label',
-  annotations: 'annotation',
+const NOTHING_LOST: Allow = {
+  action: 'allow',
+  notice: 'silent',
+  rule: 'nothing-lost',
+  message: 'the write loses nothing that is guarded',
+  freshness: 'any',
 };
 
-export function describeField({ section, key }: MetadataField): string {
-  return `${NOUNS[section]} ${key}`;
+export function decideUpdate(situation: Updating): Decision[] {
+  if (isExempt(situation)) return [EXEMPT];
+  const write = describeWrite(situation);
+  const decisions = applyOverride(write, judgeLosses(write));
+  const setting = judgeOverrideSetting(write);
+
+  // A refused write changes nothing, so nothing else about it is worth telling.
+  const refusal = decisions.find((decision) => decision.action === 'refuse');
+  if (refusal) return [{ ...refusal, advice: setting?.message ?? refusal.advice }];
+
+  if (setting) decisions.push(setting);
+  if (decisions.length === 0) decisions.push(NOTHING_LOST);
+  if (!mayLoseHeldMarks(write)) return decisions;
+  return decisions.map((decision) => ({ ...decision, freshness: 'fresh' }));
 }
 
-function restoration(
-  { request: { ref }, owner, now }: Write,
-  fields: MetadataField[],
-): Restore | undefined {
-  if (!fields.length) return undefined;
-  const message = `a write to ${describeObject(ref)} dropped ${summarise(fields.map(describeField))}`;
+function judgeLosses(write: Write): Decision[] {
+  const transfer = write.isTerminating ? undefined : judgeTransfer(write);
+  const finalizers = judgeFinalizers(write);
+  // A new owner wants nothing of the old one's. And on a terminating object, a restored owner
+  // reference would make the garbage collector take back what an orphaning delete let go.
+  const others = transfer || write.isTerminating ? [] : ownershipToRestore(write);
+  const restore = restoration(write, [...finalizers.restore, ...others]);
+  return [restore, transfer, finalizers.removal].filter((decision) => decision !== undefined);
+}
+
+function ownershipToRestore(write: Write): MetadataField[] {
+  const isWanted = (field: MetadataField): boolean => !write.policy.neverRestore(field.key);
+  return [
+    ...marksToRestore(write).filter(isWanted),
+    ...ownerReferencesToRestore(write),
+    ...keysToRestore(write).filter(isWanted),
+  ];
+}
+
+function restoration(write: Write, fields: MetadataField[]): Restore | undefined {
+  if (fields.length === 0) return undefined;
+  const { ref } = write.request;
   return {
     action: 'restore',
     rule: 'restore',
     fields,
-    message,
-    owner,
-    command: overrideCommand(ref, now),
+    message: `a write to ${describeObject(ref)} dropped ${summarise(fields.map(describeField))}`,
+    owner: write.claims.owner,
+    command: setOverrideCommand(ref, write.now),
+    freshness: 'any',
   };
 }
 
-function findings(write: Write): Decision[] {
-  const transfer = write.isTerminating ? undefined : judgeTransfer(write);
-  const finalizers = judgeFinalizers(write);
-  // A restored owner reference would make the garbage collector take back what an orphaning delete let go.
-  const others =
-    transfer || write.isTerminating
-      ? []
-      : [...marksToRestore(write), ...ownerReferencesToRestore(write), ...keysToRestore(write)];
-  const fields = [
-    ...finalizers.restore,
-    ...others.filter(
-      (field) => field.section === 'ownerReferences' || !write.policy.neverRestore(field.key),
-    ),
-  ];
-  return [restoration(write, fields), transfer, finalizers.removal].filter(
-    (decision) => decision !== undefined,
-  );
+/** The marks are let go because their owner does not hold the object, but it may just have. */
+function mayLoseHeldMarks(write: Write): boolean {
+  return !write.isTerminating && !ownerHolds(write.claims) && lostMarks(write).length > 0;
 }
 
-/** Under an override a restore is skipped, and a refusal becomes the record of what was done. */
+function applyOverride(write: Write, decisions: Decision[]): Decision[] {
+  const override = overrideDuringWrite(write);
+  const intervenes = decisions.some((decision) => decision.action !== 'allow');
+  if (!override || !intervenes) return decisions;
+  return [overrideUsed(write, override), ...decisions.flatMap(lifted)];
+}
+
+/** A restore is skipped, and a refusal becomes the report of what was done. */
 function lifted(decision: Decision): Allow[] {
-  if (decision.action === 'allow') return [decision];
-  const { rule, message, owner, actor } = decision;
-  return decision.action === 'refuse'
-    ? [
-        {
-          action: 'allow',
-          notice: 'recorded',
-          rule,
-          message: `overridden: ${message}`,
-          owner,
-          actor,
-        },
-      ]
-    : [];
-}
-
-export function decideUpdate(situation: Situation<UpdateRequest>): Decision[] {
-  if (isExempt(situation))
-    return [
-      { action: 'allow', notice: 'silent', rule: 'exempt', message: 'the request is exempt' },
-    ];
-  const write = describeWrite(situation);
-  let decisions = findings(write);
-  const override =
-    activeOverride(write.after, write.now) ?? activeOverride(write.before, write.now);
-  if (override && decisions.some((decision) => decision.action !== 'allow')) {
-    decisions = [
-      overrideUsed(write.request.ref, write.before, override),
-      ...decisions.flatMap(lifted),
-    ];
-  }
-  const refusal = decisions.find((decision) => decision.action === 'refuse');
-  const setting = overrideSet(situation);
-  if (refusal) return [setting ? { ...refusal, advice: setting.message } : refusal];
-  if (setting) decisions.push(setting);
-  return decisions.length
-    ? decisions
-    : [
-        {
-          action: 'allow',
-          notice: 'silent',
-          rule: 'nothing-lost',
-          message: 'the write loses nothing that is guarded',
-        },
-      ];
+  if (decision.action === 'restore') return [];
+  // An override is also the way past a ledger that cannot catch up.
+  if (decision.action === 'allow') return [{ ...decision, freshness: 'any' }];
+  const { rule, owner, actor, voidNotes } = decision;
+  const message = `overridden: ${decision.message}`;
+  const report = { rule, message, owner, actor, voidNotes };
+  return [{ ...report, action: 'allow', notice: 'stored', freshness: 'any' }];
 }

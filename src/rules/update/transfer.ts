@@ -1,48 +1,50 @@
-/** A change of owner is never undone silently: a controller with a standing claim would loop on that. */
+/**
+ * A change of owner is reported, or refused if the policy says so. It is never undone silently: a
+ * controller with a standing claim would loop on that.
+ */
+import { ownerHolds } from '../../model/claims';
+import type { Allow, Refuse } from '../../model/decision';
 import { DISOWNED_FROM } from '../../model/names';
 import { describeObject } from '../../model/objects';
-import { ownerOf } from '../../sources/helm/marks';
-import type { Allow, Refuse } from '../../model/decision';
-import { overrideCommand } from '../override';
-import { ownerHolds, type Write } from './write';
+import { describeParty } from '../../model/party';
+import { setOverrideCommand } from '../override';
+import type { Write } from './write';
+
+function changesOwner({ request, claims, after }: Write): boolean {
+  const newOwner = request.written.marks.owner;
+  if (newOwner) return newOwner !== claims.owner;
+  return after.annotations?.[DISOWNED_FROM] === claims.owner;
+}
 
 export function judgeTransfer(write: Write): Allow | Refuse | undefined {
-  const {
-    request: { ref },
+  const { request, claims, before, policy, now } = write;
+  const { owner } = claims;
+  if (!owner || !changesOwner(write)) return undefined;
+  const newOwner = request.written.marks.owner;
+  const object = describeObject(request.ref);
+  const destination = newOwner ? `to ${describeParty(newOwner)}` : 'out of Helm';
+  const route = `from ${describeParty(owner)} ${destination}`;
+  const transfer = {
+    rule: 'transfer',
     owner,
-    after,
-    policy,
-    now,
-  } = write;
-  const newOwner = ownerOf(after);
-  const isDisowned = !newOwner && after.annotations?.[DISOWNED_FROM] === owner;
-  if (!owner || newOwner === owner || (!newOwner && !isDisowned)) return undefined;
-  const route = `from release ${owner} ${newOwner ? `to release ${newOwner}` : 'out of Helm'}`;
-  const parties = { rule: 'transfer', owner, actor: newOwner } as const;
-  if (!ownerHolds(write))
-    return {
-      ...parties,
-      action: 'allow',
-      notice: 'recorded',
-      message: `${describeObject(ref)} moved ${route}`,
-    };
-  if (policy.transfers === 'deny') {
-    const message = `${describeObject(ref)} may not move ${route} while ${owner} holds it`;
-    return {
-      ...parties,
-      action: 'refuse',
-      code: 403,
-      message,
-      advice: 'The policy denies transfers',
-      command: overrideCommand(ref, now),
-    };
+    actor: newOwner,
+    message: `${object} moved ${route}`,
+    freshness: 'fresh',
+    // Should the object return to an owner that gave it up, that is a new claim.
+    voidNotes: claims.surrenderedBy && before.uid ? [before.uid] : undefined,
+  } satisfies Partial<Allow>;
+
+  if (!ownerHolds(claims)) return { ...transfer, action: 'allow', notice: 'stored' };
+  if (policy.transfers === 'allow') {
+    const advice = `Drop it from ${owner}, or its next upgrade takes it back`;
+    return { ...transfer, action: 'allow', notice: 'warned', advice };
   }
-  const advice = `Drop it from ${owner}, or its next upgrade takes it back`;
   return {
-    ...parties,
-    action: 'allow',
-    notice: 'warned',
-    message: `${describeObject(ref)} moved ${route}`,
-    advice,
+    ...transfer,
+    action: 'refuse',
+    code: 403,
+    message: `${object} may not move ${route} while ${owner} holds it`,
+    advice: 'The policy denies transfers',
+    command: setOverrideCommand(request.ref, now),
   };
 }

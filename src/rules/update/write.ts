@@ -1,58 +1,62 @@
 /** What kind of write an UPDATE is, and who made it. The request says neither outright. */
 import { isSameEntry, managersOf, type MetadataField } from '../../model/managed-fields';
 import type { FieldSet, ManagedFieldsEntry, ObjectMeta } from '../../model/objects';
-import { ownerOf, type ReleaseId } from '../../sources/helm/marks';
-import type { Situation, UpdateRequest } from '../../model/request';
+import type { Updating } from '../situation';
 
-/** Field managers that write on others' behalf, so that being a field's manager says little about intent. */
-const GENERAL_CLIENT =
-  /^(kubectl(-.*)?|helm(\d.*|\.exe)?|(helm|kustomize)-controller|argocd(-.*)?|(hashicorp|terraform|opentofu)([-_ ].*)?)$/i;
+/** They write on others' behalf, so their managing a field says little about what they intend. */
+const GENERAL_CLIENTS = [
+  /^kubectl(-.*)?$/i,
+  /^helm(\d.*|\.exe)?$/i,
+  /^(helm|kustomize)-controller$/i,
+  /^argocd(-.*)?$/i,
+  /^(hashicorp|terraform|opentofu)([-_ ].*)?$/i,
+];
 
-export interface Write extends Situation<UpdateRequest> {
+export interface Write extends Updating {
   before: ObjectMeta;
   after: ObjectMeta;
-  owner: ReleaseId | undefined;
-  /** The object was built from scratch, so whatever it lacks was forgotten rather than removed. */
+  /** The object was built from scratch, so whatever it lacks was forgotten, not removed. */
   isRebuild: boolean;
   isTerminating: boolean;
+  /** The field manager behind the write, if it can be told. */
   writer: string | undefined;
   byGeneralClient: boolean;
 }
 
+/** The client chooses how deep the trees are, so they are walked without recursion. */
 function hasNewField(fields: FieldSet, known: FieldSet | undefined): boolean {
-  const pending: [FieldSet, FieldSet | undefined][] = [[fields, known]];
-  for (let pair = pending.pop(); pair; pair = pending.pop()) {
-    for (const [name, children] of Object.entries(pair[0])) {
-      const knownChildren = pair[1]?.[name];
+  const pending = [{ fields, known }];
+  for (let level = pending.pop(); level; level = pending.pop()) {
+    for (const [name, children] of Object.entries(level.fields)) {
+      const knownChildren = level.known?.[name];
+      // The name `.` stands for the parent itself.
       if (!knownChildren && name !== '.') return true;
-      if (children) pending.push([children, knownChildren]);
+      if (children) pending.push({ fields: children, known: knownChildren });
     }
   }
   return false;
 }
 
-function inferWriter(
-  before: ManagedFieldsEntry[],
-  after: ManagedFieldsEntry[],
-): string | undefined {
-  const advanced = after.filter((entry) => {
-    const earlier = before.find((other) => isSameEntry(entry, other));
-    return (
-      !earlier ||
-      (entry.time ?? '') > (earlier.time ?? '') ||
-      hasNewField(entry.fieldsV1 ?? {}, earlier.fieldsV1)
-    );
-  });
+function hasAdvanced(entry: ManagedFieldsEntry, before: ManagedFieldsEntry[]): boolean {
+  const earlier = before.find((other) => isSameEntry(entry, other));
+  if (!earlier) return true;
+  const isNewer = (entry.time ?? '') > (earlier.time ?? '');
+  return isNewer || hasNewField(entry.fieldsV1 ?? {}, earlier.fieldsV1);
+}
+
+/** The API server updates `managedFields` before it asks, and only the writer's entry gains. */
+function inferWriter(before: ObjectMeta, after: ObjectMeta): string | undefined {
+  const entries = after.managedFields ?? [];
+  const advanced = entries.filter((entry) => hasAdvanced(entry, before.managedFields ?? []));
   const managers = new Set(advanced.map((entry) => entry.manager));
   return managers.size === 1 ? advanced[0]?.manager : undefined;
 }
 
-export function describeWrite(situation: Situation<UpdateRequest>): Write {
+export function describeWrite(situation: Updating): Write {
   const { request, claims, policy, guardNamespace, now } = situation;
-  const before = request.oldObject.metadata;
-  const after = request.object.metadata;
-  const writer =
-    request.fieldManager || inferWriter(before.managedFields ?? [], after.managedFields ?? []);
+  const before = request.stored.object.metadata;
+  const after = request.written.object.metadata;
+  const writer = request.fieldManager || inferWriter(before, after);
   return {
     request,
     claims,
@@ -62,17 +66,13 @@ export function describeWrite(situation: Situation<UpdateRequest>): Write {
     before,
     after,
     writer,
-    owner: ownerOf(before),
+    // A client that read the object first sends its creation time back.
     isRebuild: !after.creationTimestamp,
     isTerminating: Boolean(before.deletionTimestamp),
-    byGeneralClient: GENERAL_CLIENT.test(writer ?? ''),
+    byGeneralClient: GENERAL_CLIENTS.some((pattern) => pattern.test(writer ?? '')),
   };
 }
 
 export function writerManages({ before, writer }: Write, field: MetadataField): boolean {
   return writer !== undefined && managersOf(before, field).includes(writer);
-}
-
-export function ownerHolds({ owner, claims }: Write): boolean {
-  return owner !== undefined && claims.holders.includes(owner);
 }

@@ -1,121 +1,155 @@
-/** How one release stands toward one object: whether it holds it, and whether it is dropping it. */
-import type { Dropper } from '../../model/claims';
+/**
+ * Turns a release's history into its inventory. The example at the top of history.ts gives:
+ *
+ *     object   hold                                drops
+ *     web      yes                                 none
+ *     db       paused until revision 4 is stale    by revision 4
+ *     queue    yes                                 by revision 3, for two minutes
+ */
+import type { Drop, Hold, Inventory, Item } from '../../model/inventory';
+import { objectKey, type ObjectRef } from '../../model/objects';
+import type { Scopes } from '../../model/scopes';
 import type { ListedHook, ListedObject } from './formats/content';
 import { everDeployed } from './formats/record';
-import type { Operation } from './formats/stamp';
-import { type Activity, DROPS_AFTER_FAILURE, type History, type Revision } from './history';
+import type { Verb } from './formats/stamp';
+import { DROPS_AFTER_FAILURE, type History, type Operation, type Revision } from './history';
 
-export interface Listing<Listed = ListedObject> {
-  revision: Revision;
-  listed: Listed;
-}
-
-export interface Clock {
-  now: number;
+export interface InventorySettings {
   staleAfter: number;
+  scopes: Scopes;
 }
 
-const HOOK_SUFFIX = {
+/** Every place in a history that names one object. */
+interface Mentions {
+  object: ObjectRef;
+  /** The revisions whose manifests list it. */
+  listedIn: Revision[];
+  hooks: { revision: Revision; hook: ListedHook }[];
+  listings: ListedObject[];
+}
+
+const HOOK_EVENT_SUFFIX = {
   install: '-install',
   upgrade: '-upgrade',
   rollback: '-rollback',
   uninstall: '-delete',
 };
 
-export function isHookOf(hook: ListedHook, operation: Operation): boolean {
-  return hook.events.some((event) => event.endsWith(HOOK_SUFFIX[operation]));
+/** Most items are alike in these, and the ledger has an item for each object in the cluster. */
+const PLAIN_HOLD: Hold = { needsMarks: false, pausedUntil: 0 };
+const NONE: readonly never[] = [];
+
+export function isHookOf(hook: ListedHook, verb: Verb): boolean {
+  return hook.events.some((event) => event.endsWith(HOOK_EVENT_SUFFIX[verb]));
 }
 
-export function phaseOf(
-  { failed, revision }: Activity,
-  { now, staleAfter }: Clock,
-): Dropper['phase'] | undefined {
-  const age = now - revision.header.writtenAt;
-  if (failed) return age < DROPS_AFTER_FAILURE ? 'failed' : undefined;
-  return age < staleAfter ? 'in-flight' : 'stale';
+/** When a failed operation has surely stopped, or any other turns stale. */
+export function endOf({ revision, hasFailed }: Operation, staleAfter: number): number {
+  return revision.header.writtenAt + (hasFailed ? DROPS_AFTER_FAILURE : staleAfter);
 }
 
-function lists(listings: Listing[], revision: Revision): boolean {
-  return listings.some((listing) => listing.revision === revision);
-}
-
-function prunes({ operation, revision, sources, failed }: Activity, listings: Listing[]): boolean {
-  const inSources = sources.some((source) => lists(listings, source));
-  if (operation === 'uninstall') return inSources;
-  if (!lists(listings, revision)) return inSources;
-  // `--cleanup-on-fail` deletes what the failed run added.
-  return failed && operation !== 'install' && !inSources;
-}
-
-/** `listings` may include other releases' too. A release that never deployed and failed holds only what bears its marks. */
-export function holds(
-  history: History,
-  listings: Listing[],
-  bearsMarks: boolean,
-  clock: Clock,
-): boolean {
-  const counts = (revision: Revision): boolean =>
-    bearsMarks || history.base !== undefined || revision.header.status !== 'failed';
-  if (!history.held.some((revision) => lists(listings, revision) && counts(revision))) return false;
-  const activity = history.inFlight;
-  // If the new revision cannot be read, it may well list the object.
-  const isCertain =
-    activity?.revision.content !== undefined && activity.revision.content.problem === undefined;
-  return !(isCertain && phaseOf(activity, clock) === 'in-flight' && prunes(activity, listings));
-}
-
-function undoingSince({ revision }: Activity, listings: Listing[]): number | undefined {
-  const headers = listings
-    .map((listing) => listing.revision.header)
-    .filter((header) => header.version <= revision.header.version);
-  return headers.some(everDeployed)
-    ? undefined
-    : Math.min(...headers.map((header) => header.createdAt));
-}
-
-export function droppersIn(
-  history: History,
-  listings: Listing[],
-  hooks: Listing<ListedHook>[],
-  clock: Clock,
-): Dropper[] {
-  const droppers: Dropper[] = [];
-  for (const activity of history.activities) {
-    const { revision, operation } = activity;
-    const phase = phaseOf(activity, clock);
-    const forHook = hooks.some(
-      (hook) => hook.revision === revision && isHookOf(hook.listed, operation),
-    );
-    if (!phase || !(forHook || prunes(activity, listings))) continue;
-    const own = listings.filter((listing) => listing.revision.history === history);
-    droppers.push({
-      release: history.release,
-      user: revision.header.stamp?.user,
-      writtenAt: revision.header.writtenAt,
-      phase,
-      forHook,
-      undoingSince: forHook ? undefined : undoingSince(activity, own),
-      ownTrackers: [...own, ...hooks.filter((hook) => hook.revision === revision)].flatMap(
-        ({ listed }) => listed.trackers ?? [],
-      ),
-    });
+function mentionsIn(history: History, scopes: Scopes): Iterable<Mentions> {
+  const byObject = new Map<string, Mentions>();
+  const mention = (object: ListedObject): Mentions => {
+    const key = objectKey(scopes.resolve(object));
+    const mentions = byObject.get(key) ?? { object, listedIn: [], hooks: [], listings: [] };
+    byObject.set(key, mentions);
+    mentions.listings.push(object);
+    return mentions;
+  };
+  for (const revision of history.revisions) {
+    for (const object of revision.content?.objects ?? []) mention(object).listedIn.push(revision);
+    for (const hook of revision.content?.hooks ?? []) mention(hook).hooks.push({ revision, hook });
   }
-  return droppers;
+  return byObject.values();
 }
 
-export function hasUnannouncedHook(history: History, hooks: Listing<ListedHook>[]): boolean {
-  return hooks.some(
-    ({ revision, listed }) =>
-      revision === history.latest &&
-      listed.events.some((event) => event === 'test' || event === 'pre-delete'),
-  );
+function prunes({ verb, revision, sources, hasFailed }: Operation, mentions: Mentions): boolean {
+  const isInSource = sources.some((source) => mentions.listedIn.includes(source));
+  const isWanted = verb !== 'uninstall' && mentions.listedIn.includes(revision);
+  if (!isWanted) return isInSource;
+  // `--cleanup-on-fail` deletes what the failed run added.
+  return hasFailed && verb !== 'install' && !isInSource;
 }
 
-/** Whether the release would miss its records: it is neither uninstalled nor on its way there. */
-export function isLive(history: History, clock: Clock): boolean {
-  const activity = history.inFlight;
-  return (
-    history.held.length > 0 &&
-    !(activity?.operation === 'uninstall' && phaseOf(activity, clock) === 'in-flight')
+function undeployedSince(listedIn: Revision[]): number | undefined {
+  const headers = listedIn.map((revision) => revision.header);
+  if (headers.length === 0 || headers.some(everDeployed)) return undefined;
+  return Math.min(...headers.map((header) => header.createdAt));
+}
+
+function dropOf(operation: Operation, mentions: Mentions, staleAfter: number): Drop | undefined {
+  const { header } = operation.revision;
+  const forHook = mentions.hooks.some(
+    ({ revision, hook }) => revision === operation.revision && isHookOf(hook, operation.verb),
   );
+  if (!forHook && !prunes(operation, mentions)) return undefined;
+  const soFar = mentions.listedIn.filter((revision) => revision.header.version <= header.version);
+  return {
+    user: header.stamp?.user,
+    writtenAt: header.writtenAt,
+    hasFailed: operation.hasFailed,
+    until: endOf(operation, staleAfter),
+    forHook,
+    undeployedSince: forHook ? undefined : undeployedSince(soFar),
+  };
+}
+
+function isLettingGo(operation: Operation, mentions: Mentions): boolean {
+  const { content } = operation.revision;
+  // If the new revision cannot be read, it may well list the object.
+  const isReadWhole = content !== undefined && content.problem === undefined;
+  return isReadWhole && prunes(operation, mentions);
+}
+
+function holdOf(history: History, mentions: Mentions, staleAfter: number): Hold | undefined {
+  const heldThrough = mentions.listedIn.filter((revision) => history.held.includes(revision));
+  if (heldThrough.length === 0) return undefined;
+  // An install that failed may have stopped at this very object, because another release had it.
+  const needsMarks = !history.base && heldThrough.every(({ header }) => header.status === 'failed');
+  const { inFlight } = history;
+  const isPaused = inFlight !== undefined && isLettingGo(inFlight, mentions);
+  if (!needsMarks && !isPaused) return PLAIN_HOLD;
+  return { needsMarks, pausedUntil: isPaused ? endOf(inFlight, staleAfter) : 0 };
+}
+
+/** Helm makes room for a test, and for the first pre-delete hook, before it writes any record. */
+function hookOf(history: History, { hooks }: Mentions): Item['hook'] {
+  if (hooks.length === 0) return undefined;
+  const current = hooks.filter(({ revision }) => revision === history.latest);
+  const events = current.flatMap(({ hook }) => hook.events);
+  return events.includes('test') || events.includes('pre-delete') ? 'unannounced' : 'announced';
+}
+
+function itemOf(history: History, mentions: Mentions, staleAfter: number): Item {
+  const drops = history.operations.flatMap(
+    (operation) => dropOf(operation, mentions, staleAfter) ?? [],
+  );
+  const ownTrackers = mentions.listings.flatMap((listing) => listing.trackers ?? []);
+  return {
+    party: history.party,
+    object: mentions.object,
+    hold: holdOf(history, mentions, staleAfter),
+    drops: drops.length > 0 ? drops : NONE,
+    hook: hookOf(history, mentions),
+    undeployedSince: undeployedSince(mentions.listedIn),
+    ownTrackers: ownTrackers.length > 0 ? ownTrackers : NONE,
+  };
+}
+
+/** A release needs its records until it is uninstalled, or on its way there. */
+function storageHoldOf({ held, inFlight }: History, staleAfter: number): Hold | undefined {
+  if (held.length === 0) return undefined;
+  if (inFlight?.verb !== 'uninstall') return PLAIN_HOLD;
+  return { needsMarks: false, pausedUntil: endOf(inFlight, staleAfter) };
+}
+
+export function inventoryOf(history: History, settings: InventorySettings): Inventory {
+  const { staleAfter, scopes } = settings;
+  const everyMention = [...mentionsIn(history, scopes)];
+  return {
+    party: history.party,
+    items: everyMention.map((mentions) => itemOf(history, mentions, staleAfter)),
+    storageHold: storageHoldOf(history, staleAfter),
+  };
 }

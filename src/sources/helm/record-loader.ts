@@ -1,8 +1,12 @@
-import { SURRENDERS_NAME } from '../../model/names';
+import type { Api, CallOptions, Query, WatchEvent } from '../../kube/api';
+import type { Follower } from '../../kube/list-watch';
+import { OWN_OWNER_LABEL } from '../../kube/own-object';
+import { getIfExists, listPages, resourcePath } from '../../kube/requests';
 import type { KubeObject } from '../../model/objects';
+import type { Problem } from '../../model/problem';
 import { mapParallel } from '../../util/parallel';
 import { type Content, readContent } from './formats/content';
-import { type ChunkSource, MISSING_CHUNK } from './formats/payload';
+import type { ChunkSource } from './formats/payload';
 import {
   addressOf,
   type Driver,
@@ -11,26 +15,35 @@ import {
   type RecordHeader,
   recordName,
 } from './formats/record';
-import type { Api, WatchEvent } from '../../kube/api';
-import { getIfExists, ignoring, listPages, resourcePath } from '../../kube/requests';
 import type { History, Revision } from './history';
-import type { Ledger } from '../../ledger/ledger';
-import { OWN_RECORD_OWNER } from '../../kube/own-object';
-import { readSurrenders } from '../../webhook/notebook';
+import type { Releases } from './releases';
 
 /** A record is at most 1 MiB, which bounds what a page can take in memory. */
 const RECORDS_PER_PAGE = 40;
 const HEADERS_PER_PAGE = 500;
 const PARALLEL_READS = 4;
 
+interface Listing {
+  /** What it adds to the label selector. */
+  narrowing: string;
+  hasPayloads: boolean;
+}
+
+/** Every deployed record must be read, and few of the others. */
+const FIRST_LISTINGS: Listing[] = [
+  { narrowing: ',status=deployed', hasPayloads: true },
+  { narrowing: ',status!=deployed', hasPayloads: false },
+];
+/** Once most records are known, the headers show which few have changed. */
+const LATER_LISTINGS: Listing[] = [{ narrowing: '', hasPayloads: false }];
+
 export interface LoaderOptions {
-  guardNamespace: string;
   recordOwners: string[];
   /** Load this storage namespace alone. */
   namespace?: string;
   /** A watch follows the load, so a list that is a little behind will do. */
   mayLag?: boolean;
-  onUnreadable?: (address: RecordAddress, problem: string) => void;
+  onUnreadable?: (address: RecordAddress, problem: Problem) => void;
   onProgress?: () => void;
 }
 
@@ -48,108 +61,85 @@ function contentToKeep(
   header: RecordHeader,
   content: Content | undefined,
 ): Content | undefined {
-  if (content?.problem !== MISSING_CHUNK) return content;
+  if (content?.problem?.code !== 'incomplete') return content;
   if (!known?.content || known.content.problem) return content;
   return known.header.uid === header.uid ? known.content : content;
 }
 
-/** Brings one storage driver's records into the ledger, by list or by event. */
-export class RecordLoader {
+/** Brings one storage driver's records into the releases, by list or by event. */
+export class RecordLoader implements Follower {
   readonly path: string;
-  readonly selector: string;
+  readonly query: Query;
+  private readonly selector: string;
   private hasStarted = false;
 
   constructor(
     private readonly api: Api,
-    readonly driver: Driver,
-    private readonly ledger: Ledger,
+    private readonly driver: Driver,
+    private readonly releases: Releases,
     private readonly options: LoaderOptions,
   ) {
     this.path = resourcePath('v1', driver, options.namespace);
-    this.selector = `owner in (${[...options.recordOwners, OWN_RECORD_OWNER].join(',')})`;
+    this.selector = `owner in (${[...options.recordOwners, OWN_OWNER_LABEL].join(',')})`;
+    this.query = { labelSelector: this.selector };
   }
 
-  /** Returns the resource version of its oldest list: replaying events from there mends whatever raced a write. */
   async load(): Promise<bigint> {
-    const seen = new Set<Revision | undefined>();
-    // At first every deployed record is needed; later, only those that changed or that a broken first load did not get to.
-    const isRepeat = this.hasStarted && this.ledger.records.histories.size > 0;
-    const lists: [narrowing: string, whole: boolean][] = isRepeat
-      ? [['', false]]
-      : [
-          [',status=deployed', true],
-          [',status!=deployed', false],
-        ];
+    const isRepeat = this.hasStarted && this.releases.count > 0;
     this.hasStarted = true;
-    const versions = await mapParallel(lists, lists.length, ([narrowing, whole]) =>
-      this.list(narrowing, whole, seen),
+    const listings = isRepeat ? LATER_LISTINGS : FIRST_LISTINGS;
+    const seen = new Set<Revision | undefined>();
+    const versions = await mapParallel(listings, listings.length, (listing) =>
+      this.list(listing, seen),
     );
-    const histories = [...this.ledger.records.histories.values()].filter(
-      (history) => history.driver === this.driver,
-    );
+
+    const histories = this.releases.all().filter(({ address }) => address.driver === this.driver);
     for (const revision of histories.flatMap((history) => history.revisions)) {
-      if (!seen.has(revision)) this.ledger.records.remove(revision.header, Date.now());
+      if (!seen.has(revision)) this.releases.remove(revision.header, Date.now());
     }
     await mapParallel(histories, PARALLEL_READS, (history) => this.complete(history));
-    if (this.driver === 'configmaps') {
-      const path = resourcePath('v1', 'configmaps', this.options.guardNamespace, SURRENDERS_NAME);
-      this.ledger.surrenders = readSurrenders(
-        await ignoring([403, 404], this.api.call('GET', path)),
-      );
-    }
+    // A record may have moved between the lists. Replaying events from the older one mends that.
     return versions.reduce((oldest, version) => (version < oldest ? version : oldest));
   }
 
   async accept({ type, object }: WatchEvent): Promise<void> {
-    const { namespace, name } = object.metadata;
-    const address = addressOf(this.driver, namespace, name);
-    if (
-      this.driver === 'configmaps' &&
-      name === SURRENDERS_NAME &&
-      namespace === this.options.guardNamespace
-    ) {
-      this.ledger.surrenders = readSurrenders(type === 'DELETED' ? undefined : object);
-    } else if (!address) {
+    const address = addressOf(this.driver, object.metadata.namespace, object.metadata.name);
+    if (!address) {
       if (type !== 'DELETED') await this.acceptChunk(object);
-    } else {
-      const header = type === 'DELETED' ? undefined : readHeader(this.driver, object.metadata);
-      const history = header
-        ? await this.put(header, object)
-        : this.ledger.records.remove(address, Date.now());
-      if (history) await this.complete(history);
+      return;
     }
+    const header = type === 'DELETED' ? undefined : readHeader(this.driver, object.metadata);
+    const history = header
+      ? await this.put(header, object)
+      : this.releases.remove(address, Date.now());
+    if (history) await this.complete(history);
   }
 
   /** Chunks are written after their index, which may have been read too early. */
   private async acceptChunk({ metadata }: KubeObject): Promise<void> {
     const index = addressOf(this.driver, metadata.namespace, metadata.labels?.key);
-    const revision = index && this.ledger.records.find(index);
-    if (revision?.content?.problem) await this.read(revision);
+    const revision = index && this.releases.find(index);
+    const history = revision?.content?.problem && (await this.read(revision));
+    if (history) await this.complete(history);
   }
 
-  private async list(
-    narrowing: string,
-    whole: boolean,
-    seen: Set<Revision | undefined>,
-  ): Promise<bigint> {
-    const options = {
-      query: { labelSelector: this.selector + narrowing },
-      metadataOnly: whole ? undefined : ('list' as const),
+  private async list(listing: Listing, seen: Set<Revision | undefined>): Promise<bigint> {
+    const options: CallOptions = {
+      query: { labelSelector: this.selector + listing.narrowing },
+      metadataOnly: listing.hasPayloads ? undefined : 'list',
     };
     const take = async (record: KubeObject): Promise<void> => {
       const header = readHeader(this.driver, record.metadata);
       if (!header) return;
-      seen.add((await this.put(header, whole ? record : undefined)).find(header.version));
+      const history = await this.put(header, listing.hasPayloads ? record : undefined);
+      seen.add(history.find(header.version));
       this.options.onProgress?.();
     };
     if (this.options.mayLag) return BigInt(await this.api.listCached(this.path, options, take));
+
+    const pageSize = listing.hasPayloads ? RECORDS_PER_PAGE : HEADERS_PER_PAGE;
     let version = '0';
-    for await (const page of listPages(
-      this.api,
-      this.path,
-      whole ? RECORDS_PER_PAGE : HEADERS_PER_PAGE,
-      options,
-    )) {
+    for await (const page of listPages(this.api, this.path, pageSize, options)) {
       for (const record of page.items) await take(record);
       version = page.metadata.resourceVersion;
     }
@@ -157,42 +147,40 @@ export class RecordLoader {
   }
 
   private async put(header: RecordHeader, record: KubeObject | undefined): Promise<History> {
+    // These seldom matter. One that does is read when its history is completed.
     const isPast = header.status === 'superseded' || header.status === 'uninstalled';
-    return this.store(
-      header,
-      record && !isPast
-        ? await readContent(header, record, chunksIn(this.api, header.storageNamespace))
-        : undefined,
-    );
+    const content = record && !isPast ? await this.decode(header, record) : undefined;
+    return this.store(header, content);
+  }
+
+  private decode(header: RecordHeader, record: KubeObject): Promise<Content> {
+    return readContent(header, record, chunksIn(this.api, header.storageNamespace));
   }
 
   private store(header: RecordHeader, content: Content | undefined): History {
-    const known = this.ledger.records.find(header);
+    const known = this.releases.find(header);
     const knownProblem = known?.content?.problem;
-    const kept = contentToKeep(known, header, content);
-    const history = this.ledger.records.put(header, kept, Date.now());
+    const history = this.releases.put(header, contentToKeep(known, header, content), Date.now());
     const problem = history.find(header.version)?.content?.problem;
-    if (problem && problem !== knownProblem) this.options.onUnreadable?.(header, problem);
+    const isNews = problem && problem.message !== knownProblem?.message;
+    if (isNews) this.options.onUnreadable?.(header, problem);
     return history;
   }
 
+  /** Each read can change which revisions matter, so they are read one at a time. */
   private async complete(history: History): Promise<void> {
-    for (
-      let [next] = this.ledger.records.unread(history);
-      next;
-      [next] = this.ledger.records.unread(history)
-    )
+    let [next] = history.unread();
+    while (next) {
       await this.read(next);
+      [next] = history.unread();
+    }
+    this.releases.publish(history);
   }
 
-  /** Takes only the content: the status must change in the order of the events. */
-  private async read({ header }: Revision): Promise<void> {
+  /** It takes only the content, because the status must change in the order of the events. */
+  private async read({ header }: Revision): Promise<History | undefined> {
     const record = await getIfExists(this.api, recordPath(header));
-    if (record)
-      this.store(
-        header,
-        await readContent(header, record, chunksIn(this.api, header.storageNamespace)),
-      );
-    else this.ledger.records.remove(header, Date.now());
+    if (!record) return this.releases.remove(header, Date.now());
+    return this.store(header, await this.decode(header, record));
   }
 }

@@ -1,60 +1,72 @@
-import { UserError } from '../../util/errors';
+/** Finds the release that a user names. */
+import type { Api } from '../../kube/api';
 import { isNamespaceName } from '../../model/objects';
+import type { Party } from '../../model/party';
+import { UserError } from '../../util/errors';
 import { didYouMean } from '../../util/text';
+import { newRelease } from './advice';
 import { UnreadableError } from './formats/limits';
-import { releaseId, type ReleaseId, splitReleaseId } from './marks';
 import { type Payload, readPayload } from './formats/payload';
 import { recordName } from './formats/record';
-import type { Api } from '../../kube/api';
 import type { History, Revision } from './history';
-import type { Ledger } from '../../ledger/ledger';
+import { releaseName, splitReleaseName } from './marks';
 import { chunksIn, recordPath } from './record-loader';
+import type { Releases } from './releases';
 
-const RELEASE_NAME =
-  /^(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+const VALID_NAME = /^(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 
 export interface NamedRelease {
-  id: ReleaseId;
+  party: Party;
   /** Undefined if it is not installed yet. */
   history: History | undefined;
 }
 
-/** `NAME` or `NAMESPACE/NAME`. The namespace may be the release's own, or the one that stores its records. */
+/**
+ * `text` is NAME or NAMESPACE/NAME. The namespace may be the release's own, or the one that stores
+ * its records. Among twins, this takes the one that `helm -n NAMESPACE` would.
+ */
 export function lookUpRelease(
-  ledger: Ledger,
+  releases: Releases,
   text: string,
   defaultNamespace: string,
 ): NamedRelease {
-  const { namespace, name } = text.includes('/')
-    ? splitReleaseId(text)
-    : { namespace: defaultNamespace, name: text };
-  if (!RELEASE_NAME.test(name) || !isNamespaceName(namespace))
+  const { namespace, name } = splitReleaseName(
+    text.includes('/') ? text : releaseName(defaultNamespace, text),
+  );
+  if (!VALID_NAME.test(name) || !isNamespaceName(namespace)) {
     throw new UserError(`"${text}" is not a release's NAME or NAMESPACE/NAME`);
-  const history =
-    ledger.historyOf(releaseId(namespace, name)) ??
-    ledger.records.named(name).find((candidate) => candidate.storageNamespace === namespace);
-  return { id: history?.release ?? releaseId(namespace, name), history };
+  }
+  const wanted = releaseName(namespace, name);
+  const isStoredThere = ({ address }: History): boolean => address.storageNamespace === namespace;
+  const isSoNamed = ({ party }: History): boolean => party.name === wanted;
+  const likelihood = (history: History): number =>
+    8 * Number(isSoNamed(history)) +
+    4 * Number(history.held.length > 0) +
+    2 * Number(isStoredThere(history)) +
+    Number(history.address.driver === 'secrets');
+  const [history] = releases
+    .all()
+    .filter((candidate) => candidate.address.name === name)
+    .filter((candidate) => isSoNamed(candidate) || isStoredThere(candidate))
+    .sort((left, right) => likelihood(right) - likelihood(left));
+  return { party: history?.party ?? newRelease(wanted), history };
 }
 
-export function requireHistory(ledger: Ledger, { id, history }: NamedRelease): History {
+export function requireHistory(releases: Releases, { party, history }: NamedRelease): History {
   if (history?.held.length) return history;
-  const others = [...ledger.records.histories.values()]
-    .filter((other) => other.held.length)
-    .map((other) => other.release);
-  throw new UserError(`there is no release ${id}.${others.length ? didYouMean(id, others) : ''}`);
+  const installed = releases.all().filter((other) => other.held.length > 0);
+  const names = installed.map((other) => other.party.name);
+  const hint = names.length > 0 ? didYouMean(party.name, names) : '';
+  throw new UserError(`there is no release ${party.name}.${hint}`);
 }
 
-/** The ledger keeps identities only, so whatever needs a manifest's text reads the record again. */
+/** A history keeps identities only, so whatever needs a manifest's text reads the record again. */
 export async function readRevision(api: Api, { header }: Revision): Promise<Payload> {
+  const record = await api.call('GET', recordPath(header));
   try {
-    return await readPayload(
-      header.driver,
-      await api.call('GET', recordPath(header)),
-      chunksIn(api, header.storageNamespace),
-    );
+    return await readPayload(header.driver, record, chunksIn(api, header.storageNamespace));
   } catch (error) {
-    throw error instanceof UnreadableError
-      ? new UserError(`the record ${recordName(header)} cannot be read: ${error.message}`)
-      : error;
+    if (!(error instanceof UnreadableError)) throw error;
+    throw new UserError(`the record ${recordName(header)} cannot be read: ${error.message}`);
   }
 }

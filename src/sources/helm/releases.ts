@@ -1,110 +1,116 @@
-import { type Content, type ListedHook, unreadable } from './formats/content';
+import type { Ledger } from '../../ledger/ledger';
+import type { Inventory } from '../../model/inventory';
+import type { Problem } from '../../model/problem';
+import { type Content, unreadable } from './formats/content';
 import type { RecordAddress, RecordHeader } from './formats/record';
-import { History, type Revision } from './history';
-import { ObjectIndex } from '../../ledger/object-index';
-import type { Listing } from './inventory';
+import { History, historyId, type Revision } from './history';
+import { inventoryOf } from './inventory';
 
 /** Ten times the largest record, so that no namespace can fill the guard's memory. */
-export const MAX_ENTRIES_PER_NAMESPACE = 200_000;
-
-function historyKey({ driver, storageNamespace, name }: RecordAddress): string {
-  return `${driver}/${storageNamespace}/${name}`;
-}
+export const MAX_LISTED_PER_NAMESPACE = 200_000;
 
 function sizeOf(content: Content | undefined): number {
   return content ? content.objects.length + content.hooks.length : 0;
 }
 
-/** Every release's history, with the content of the revisions that matter indexed by object. */
-export class RecordStore {
-  readonly histories = new Map<string, History>();
-  readonly objects = new ObjectIndex<Listing>();
-  readonly hooks = new ObjectIndex<Listing<ListedHook>>();
-  private readonly entries = new Map<string, number>();
+/** Keeps every release's history, and gives the ledger their inventories. It does no I/O. */
+export class Releases {
+  private readonly histories = new Map<string, History>();
+  private readonly unpublished = new Set<History>();
+  private readonly listedPerNamespace = new Map<string, number>();
 
-  constructor(private readonly maxEntriesPerNamespace = MAX_ENTRIES_PER_NAMESPACE) {}
+  constructor(
+    private readonly ledger: Ledger,
+    readonly staleAfter: number,
+    private readonly maxListedPerNamespace = MAX_LISTED_PER_NAMESPACE,
+  ) {}
 
-  find(address: RecordAddress): Revision | undefined {
-    return this.histories.get(historyKey(address))?.find(address.version);
+  get count(): number {
+    return this.histories.size;
   }
 
-  /** The histories of that name, wherever they are stored. It looks at them all, so it is not for the request path. */
-  named(name: string): History[] {
-    return [...this.histories.values()].filter((history) => history.name === name);
+  all(): History[] {
+    return [...this.histories.values()];
+  }
+
+  find(address: RecordAddress): Revision | undefined {
+    return this.histories.get(historyId(address))?.find(address.version);
   }
 
   /** Without `content`, what was read from the same record stays until it is read again. */
   put(header: RecordHeader, content: Content | undefined, now: number): History {
-    const key = historyKey(header);
-    const history =
-      this.histories.get(key) ?? new History(header.driver, header.storageNamespace, header.name);
-    this.histories.set(key, history);
-    const revision = history.find(header.version) ?? history.add(header);
-    const previous = revision.header;
+    const history = this.historyFor(header);
+    const known = history.find(header.version);
+    const isSameRecord = known?.header.uid === header.uid;
+    const isSameWrite = isSameRecord && known.header.resourceVersion === header.resourceVersion;
+    if (isSameWrite && !content) return history;
+
+    const revision = known ?? history.add(header);
     revision.header = header;
-    if (content || previous.uid !== header.uid) this.setContent(revision, content);
-    else if (previous.resourceVersion !== header.resourceVersion)
-      revision.outdated ||= header.status !== 'superseded';
+    if (content || !isSameRecord) this.setContent(revision, content);
+    // Being superseded changes a record's status and nothing that it lists.
+    else if (header.status !== 'superseded') revision.isOutdated = true;
     this.review(history, now);
     return history;
   }
 
   remove(address: RecordAddress, now: number): History | undefined {
-    const revision = this.find(address);
-    if (!revision) return undefined;
-    const { history } = revision;
+    const history = this.histories.get(historyId(address));
+    const revision = history?.find(address.version);
+    if (!history || !revision) return history;
     this.setContent(revision, undefined);
     history.revisions = history.revisions.filter((other) => other !== revision);
     this.review(history, now);
-    if (!history.revisions.length) this.histories.delete(historyKey(address));
     return history;
   }
 
-  /** The revisions whose records must still be read. */
-  unread(history: History): Revision[] {
-    const window = history.rollbackWindow();
-    return history.revisions.filter((revision) =>
-      history.isRelevant(revision)
-        ? !revision.content || revision.outdated
-        : revision.isRollback === undefined && window.includes(revision),
-    );
+  /** Call this once the history's records are read: the ledger never sees half of a change. */
+  publish(history: History): void {
+    if (!this.unpublished.delete(history)) return;
+    if (history.revisions.length > 0) {
+      this.ledger.put(this.inventoryOf(history));
+    } else {
+      this.ledger.remove(history.party);
+      this.histories.delete(history.party.id);
+    }
+  }
+
+  inventoryOf(history: History): Inventory {
+    return inventoryOf(history, { staleAfter: this.staleAfter, scopes: this.ledger.scopes });
+  }
+
+  private historyFor({ driver, storageNamespace, name }: RecordAddress): History {
+    const address = { driver, storageNamespace, name };
+    const history = this.histories.get(historyId(address)) ?? new History(address);
+    this.histories.set(history.party.id, history);
+    return history;
   }
 
   private review(history: History, now: number): void {
     history.review(now);
-    for (const revision of history.revisions)
-      if (revision.content && !history.isRelevant(revision)) this.setContent(revision, undefined);
+    for (const revision of history.revisions) {
+      if (revision.content && !history.matters(revision)) this.setContent(revision, undefined);
+    }
+    this.unpublished.add(history);
   }
 
   private setContent(revision: Revision, given: Content | undefined): void {
-    const { storageNamespace } = revision.history;
-    this.unindex(revision);
-    const others = (this.entries.get(storageNamespace) ?? 0) - sizeOf(revision.content);
-    const content =
-      others + sizeOf(given) > this.maxEntriesPerNamespace
-        ? unreadable(
-            `the records of its namespace list more than ${this.maxEntriesPerNamespace} objects`,
-            given?.namespace,
-          )
-        : given;
-    if (others + sizeOf(content)) this.entries.set(storageNamespace, others + sizeOf(content));
-    else this.entries.delete(storageNamespace);
-    revision.content = content;
-    revision.outdated = false;
+    const { storageNamespace } = revision.header;
+    const listed = this.listedPerNamespace.get(storageNamespace) ?? 0;
+    const listedByOthers = listed - sizeOf(revision.content);
+    const fits = listedByOthers + sizeOf(given) <= this.maxListedPerNamespace;
+    revision.content = fits ? given : unreadable(this.noRoom(), given?.namespace);
+    revision.isOutdated = false;
     if (given) revision.isRollback = given.isRollback;
-    this.index(revision);
+
+    const listedNow = listedByOthers + sizeOf(revision.content);
+    if (listedNow > 0) this.listedPerNamespace.set(storageNamespace, listedNow);
+    else this.listedPerNamespace.delete(storageNamespace);
   }
 
-  private index(revision: Revision): void {
-    if (!revision.content) return;
-    for (const listed of revision.content.objects) this.objects.add({ revision, listed });
-    for (const listed of revision.content.hooks) this.hooks.add({ revision, listed });
-  }
-
-  private unindex(revision: Revision): void {
-    if (!revision.content) return;
-    const isOwn = (listing: Listing): boolean => listing.revision === revision;
-    for (const listed of revision.content.objects) this.objects.remove(listed, isOwn);
-    for (const listed of revision.content.hooks) this.hooks.remove(listed, isOwn);
+  private noRoom(): Problem {
+    const limit = this.maxListedPerNamespace;
+    const message = `the records of its namespace list more than ${limit} objects`;
+    return { code: 'no-room', message };
   }
 }

@@ -4,7 +4,7 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../../model/objects';
-import { everDeployed, operationOf } from './formats/record';
+import { everDeployed, verbOf } from './formats/record';
 import { readStamp, type Stamp } from './formats/stamp';
 
 function statusOf(record: KubeObject | undefined): string | undefined {
@@ -33,7 +33,7 @@ function newStamp(
   const oldStamp = stampOf(oldRecord);
   const deployed = oldStatus !== undefined && everDeployed({ status: oldStatus, stamp: oldStamp });
   // The status `failed` names no operation, so the record's earlier state has to tell it.
-  const operation = operationOf(statusOf(record)) ?? operationOf(oldStatus) ?? oldStamp?.operation;
+  const operation = verbOf(statusOf(record)) ?? verbOf(oldStatus) ?? oldStamp?.operation;
   return { user, at: now, deployed, operation };
 }
 
@@ -48,7 +48,7 @@ export function stampFor(
   const oldStamp = stampOf(oldRecord);
   // A cancelled upgrade may still be pruning when its own rollback relabels it.
   if (status === 'superseded') return oldStamp?.deployed === false ? oldStamp : undefined;
-  const isInFlight = operationOf(status) !== undefined;
+  const isInFlight = verbOf(status) !== undefined;
   if (!isInFlight && status !== 'failed') return undefined;
   if (isWrittenByBystander(record, oldRecord)) return oldStamp;
   return newStamp(record, oldRecord, user, now);

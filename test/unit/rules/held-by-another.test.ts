@@ -78,7 +78,7 @@ test('the refusal names the other holders', async () => {
   expectRefusal(await judgeDelete({ object: owned('b'), records }), {
     code: 404,
     message:
-      'release prod/b may not delete ConfigMap prod/x: it is held by releases prod/a, prod/c',
+      'release prod/b may not delete ConfigMap prod/x: it is held by release prod/a, release prod/c',
     advice: 'It goes when its last holder drops it',
   });
 });

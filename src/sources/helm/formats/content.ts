@@ -1,5 +1,6 @@
 import { groupOf, type KubeObject, type ObjectRef } from '../../../model/objects';
-import type { TrackerId } from '../../tracking';
+import type { PartyName } from '../../../model/party';
+import type { Problem } from '../../../model/problem';
 import { UnreadableError } from './limits';
 import { ManifestReader } from './manifest';
 import type { ManifestEntry } from './manifest-entry';
@@ -10,7 +11,7 @@ import { detached, shared } from '../../../util/strings';
 /** A manifest entry. Its namespace defaults to the release's, and means nothing if the kind is cluster-scoped. */
 export interface ListedObject extends ObjectRef {
   apiVersion: string;
-  trackers: TrackerId[] | undefined;
+  trackers: PartyName[] | undefined;
 }
 
 export interface ListedHook extends ListedObject {
@@ -25,7 +26,7 @@ export interface Content {
   hooks: ListedHook[];
   isRollback: boolean;
   /** Why the lists above are empty or incomplete. */
-  problem: string | undefined;
+  problem: Problem | undefined;
 }
 
 const HOOK_EVENT = /^((pre|post)-(install|upgrade|rollback|delete)|test)$/;
@@ -41,7 +42,7 @@ function listed(entry: ManifestEntry, releaseNamespace: string): ListedObject {
   };
 }
 
-export function unreadable(problem: string, namespace?: string): Content {
+export function unreadable(problem: Problem, namespace?: string): Content {
   return { namespace, objects: [], hooks: [], isRollback: false, problem };
 }
 
@@ -68,7 +69,7 @@ async function decode(
     payload = await readPayload(address.driver, record, chunkNamed);
     return await contentOf(payload, address.storageNamespace);
   } catch (error) {
-    if (error instanceof UnreadableError) return unreadable(error.message, payload?.namespace);
+    if (error instanceof UnreadableError) return unreadable(error.problem, payload?.namespace);
     throw error;
   }
 }

@@ -1,4 +1,6 @@
 /** Bounds on what one release record may cost. docs/limits.md lists them for users. */
+import type { Problem, ProblemCode } from '../../../model/problem';
+
 export const MAX_INFLATED_MIB = 64;
 /** Text costs up to four times its size while it is decoded. The chart and the values do not count: they are never decoded. */
 export const MAX_MANIFESTS_MIB = 32;
@@ -14,10 +16,24 @@ export const MAX_ALIAS_STEPS = 1_000_000;
 /** Kubernetes' longest names have 253 characters; RBAC names may be somewhat longer. */
 export const MAX_NAME_LENGTH = 512;
 
-/** Whether a problem is one of the bounds above, so that the record itself is sound. */
-export function isOverLimit(problem: string): boolean {
-  return /more than|larger than|inflates past|too far|comes after/.test(problem);
+/** Why a record cannot be read. The message never quotes the record. */
+export class UnreadableError extends Error {
+  constructor(
+    readonly code: ProblemCode,
+    message: string,
+  ) {
+    super(message);
+  }
+
+  get problem(): Problem {
+    return { code: this.code, message: this.message };
+  }
 }
 
-/** Why a record cannot be read. The message never quotes the record. */
-export class UnreadableError extends Error {}
+export function corrupt(message: string): UnreadableError {
+  return new UnreadableError('corrupt', message);
+}
+
+export function overLimit(message: string): UnreadableError {
+  return new UnreadableError('over-limit', message);
+}

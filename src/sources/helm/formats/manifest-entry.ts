@@ -1,4 +1,4 @@
-import type { TrackerId } from '../../tracking';
+import type { PartyName } from '../../../model/party';
 
 /** An object as one manifest document names it. `namespace` is empty when the document gives none. */
 export interface ManifestEntry {
@@ -7,5 +7,5 @@ export interface ManifestEntry {
   namespace: string;
   name: string;
   /** GitOps tracking marks that the chart itself wrote. */
-  trackers?: TrackerId[];
+  trackers?: PartyName[];
 }

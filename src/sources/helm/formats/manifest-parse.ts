@@ -1,8 +1,10 @@
 /** The thorough way to read a document: js-yaml, bent to accept what Helm's Go reader accepts. */
 import yaml from 'js-yaml';
 import { isMapping } from '../../../model/objects';
-import { ARGO_TRACKING_ID, FLUX_NAME, FLUX_NAMESPACE, trackersOf } from '../../tracking';
-import { MAX_ALIAS_STEPS, MAX_NESTING, UnreadableError } from './limits';
+import { ARGO_TRACKING_ID } from '../../argocd/marks';
+import { FLUX_NAME, FLUX_NAMESPACE } from '../../flux/marks';
+import { trackersOf } from '../../trackers';
+import { MAX_ALIAS_STEPS, MAX_NESTING, overLimit, UnreadableError } from './limits';
 import type { ManifestEntry } from './manifest-entry';
 
 const NULL = new yaml.Type('tag:yaml.org,2002:null', {
@@ -40,7 +42,7 @@ class DocumentReader {
   private step(depth: number, steps = 1): void {
     this.steps += steps;
     if (this.steps > MAX_ALIAS_STEPS || depth > MAX_NESTING)
-      throw new UnreadableError('has aliases that expand too far');
+      throw overLimit('has aliases that expand too far');
   }
 
   /** A mapping's value for a key, through merges. */
@@ -103,8 +105,9 @@ function loadOrExplain(document: string): unknown {
     // js-yaml's message quotes the document, which may be a Secret.
     const { reason, mark } = error as Partial<yaml.YAMLException>;
     if (reason?.includes('maxDepth') || error instanceof RangeError)
-      throw new UnreadableError(`is nested more than ${MAX_NESTING} deep`);
-    throw new UnreadableError(`is not valid YAML${mark ? ` at its line ${mark.line + 1}` : ''}`);
+      throw overLimit(`is nested more than ${MAX_NESTING} deep`);
+    const place = mark ? ` at its line ${mark.line + 1}` : '';
+    throw new UnreadableError('odd-yaml', `is not valid YAML${place}`);
   }
 }
 

@@ -1,10 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Problem } from '../../../model/problem';
 import {
   MAX_DOCUMENTS,
   MAX_NAME_LENGTH,
   MAX_OBJECTS_PER_RECORD,
   MAX_PARSED_DOCUMENT_MIB,
   MAX_PARSED_TOTAL_MIB,
+  overLimit,
   UnreadableError,
 } from './limits';
 import type { ManifestEntry } from './manifest-entry';
@@ -38,7 +40,7 @@ function hasLongName({ apiVersion, kind, namespace, name, trackers = [] }: Manif
 /** Reads the manifests of one record, which share its limits. */
 export class ManifestReader {
   /** The first document that could not be read. The others still count. */
-  problem: string | undefined;
+  problem: Problem | undefined;
   private documents = 0;
   private objects = 0;
   private parsed = 0;
@@ -48,13 +50,13 @@ export class ManifestReader {
     const entries: ManifestEntry[] = [];
     for (const document of splitDocuments(manifest)) {
       if (++this.documents > MAX_DOCUMENTS)
-        throw new UnreadableError(`it has more than ${MAX_DOCUMENTS} documents`);
+        throw overLimit(`it has more than ${MAX_DOCUMENTS} documents`);
       const found = scanDocument(document) ?? this.parse(document);
       this.objects += found.length;
       if (this.objects > MAX_OBJECTS_PER_RECORD)
-        throw new UnreadableError(`it lists more than ${MAX_OBJECTS_PER_RECORD} objects`);
+        throw overLimit(`it lists more than ${MAX_OBJECTS_PER_RECORD} objects`);
       if (found.some(hasLongName))
-        throw new UnreadableError(`it lists a name of more than ${MAX_NAME_LENGTH} characters`);
+        throw overLimit(`it lists a name of more than ${MAX_NAME_LENGTH} characters`);
       entries.push(...found);
       this.sinceTurn += document.length;
       if (this.sinceTurn > CHARACTERS_PER_TURN) {
@@ -68,14 +70,14 @@ export class ManifestReader {
   private parse(document: string): ManifestEntry[] {
     try {
       if (document.length > MAX_PARSED_DOCUMENT_MIB * 2 ** 20)
-        throw new UnreadableError(`is larger than ${MAX_PARSED_DOCUMENT_MIB} MiB`);
+        throw overLimit(`is larger than ${MAX_PARSED_DOCUMENT_MIB} MiB`);
       this.parsed += document.length;
       if (this.parsed > MAX_PARSED_TOTAL_MIB * 2 ** 20)
-        throw new UnreadableError(`comes after ${MAX_PARSED_TOTAL_MIB} MiB of unusual YAML`);
+        throw overLimit(`comes after ${MAX_PARSED_TOTAL_MIB} MiB of unusual YAML`);
       return parseDocument(document);
     } catch (error) {
       if (!(error instanceof UnreadableError)) throw error;
-      this.problem ??= `document ${this.documents} ${error.message}`;
+      this.problem ??= { code: error.code, message: `document ${this.documents} ${error.message}` };
       return [];
     }
   }

@@ -3,7 +3,14 @@ import { gunzip, gunzipSync } from 'node:zlib';
 import { codeOf } from '../../../util/errors';
 import { hasTooManyValues, MAX_JSON_VALUES, parseJson, sliceFields } from '../../../util/json';
 import { isMapping, isNamespaceName, type KubeObject } from '../../../model/objects';
-import { MAX_CHUNKS, MAX_INFLATED_MIB, MAX_MANIFESTS_MIB, UnreadableError } from './limits';
+import {
+  corrupt,
+  MAX_CHUNKS,
+  MAX_INFLATED_MIB,
+  MAX_MANIFESTS_MIB,
+  overLimit,
+  UnreadableError,
+} from './limits';
 import type { Driver } from './record';
 
 const MAX_INFLATED = MAX_INFLATED_MIB * 2 ** 20;
@@ -11,7 +18,6 @@ const MAX_INFLATED = MAX_INFLATED_MIB * 2 ** 20;
 const INLINE_INFLATE = 2 ** 20;
 
 const NOT_JSON = 'it does not hold a release as JSON';
-export const MISSING_CHUNK = 'one of its chunks is missing';
 
 /** The parts of a release that say which objects it has. Values and chart are left behind. */
 export interface Payload {
@@ -30,14 +36,14 @@ async function joinChunks(data: Record<string, string>, chunkNamed: ChunkSource)
     !Array.isArray(names) ||
     !names.every((name) => typeof name === 'string' && /^[\w-][\w.-]*\w$/.test(name))
   ) {
-    throw new UnreadableError('its list of chunks is corrupt');
+    throw corrupt('its list of chunks is corrupt');
   }
-  if (names.length >= MAX_CHUNKS)
-    throw new UnreadableError(`it has more than ${MAX_CHUNKS} chunks`);
+  if (names.length >= MAX_CHUNKS) throw overLimit(`it has more than ${MAX_CHUNKS} chunks`);
   const chunks = [Buffer.from(data.chunk ?? '', 'base64')];
   for (const name of names as string[]) {
     const chunk = (await chunkNamed(name))?.data?.chunk;
-    if (chunk === undefined) throw new UnreadableError(MISSING_CHUNK);
+    if (chunk === undefined)
+      throw new UnreadableError('incomplete', 'one of its chunks is missing');
     chunks.push(Buffer.from(chunk, 'base64'));
   }
   return Buffer.concat(chunks);
@@ -49,7 +55,7 @@ async function storedBytes(
   chunkNamed: ChunkSource,
 ): Promise<Buffer> {
   if (driver === 'secrets' && data?.chunk !== undefined) return joinChunks(data, chunkNamed);
-  if (typeof data?.release !== 'string') throw new UnreadableError('it has no "release" key');
+  if (typeof data?.release !== 'string') throw corrupt('it has no "release" key');
   const encoded =
     driver === 'secrets' ? Buffer.from(data.release, 'base64').toString('latin1') : data.release;
   return Buffer.from(encoded, 'base64');
@@ -79,11 +85,8 @@ async function inflate(bytes: Buffer): Promise<Buffer> {
   try {
     return inflateInline(bytes, declared) ?? (await inflateInThreadPool(bytes, declared));
   } catch (error) {
-    throw new UnreadableError(
-      codeOf(error) === 'ERR_BUFFER_TOO_LARGE'
-        ? `it inflates past ${MAX_INFLATED_MIB} MiB`
-        : 'its gzip data is corrupt',
-    );
+    if (codeOf(error) !== 'ERR_BUFFER_TOO_LARGE') throw corrupt('its gzip data is corrupt');
+    throw overLimit(`it inflates past ${MAX_INFLATED_MIB} MiB`);
   }
 }
 
@@ -97,17 +100,17 @@ function readHooks(hooks: unknown): Payload['hooks'] {
 
 function parseRelease(json: Buffer): Record<string, unknown> {
   const slices = sliceFields(json, ['namespace', 'info', 'manifest', 'hooks']);
-  if (!slices) throw new UnreadableError(NOT_JSON);
+  if (!slices) throw corrupt(NOT_JSON);
   const fields = [...slices];
   if (fields.reduce((size, [, bytes]) => size + bytes.length, 0) > MAX_MANIFESTS_MIB * 2 ** 20)
-    throw new UnreadableError(`its manifests are larger than ${MAX_MANIFESTS_MIB} MiB`);
+    throw overLimit(`its manifests are larger than ${MAX_MANIFESTS_MIB} MiB`);
   if (fields.some(([, bytes]) => hasTooManyValues(bytes)))
-    throw new UnreadableError(`its JSON has more than ${MAX_JSON_VALUES} values`);
+    throw overLimit(`its JSON has more than ${MAX_JSON_VALUES} values`);
   const parsed = fields.map(([name, bytes]): [string, unknown] => [
     name,
     parseJson(bytes.toString()),
   ]);
-  if (parsed.some(([, value]) => value === undefined)) throw new UnreadableError(NOT_JSON);
+  if (parsed.some(([, value]) => value === undefined)) throw corrupt(NOT_JSON);
   return Object.fromEntries(parsed);
 }
 
@@ -119,9 +122,9 @@ export async function readPayload(
   const release = parseRelease(await inflate(await storedBytes(driver, record, chunkNamed)));
   const manifest = release.manifest ?? '';
   const namespace = release.namespace || undefined;
-  if (typeof manifest !== 'string') throw new UnreadableError('its manifest is not text');
+  if (typeof manifest !== 'string') throw corrupt('its manifest is not text');
   if (namespace !== undefined && (typeof namespace !== 'string' || !isNamespaceName(namespace))) {
-    throw new UnreadableError('its namespace is not a valid name');
+    throw corrupt('its namespace is not a valid name');
   }
   const isRollback =
     isMapping(release.info) &&

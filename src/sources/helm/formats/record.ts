@@ -1,6 +1,6 @@
 import type { ObjectMeta, ObjectRef } from '../../../model/objects';
 import { shared } from '../../../util/strings';
-import { type Operation, readStamp, type Stamp } from './stamp';
+import { readStamp, type Stamp, type Verb } from './stamp';
 
 const RECORD_PREFIX = 'sh.helm.release.v1.';
 const RECORD_NAME = /^sh\.helm\.release\.v1\.(.+)\.v([1-9]\d{0,8})$/;
@@ -8,11 +8,16 @@ const RECORD_NAME = /^sh\.helm\.release\.v1\.(.+)\.v([1-9]\d{0,8})$/;
 export const DRIVERS = ['secrets', 'configmaps'] as const;
 export type Driver = (typeof DRIVERS)[number];
 
-/** Where a record is stored. */
-export interface RecordAddress {
+export const STORAGE_KINDS = { secrets: 'Secret', configmaps: 'ConfigMap' };
+
+/** Where a release's records are stored. */
+export interface StorageAddress {
   driver: Driver;
   storageNamespace: string;
   name: string;
+}
+
+export interface RecordAddress extends StorageAddress {
   version: number;
 }
 
@@ -26,7 +31,7 @@ export interface RecordHeader extends RecordAddress {
   stamp: Stamp | undefined;
 }
 
-const IN_FLIGHT = new Map<string, Operation>([
+const IN_FLIGHT = new Map<string, Verb>([
   ['pending-install', 'install'],
   ['pending-upgrade', 'upgrade'],
   ['pending-rollback', 'rollback'],
@@ -34,7 +39,7 @@ const IN_FLIGHT = new Map<string, Operation>([
 ]);
 
 /** The operation that a status announces; undefined unless the status is in flight. */
-export function operationOf(status: string | undefined): Operation | undefined {
+export function verbOf(status: string | undefined): Verb | undefined {
   return IN_FLIGHT.get(status ?? '');
 }
 
@@ -60,7 +65,7 @@ export function recordName({ name, version }: RecordAddress): string {
 export function recordRef(address: RecordAddress): ObjectRef {
   return {
     group: '',
-    kind: address.driver === 'secrets' ? 'Secret' : 'ConfigMap',
+    kind: STORAGE_KINDS[address.driver],
     namespace: address.storageNamespace,
     name: recordName(address),
   };

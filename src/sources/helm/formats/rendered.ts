@@ -1,6 +1,6 @@
 /** Reads what `helm template`, `helm get` or a dry run printed. */
 import { UserError } from '../../../util/errors';
-import { UnreadableError } from './limits';
+import { corrupt, UnreadableError } from './limits';
 import { splitDocuments } from './manifest';
 import { parseAnnotation, parseDocument } from './manifest-parse';
 import type { Payload } from './payload';
@@ -26,7 +26,7 @@ function requireObjects(document: string): void {
   const entries = parseDocument(document);
   const isEmptyList = /^items:/m.test(document);
   if (entries.length ? entries.some((entry) => !entry.apiVersion) : !isEmptyList)
-    throw new UnreadableError('is not an object with an apiVersion, a kind and a name');
+    throw corrupt('is not an object with an apiVersion, a kind and a name');
 }
 
 /** Empty for a document that is not a hook. */

@@ -2,8 +2,8 @@ import { parseJson } from '../../../util/json';
 import { STAMP } from '../../../model/names';
 import { isMapping, type ObjectMeta } from '../../../model/objects';
 
-const OPERATIONS = ['install', 'upgrade', 'rollback', 'uninstall'] as const;
-export type Operation = (typeof OPERATIONS)[number];
+const VERBS = ['install', 'upgrade', 'rollback', 'uninstall'] as const;
+export type Verb = (typeof VERBS)[number];
 
 /** What the guard notes on a release record, because the DELETE that follows will not say. */
 export interface Stamp {
@@ -12,7 +12,7 @@ export interface Stamp {
   /** Whether this revision was ever `deployed`. */
   deployed: boolean;
   /** A `failed` status no longer tells which operation it was. */
-  operation?: Operation;
+  operation?: Verb;
 }
 
 export function readStamp(metadata: ObjectMeta): Stamp | undefined {
@@ -26,7 +26,7 @@ export function readStamp(metadata: ObjectMeta): Stamp | undefined {
     user: stored.user,
     at,
     deployed: stored.deployed === true,
-    operation: OPERATIONS.find((known) => known === stored.operation),
+    operation: VERBS.find((known) => known === stored.operation),
   };
 }
 

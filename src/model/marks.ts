@@ -1,0 +1,37 @@
+import type { KeyField } from './managed-fields';
+import type { KubeObject, ObjectRef } from './objects';
+import type { PartyName } from './party';
+
+/** What deployers have written on an object about whose it is, in no tool's own format. */
+export interface Marks {
+  /** The release that the marks name. It need not exist. */
+  owner: PartyName | undefined;
+  /** The fields that name the owner. With some of them missing, there is no owner. */
+  ownerFields: KeyField[];
+  /** The fields by which the owner's tool knows its own objects. */
+  toolFields: KeyField[];
+  /** The GitOps parties that the tracking marks name. */
+  trackers: PartyName[];
+  /** The object is where a party stores its state, as a Helm record is. */
+  isState: boolean;
+}
+
+export const NO_MARKS: Marks = {
+  owner: undefined,
+  ownerFields: [],
+  toolFields: [],
+  trackers: [],
+  isState: false,
+};
+
+/** An object as the ledger and the rules are given it. */
+export interface MarkedObject {
+  ref: ObjectRef;
+  object: KubeObject;
+  marks: Marks;
+}
+
+/** Stands for an object that an inventory lists, and that the guard has not seen. */
+export function unseenObject(ref: ObjectRef): MarkedObject {
+  return { ref, object: { metadata: {} }, marks: NO_MARKS };
+}

@@ -1,0 +1,73 @@
+/** The rows for a delete that no party has announced. Each answers only if it matches. */
+import { ownerHolds } from '../../model/claims';
+import type { Allow, Decision, Refuse } from '../../model/decision';
+import { describeObject, isContainer } from '../../model/objects';
+import { describeParties, describeParty } from '../../model/party';
+import type { Deleting } from '../situation';
+import { describeContained, refuse } from './answers';
+
+/**
+ * Helm makes room for a test or pre-delete hook before it stores any intent. So nobody may delete
+ * a held object while another party has such a hook by its name.
+ */
+export function hookCollision(situation: Deleting): Refuse | undefined {
+  const { request, claims } = situation;
+  const { owner } = claims;
+  const intruder = claims.unannouncedHooks.find((party) => party.name !== owner);
+  if (!owner || !intruder || !ownerHolds(claims)) return undefined;
+  const message =
+    `${describeObject(request.ref)} belongs to ${describeParty(owner)}, ` +
+    `and ${describeParty(intruder.name)} has a test or pre-delete hook by its name`;
+  const refusal = refuse(situation, 'hook-collision', message, 'Rename the hook');
+  return { ...refusal, actor: intruder.name };
+}
+
+/** A GitOps controller may not prune what a party holds. */
+export function gitOpsPrune(situation: Deleting): Refuse | undefined {
+  const { request, claims, policy } = situation;
+  if (claims.holders.length === 0 || !policy.gitOpsUsers(request.user)) return undefined;
+  const [tracker] = claims.trackers;
+  const pruner = tracker ? describeParty(tracker) : 'a GitOps controller';
+  const message =
+    `${pruner} may not prune ${describeObject(request.ref)}: ` +
+    `it is held by ${describeParties(claims.holders)}`;
+  const advice = 'Remove its tracking marks to finish the move';
+  return { ...refuse(situation, 'gitops-prune', message, advice), actor: tracker };
+}
+
+/** The policy decides on anyone else's delete of a held object, or of what contains one. */
+export function directDelete(situation: Deleting): Decision | undefined {
+  const { request, claims, policy } = situation;
+  const isHeld = claims.holders.length > 0;
+  if (!isHeld && claims.contained.length === 0) return undefined;
+  const object = describeObject(request.ref);
+  const message = isHeld
+    ? `${object} is held by ${describeParties(claims.holders)}`
+    : `deleting ${object} destroys ${describeContained(claims.contained)}`;
+  if (policy.directDeletes === 'deny') {
+    return refuse(situation, 'direct-delete', message, 'Remove it through Helm');
+  }
+  return {
+    action: 'allow',
+    notice: policy.directDeletes === 'warn' ? 'warned' : 'stored',
+    rule: 'direct-delete',
+    message,
+    owner: claims.owner,
+    // The delete may be that of a party whose intent the ledger has not seen yet.
+    freshness: 'fresh',
+  };
+}
+
+/** What nobody holds may be deleted. */
+export function unclaimed({ request, claims }: Deleting): Allow {
+  // Waiting would slow every delete in the cluster, so it takes a sign that a claim may be coming.
+  const mayBeClaimed = claims.owner !== undefined || isContainer(request.ref);
+  return {
+    action: 'allow',
+    notice: 'silent',
+    rule: 'unclaimed',
+    message: 'no release holds the object',
+    owner: claims.owner,
+    freshness: mayBeClaimed ? 'fresh' : 'any',
+  };
+}

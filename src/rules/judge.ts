@@ -1,0 +1,35 @@
+/** The one way into the rules, for the server and for the commands that predict it. */
+import type { Claims } from '../model/claims';
+import type { MarkedObject } from '../model/marks';
+import type { NoteChanges } from '../model/notes';
+import type { GuardedRequest } from '../model/request';
+import type { Policy } from '../policy/policy';
+import { decideDelete } from './delete/table';
+import { applyMode, type Judgement } from './mode';
+import { decideUpdate } from './update/table';
+
+export interface Knowledge {
+  policy: Policy;
+  guardNamespace: string;
+  ledger: { claims(target: MarkedObject, now: number): Claims };
+}
+
+/** The verdict on the ledger as it stands. It has no side effect. */
+export function judge(knowledge: Knowledge, request: GuardedRequest, now: number): Judgement {
+  const { policy, guardNamespace, ledger } = knowledge;
+  const known = { claims: ledger.claims(request.stored, now), policy, guardNamespace, now };
+  const decisions =
+    request.operation === 'DELETE'
+      ? [decideDelete({ ...known, request })]
+      : decideUpdate({ ...known, request });
+  return applyMode({ ...known, request }, decisions);
+}
+
+/** What must change in the guard's notes before the client is answered. */
+export function noteChangesOf({ situation, mode, outcomes }: Judgement): NoteChanges {
+  const decisions = situation.request.dryRun ? [] : outcomes.map(({ decision }) => decision);
+  return {
+    store: mode === 'enforce' ? decisions.flatMap((decision) => decision.notes ?? []) : [],
+    forget: decisions.flatMap((decision) => decision.voidNotes ?? []),
+  };
+}

@@ -1,0 +1,15 @@
+import type { Claims } from '../model/claims';
+import type { DeleteRequest, GuardedRequest, UpdateRequest } from '../model/request';
+import type { Policy } from '../policy/policy';
+
+/** Everything that a verdict depends on. */
+export interface Situation<Request extends GuardedRequest = GuardedRequest> {
+  request: Request;
+  claims: Claims;
+  policy: Policy;
+  guardNamespace: string;
+  now: number;
+}
+
+export type Deleting = Situation<DeleteRequest>;
+export type Updating = Situation<UpdateRequest>;

@@ -1,0 +1,23 @@
+import type { ObjectMeta, ObjectRef } from '../../model/objects';
+import type { PartyName } from '../../model/party';
+
+export const ARGO_TRACKING_ID = 'argocd.argoproj.io/tracking-id';
+
+/** `application:group/Kind:namespace/name` */
+const TRACKING_ID = /^([^:]+):([^:/]*)\/([^:/]+):([^:/]*)\/(.+)$/;
+
+function isSameObject(named: Partial<ObjectRef>, ref: ObjectRef): boolean {
+  // On a cluster-scoped object, Argo CD writes the Application's destination namespace.
+  const isSameNamespace = !ref.namespace || named.namespace === ref.namespace;
+  const isSameKind = named.group === ref.group && named.kind === ref.kind;
+  return isSameNamespace && isSameKind && named.name === ref.name;
+}
+
+/** Given `ref`, an id counts only if it names that object. Any other was copied from elsewhere. */
+export function trackingApplication(metadata: ObjectMeta, ref?: ObjectRef): PartyName | undefined {
+  const parts = TRACKING_ID.exec(metadata.annotations?.[ARGO_TRACKING_ID] ?? '');
+  if (!parts) return undefined;
+  const [, application, group, kind, namespace, name] = parts;
+  if (ref && !isSameObject({ group, kind, namespace, name }, ref)) return undefined;
+  return `argocd:${application}`;
+}

@@ -1,0 +1,163 @@
+/** Writes the record that Helm would write into a copy of the history, to see what would follow. */
+import type { Api } from '../../kube/api';
+import type { Inventory } from '../../model/inventory';
+import type { KubeObject } from '../../model/objects';
+import { UserError } from '../../util/errors';
+import { type Content, contentOf, type ListedObject } from './formats/content';
+import { UnreadableError } from './formats/limits';
+import { splitDocuments } from './formats/manifest';
+import { parseAnnotation } from './formats/manifest-parse';
+import type { Payload } from './formats/payload';
+import { everDeployed, type RecordHeader } from './formats/record';
+import type { Verb } from './formats/stamp';
+import { History, type Operation, type Revision } from './history';
+import { isHookOf } from './inventory';
+import { RESOURCE_POLICY, splitReleaseName } from './marks';
+import { type NamedRelease, readRevision, requireHistory } from './release-lookup';
+import type { Releases } from './releases';
+
+export type Change =
+  | { kind: 'manifest'; rendered: Pick<Payload, 'manifest' | 'hooks'> }
+  | { kind: 'rollback'; version: number }
+  | { kind: 'uninstall' };
+
+/** Who is imagined to run Helm, and when. */
+export interface Run {
+  user: string;
+  now: number;
+}
+
+export interface Rehearsal {
+  /** The release's inventory while the operation runs. */
+  inventory: Inventory;
+  applied: ListedObject[];
+  /** What Helm starts from. It deletes those of them that it does not apply, unless it spares them. */
+  previous: ListedObject[];
+  hooks: ListedObject[];
+  /** An uninstall spares what the manifest says to keep. */
+  sparedByManifest: ListedObject[];
+  /** Any other operation spares what says so itself. */
+  isSparedLive(object: KubeObject): boolean;
+}
+
+interface NextRecord {
+  header: RecordHeader;
+  payload: Payload;
+}
+
+function pendingHeader(history: History, verb: Verb, { user, now }: Run): RecordHeader {
+  return {
+    ...history.address,
+    version: (history.latest?.header.version ?? 0) + 1,
+    uid: '',
+    resourceVersion: '',
+    status: `pending-${verb}`,
+    createdAt: now,
+    writtenAt: now,
+    stamp: { user, at: now, deployed: false, operation: verb },
+  };
+}
+
+function uninstallingHeader({ header }: Revision, { user, now }: Run): RecordHeader {
+  const stamp = { user, at: now, deployed: everDeployed(header), operation: 'uninstall' as const };
+  return { ...header, status: 'uninstalling', writtenAt: now, stamp };
+}
+
+function requireRevision(history: History, version: number): Revision {
+  const revision = history.find(version);
+  if (revision) return revision;
+  const versions = history.revisions.map(({ header }) => header.version).join(', ');
+  const release = history.party.name;
+  throw new UserError(`release ${release} has no revision ${version}; it has ${versions}`);
+}
+
+async function nextRecord(
+  api: Api,
+  history: History,
+  change: Change,
+  run: Run,
+): Promise<NextRecord> {
+  if (change.kind === 'manifest') {
+    const { namespace } = splitReleaseName(history.party.name);
+    const verb = history.held.length > 0 ? 'upgrade' : 'install';
+    const payload = { ...change.rendered, namespace, isRollback: false };
+    return { header: pendingHeader(history, verb, run), payload };
+  }
+  const latestVersion = history.latest?.header.version ?? 0;
+  if (change.kind === 'uninstall') {
+    const latest = requireRevision(history, latestVersion);
+    return { header: uninstallingHeader(latest, run), payload: await readRevision(api, latest) };
+  }
+  // As in Helm, 0 is the previous revision.
+  const target = requireRevision(history, change.version || latestVersion - 1);
+  const payload = await readRevision(api, target);
+  return { header: pendingHeader(history, 'rollback', run), payload };
+}
+
+async function readWhole(payload: Payload, { address }: History): Promise<Content> {
+  try {
+    const content = await contentOf(payload, address.storageNamespace);
+    if (content.problem) throw new UnreadableError(content.problem.code, content.problem.message);
+    return content;
+  } catch (error) {
+    if (!(error instanceof UnreadableError)) throw error;
+    throw new UserError(`the manifest cannot be read: ${error.message}`);
+  }
+}
+
+function previousObjects({ sources }: Operation): ListedObject[] {
+  return sources.flatMap(({ header, content }) => {
+    if (!content?.problem) return content?.objects ?? [];
+    const consequence = 'cannot be read, so what it would lose is unknown';
+    throw new UserError(`revision ${header.version} ${consequence}: ${content.problem.message}`);
+  });
+}
+
+function saysKeep(document: string): boolean {
+  if (!document.includes(RESOURCE_POLICY)) return false;
+  return parseAnnotation(document, RESOURCE_POLICY).trim().toLowerCase() === 'keep';
+}
+
+async function keptByManifest(payload: Payload, history: History): Promise<ListedObject[]> {
+  const manifest = [...splitDocuments(payload.manifest)].filter(saysKeep).join('\n---\n');
+  const { objects } = await readWhole({ ...payload, manifest, hooks: [] }, history);
+  return objects;
+}
+
+function startingHistory(releases: Releases, release: NamedRelease, change: Change): History {
+  if (change.kind !== 'manifest') return requireHistory(releases, release);
+  const { namespace, name } = splitReleaseName(release.party.name);
+  return release.history ?? new History({ driver: 'secrets', storageNamespace: namespace, name });
+}
+
+export async function rehearse(
+  { api, releases }: { api: Api; releases: Releases },
+  release: NamedRelease,
+  change: Change,
+  run: Run,
+): Promise<Rehearsal> {
+  const before = startingHistory(releases, release, change);
+  const { header, payload } = await nextRecord(api, before, change, run);
+  const content = await readWhole(payload, before);
+
+  const history = before.copy();
+  const revision = history.find(header.version) ?? history.add(header);
+  Object.assign(revision, { header, content });
+  history.review(run.now);
+  for (const unread of history.unread().filter((other) => history.matters(other))) {
+    unread.content = await readWhole(await readRevision(api, unread), history);
+  }
+
+  const operation = history.inFlight;
+  if (!operation) throw new Error('the record that was just added is in flight');
+  const isUninstall = change.kind === 'uninstall';
+  return {
+    inventory: releases.inventoryOf(history),
+    applied: isUninstall ? [] : content.objects,
+    previous: previousObjects(operation),
+    hooks: content.hooks.filter((hook) => isHookOf(hook, operation.verb)),
+    sparedByManifest: isUninstall ? await keptByManifest(payload, history) : [],
+    isSparedLive: ({ metadata }) =>
+      !isUninstall && metadata.annotations?.[RESOURCE_POLICY] === 'keep',
+  };
+}

@@ -1,0 +1,18 @@
+import type { MarkedObject } from '../model/marks';
+import type { KubeObject, ObjectRef } from '../model/objects';
+import { isRecordStorage } from './helm/formats/record';
+import { ownerFieldsOf, ownerOf, toolFieldsOf } from './helm/marks';
+import { trackersOf } from './trackers';
+
+/** Reads every tool's marks on an object, so that the ledger and the rules need know none. */
+export function withMarks(ref: ObjectRef, object: KubeObject): MarkedObject {
+  const { metadata } = object;
+  const marks = {
+    owner: ownerOf(metadata),
+    ownerFields: ownerFieldsOf(metadata),
+    toolFields: toolFieldsOf(metadata),
+    trackers: trackersOf(metadata, ref),
+    isState: isRecordStorage(ref),
+  };
+  return { ref, object, marks };
+}
