@@ -31,11 +31,17 @@ export function document(name: string): string {
   const settings = Array.from(
     { length: 32 },
     (_, line) =>
-      `    service.option.number${line}: "enabled for ${hash.slice(line * 4, line * 4 + 4)} only"\n`,
+      `    service.option.number${line}: ` +
+      `"enabled for ${hash.slice(line * 4, line * 4 + 4)} only"\n`,
   ).join('');
   const labels =
-    '  labels:\n    app.kubernetes.io/name: app\n    app.kubernetes.io/version: "1.2.3"\n    helm.sh/chart: app-1.2.3\n';
-  return `---\n# Source: app/templates/${name}.yaml\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n${labels}data:\n  checksum: ${hash.slice(0, 64)}\n  settings.yaml: |\n${settings}`;
+    '  labels:\n    app.kubernetes.io/name: app\n' +
+    '    app.kubernetes.io/version: "1.2.3"\n    helm.sh/chart: app-1.2.3\n';
+  return (
+    `---\n# Source: app/templates/${name}.yaml\napiVersion: v1\nkind: ConfigMap\n` +
+    `metadata:\n  name: ${name}\n${labels}` +
+    `data:\n  checksum: ${hash.slice(0, 64)}\n  settings.yaml: |\n${settings}`
+  );
 }
 
 export function manifestOf(release: number): string {
@@ -81,7 +87,8 @@ export async function storeReleases(
   revisions: number,
 ): Promise<void> {
   console.error(
-    `Storing ${releases} releases of ${revisions} revisions, with manifests of ${Math.round(manifestOf(0).length / 1000)} kB...`,
+    `Storing ${releases} releases of ${revisions} revisions, ` +
+      `with manifests of ${Math.round(manifestOf(0).length / 1000)} kB...`,
   );
   const indexes = Array.from({ length: releases }, (_, index) => index);
   for (const name of new Set(['release-guard', ...indexes.map(namespaceOf)]))

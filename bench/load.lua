@@ -25,7 +25,9 @@ end
 
 function done(summary, latency)
   local errors = summary.errors
-  local failures = errors.connect + errors.read + errors.write + errors.timeout + threads[1]:get("wrong")
+  local failures = errors.connect + errors.read + errors.write + errors.timeout
+    + threads[1]:get("wrong")
   io.write(string.format('{"rate":%f,"p99":%f,"max":%f,"requests":%d,"failures":%d}\n',
-    summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000, latency.max / 1000, summary.requests, failures))
+    summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000, latency.max / 1000,
+    summary.requests, failures))
 end

@@ -9,7 +9,10 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
   return performance.now() - startedAt;
 }
 
-/** Runs every contender once per round, in an order that turns, and discards a first round of warming up. */
+/**
+ * Runs every contender once per round, in an order that turns, and discards a first round of
+ * warming up.
+ */
 export async function interleave<Name extends string, Sample>(
   rounds: number,
   contenders: Record<Name, () => Promise<Sample>>,
@@ -51,11 +54,14 @@ export function report(
       : `at most ${figure(target.atMost)}`);
   const isMet = target && ('atLeast' in target ? value >= target.atLeast : value <= target.atMost);
   console.log(
-    `| ${what} | ${figure(value)}${unit} | ${goal ?? 'none'} | ${target ? (isMet ? 'met' : '**missed**') : ''} | ${detail} |`,
+    `| ${what} | ${figure(value)}${unit} | ${goal ?? 'none'} | ` +
+      `${target ? (isMet ? 'met' : '**missed**') : ''} | ${detail} |`,
   );
 }
 
-/** The median of the rounds' own ratios, so that a slow spell of the machine falls on both sides. */
+/**
+ * The median of the rounds' own ratios, so that a slow spell of the machine falls on both sides.
+ */
 export function reportRatio(
   what: string,
   ours: number[],

@@ -1,4 +1,7 @@
-/** `npm run bench [-- suite...]` prints a Markdown table. A missed target is a result; a wrong answer is an error. */
+/**
+ * `npm run bench [-- suite...]` prints a Markdown table. A missed target is a result; a wrong
+ * answer is an error.
+ */
 import { cpus } from 'node:os';
 import { ControlPlane } from '../sandbox/control-plane';
 import { exitOnSignals } from '../sandbox/processes';
@@ -23,7 +26,8 @@ async function main(chosen: string[]): Promise<void> {
       .map(([, suite]) => suite);
 
   console.log(
-    `${cpus().length} cores (${cpus()[0]?.model}), Node ${process.version}\n\n| work | result | target | | figures |\n|---|---|---|---|---|`,
+    `${cpus().length} cores (${cpus()[0]?.model}), Node ${process.version}\n\n` +
+      `| work | result | target | | figures |\n|---|---|---|---|---|`,
   );
   if (wanted(ON_A_THOUSAND_RELEASES).length) {
     const controlPlane = await ControlPlane.start({

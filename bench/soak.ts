@@ -1,4 +1,7 @@
-/** `npm run soak [-- minutes [seed]]`: random concurrent Helm operations against two replicas. Exits 1 on a loss, a stuck release or growing memory. */
+/**
+ * `npm run soak [-- minutes [seed]]`: random concurrent Helm operations against two replicas. Exits
+ * 1 on a loss, a stuck release or growing memory.
+ */
 import { ControlPlane } from '../sandbox/control-plane';
 import type { GuardProcess } from '../sandbox/guard-process';
 import { Installation } from '../sandbox/installation';

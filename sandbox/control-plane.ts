@@ -1,4 +1,7 @@
-/** A real etcd, kube-apiserver and kube-controller-manager on loopback. There is no kubelet, so Pods stay Pending. */
+/**
+ * A real etcd, kube-apiserver and kube-controller-manager on loopback. There is no kubelet, so Pods
+ * stay Pending.
+ */
 import type { ChildProcess } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -92,7 +95,9 @@ export class ControlPlane {
     );
   }
 
-  /** An environment in which no program can find the user's own kubeconfig, caches or Helm settings. */
+  /**
+   * An environment in which no program can find the user's own kubeconfig, caches or Helm settings.
+   */
   environment(user: User = 'admin'): NodeJS.ProcessEnv {
     return { PATH: process.env.PATH, HOME: this.directory, KUBECONFIG: this.kubeconfig(user) };
   }

@@ -30,7 +30,10 @@ function writeChart(directory: string, name: string, { objects, subcharts = {} }
   return directory;
 }
 
-/** A real Helm, with charts made from plain objects. It takes Helm 3's flags and translates them for Helm 4. */
+/**
+ * A real Helm, with charts made from plain objects. It takes Helm 3's flags and translates them for
+ * Helm 4.
+ */
 export class Helm {
   constructor(
     readonly controlPlane: ControlPlane,
@@ -78,7 +81,9 @@ export class Helm {
   /** The status of the latest revision; undefined if the release has no record. */
   async status(release: string): Promise<string | undefined> {
     const driver = this.options.env?.HELM_DRIVER === 'configmap' ? 'configmaps' : 'secrets';
-    const path = `/api/v1/namespaces/${this.namespace}/${driver}?labelSelector=owner=helm,name=${release}`;
+    const path =
+      `/api/v1/namespaces/${this.namespace}/${driver}` +
+      `?labelSelector=owner=helm,name=${release}`;
     const { items } = await this.controlPlane.must<{
       items: { metadata: { labels: { version: string; status: string } } }[];
     }>('GET', path);

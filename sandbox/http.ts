@@ -9,7 +9,10 @@ export interface Answer<Body> {
   warnings: string[];
 }
 
-/** One HTTPS exchange. The sandbox has a client of its own, so that it does not check the guard with the guard's code. */
+/**
+ * One HTTPS exchange. The sandbox has a client of its own, so that it does not check the guard with
+ * the guard's code.
+ */
 export async function exchange<Body>(
   url: string,
   options: RequestOptions,

@@ -1,6 +1,7 @@
 /**
- * The real chart, installed by real Helm. There is no kubelet, so the replicas are local processes with the
- * Deployment's own arguments, volumes and service account, behind an ExternalName Service on loopback.
+ * The real chart, installed by real Helm. There is no kubelet, so the replicas are local processes
+ * with the Deployment's own arguments, volumes and service account, behind an ExternalName Service
+ * on loopback.
  */
 import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
@@ -120,7 +121,8 @@ export class Installation {
 
   /** The API server learns of a new caBundle a moment after it is written. */
   async untilReached(): Promise<void> {
-    const probe = `/api/v1/namespaces/${GUARD_NAMESPACE}/configmaps/release-guard-policy?dryRun=All`;
+    const probe =
+      `/api/v1/namespaces/${GUARD_NAMESPACE}` + '/configmaps/release-guard-policy?dryRun=All';
     const override = { metadata: { annotations: { 'release-guard.io/unguarded-until': 'probe' } } };
     await until(
       'requests to reach the guard',
@@ -170,7 +172,10 @@ export class Installation {
     this.endpoints = listening.filter((_, index) => answers[index]?.status === 200);
   }
 
-  /** As kube-proxy does: a new connection goes to a ready replica, and an open one stays where it is. */
+  /**
+   * As kube-proxy does: a new connection goes to a ready replica, and an open one stays where it
+   * is.
+   */
   private forward(client: Socket): void {
     const replica = this.endpoints[this.turn++ % this.endpoints.length];
     if (!replica) return void client.resetAndDestroy();

@@ -1,4 +1,7 @@
-/** Finds the programs of a local control plane, and installs the missing ones from conda-forge into a cache. */
+/**
+ * Finds the programs of a local control plane, and installs the missing ones from conda-forge into
+ * a cache.
+ */
 import { spawnSync } from 'node:child_process';
 import { accessSync, constants, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
@@ -172,7 +175,8 @@ function fromDebian({ binary, debianPackage }: Program): string | undefined {
       'sh',
       [
         '-c',
-        `apt-get download -qq ${debianPackage} && dpkg-deb -x ./*.deb . && touch ${FINISHED}; rm -f ./*.deb`,
+        `apt-get download -qq ${debianPackage} && dpkg-deb -x ./*.deb . && ` +
+          `touch ${FINISHED}; rm -f ./*.deb`,
       ],
       { cwd: prefix, stdio: ['ignore', 2, 2] },
     );

@@ -1,4 +1,7 @@
-/** `npm start`: the same two accidents on a real local cluster, first without the guard and then with it. */
+/**
+ * `npm start`: the same two accidents on a real local cluster, first without the guard and then
+ * with it.
+ */
 import { dirname } from 'node:path';
 import { shellWord } from '../src/util/text';
 import { ControlPlane } from './control-plane';
@@ -31,9 +34,9 @@ async function main(): Promise<void> {
   }
   console.log('The cluster and the guard stay up until Ctrl-C. In another terminal:\n');
   console.log(`  export KUBECONFIG=${shellWord(controlPlane.kubeconfig())}`);
-  console.log(
-    `  export PATH=${[program(`helm${major}`), program('kubectl')].map((path) => shellWord(dirname(path))).join(':')}:"$PATH"`,
-  );
+  const programs = [program(`helm${major}`), program('kubectl')];
+  const folders = programs.map((path) => shellWord(dirname(path))).join(':');
+  console.log(`  export PATH=${folders}:"$PATH"`);
   console.log(`  alias release-guard=${shellWord(BUNDLE)}`);
   console.log('  helm list -A\n');
   guard.child.stdout?.pipe(process.stdout);

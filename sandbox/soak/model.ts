@@ -1,6 +1,7 @@
 /**
- * Judges a soak afterwards, and shares no code with the guard. It replays Helm's records in etcd's own order up
- * to each delete, and takes the deleting release from the API server's audit log, which the guard never sees.
+ * Judges a soak afterwards, and shares no code with the guard. It replays Helm's records in etcd's
+ * own order up to each delete, and takes the deleting release from the API server's audit log,
+ * which the guard never sees.
  */
 import { gunzipSync } from 'node:zlib';
 
@@ -18,7 +19,10 @@ export interface Change {
   };
 }
 
-/** A DELETE that was not refused, in the order of the audit log. `uid` is there if its client heard of success. */
+/**
+ * A DELETE that was not refused, in the order of the audit log. `uid` is there if its client heard
+ * of success.
+ */
 export interface Attempt {
   name: string;
   release: string;
@@ -55,7 +59,10 @@ function holds(revisions: Map<number, Revision>, name: string): boolean {
   return newestFirst.find((revision) => revision.status === 'deployed')?.objects.has(name) ?? false;
 }
 
-/** Undefined unless one release alone can have deleted it. `gone` are the UIDs that were deleted before. */
+/**
+ * Undefined unless one release alone can have deleted it. `gone` are the UIDs that were deleted
+ * before.
+ */
 function deleterOf(
   name: string,
   uid: string,
@@ -64,7 +71,8 @@ function deleterOf(
 ): string | undefined {
   const confirmed = attempts.find((attempt) => attempt.uid === uid);
   if (confirmed) return confirmed.release;
-  // A cancelled Helm can exit while its delete is under way, which then lands with no answer in the log.
+  // A cancelled Helm can exit while its delete is under way, which then lands with no answer in
+  // the log.
   const onName = attempts.filter((attempt) => attempt.name === name);
   const since = onName.slice(
     onName.findLastIndex((attempt) => attempt.uid !== undefined && gone.has(attempt.uid)) + 1,
@@ -101,7 +109,8 @@ export function findLosses(
         .map(([release]) => release);
       if (victims.length)
         losses.push(
-          `${deleter ?? 'an unknown release'} deleted ${name} (${uid}) at ${resourceVersion} while ${victims.join(', ')} held it`,
+          `${deleter ?? 'an unknown release'} deleted ${name} (${uid}) ` +
+            `at ${resourceVersion} while ${victims.join(', ')} held it`,
         );
     }
   }

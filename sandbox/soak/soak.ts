@@ -48,7 +48,10 @@ function attemptsIn(events: AuditEvent[]): Attempt[] {
   });
 }
 
-/** Concurrent Helm operations in a new namespace, for as long as `goesOn` says, given each worker's count of steps. */
+/**
+ * Concurrent Helm operations in a new namespace, for as long as `goesOn` says, given each worker's
+ * count of steps.
+ */
 export async function soak(
   controlPlane: ControlPlane,
   namespace: string,
