@@ -14,43 +14,98 @@ import {
   webhookPath,
 } from '../kube/webhook-configuration';
 import { policyPath } from '../inspect/cluster-view';
-import { PROBES } from './probe';
+import { PROBES, type Route } from './probe';
 
 const PATIENCE = 15 * SECOND;
+const PROBE_INTERVAL = 50;
+const MAX_DELETE_PROBES = 20;
+
+async function refuseIfInstalled(api: Api): Promise<void> {
+  const existing = await getIfExists<WebhookConfiguration>(api, webhookPath('validating'));
+  const isInstalled = existing?.webhooks?.some((hook) => hook.clientConfig.service);
+  if (isInstalled) {
+    throw new UserError(
+      `${GUARD} is installed in this cluster, and dev would replace its webhooks. ` +
+        'Uninstall it first, or use another cluster',
+    );
+  }
+}
+
+async function ensureNamespace(api: Api, name: string): Promise<void> {
+  const body = { metadata: { name } };
+  await ignoring([409], api.call('POST', resourcePath('v1', 'namespaces'), { body }));
+}
+
+async function applyDecisionCrd(api: Api): Promise<void> {
+  const name = `${DECISION_PLURAL}.${DECISION_GROUP}`;
+  const path = resourcePath(
+    'apiextensions.k8s.io/v1',
+    'customresourcedefinitions',
+    undefined,
+    name,
+  );
+  await apply(api, path, yaml.load(decisionDefinition) as object);
+}
 
 export async function prepareCluster(
   api: Api,
   namespace: string,
   policyText: string,
 ): Promise<void> {
-  const existing = await getIfExists<WebhookConfiguration>(api, webhookPath('validating'));
-  if (existing?.webhooks?.some((hook) => hook.clientConfig.service)) {
-    throw new UserError(
-      `${GUARD} is installed in this cluster, and dev would replace its webhooks. Uninstall it first, or use another cluster`,
-    );
-  }
+  await refuseIfInstalled(api);
   // An earlier run that was killed has left hooks that fail closed.
   await unregister(api);
-  await ignoring(
-    [409],
-    api.call('POST', resourcePath('v1', 'namespaces'), { body: { metadata: { name: namespace } } }),
-  );
-  await apply(
-    api,
-    resourcePath(
-      'apiextensions.k8s.io/v1',
-      'customresourcedefinitions',
-      undefined,
-      `${DECISION_PLURAL}.${DECISION_GROUP}`,
-    ),
-    yaml.load(decisionDefinition) as object,
-  );
+  await ensureNamespace(api, namespace);
+  await applyDecisionCrd(api);
   await apply(api, policyPath(namespace), {
     apiVersion: 'v1',
     kind: 'ConfigMap',
     metadata: { name: POLICY_NAME, labels: OWN_LABELS },
     data: { [POLICY_KEY]: policyText },
   });
+}
+
+interface Attempt {
+  reached: boolean;
+  failure?: string;
+}
+
+async function tryProbe(api: Api, namespace: string, route: Route): Promise<Attempt> {
+  try {
+    return { reached: await PROBES[route](api, namespace) };
+  } catch (error) {
+    return { reached: false, failure: messageOf(error) };
+  }
+}
+
+async function waitForStampHook(api: Api, namespace: string, stopping: AbortSignal): Promise<void> {
+  const deadline = Date.now() + PATIENCE;
+  let cause = '';
+  while (!stopping.aborted) {
+    const { reached, failure } = await tryProbe(api, namespace, '/stamp');
+    if (reached) return;
+    if (failure !== undefined) cause = ` (${failure})`;
+    if (Date.now() > deadline) {
+      throw new UserError(
+        `the API server does not reach this machine's loopback address${cause}; ` +
+          'dev needs an API server that runs here',
+      );
+    }
+    await sleep(PROBE_INTERVAL, stopping);
+  }
+}
+
+/** Gives up quietly, since the probe stays unanswered if the policy exempts dev's own user. */
+async function waitForDeleteHook(
+  api: Api,
+  namespace: string,
+  stopping: AbortSignal,
+): Promise<void> {
+  for (let tries = 0; tries < MAX_DELETE_PROBES && !stopping.aborted; tries++) {
+    const { reached } = await tryProbe(api, namespace, '/validate');
+    if (reached) return;
+    await sleep(PROBE_INTERVAL, stopping);
+  }
 }
 
 /** Returns once the API server calls the hooks, which is a moment after it has stored them. */
@@ -61,31 +116,16 @@ export async function register(
   stopping: AbortSignal,
 ): Promise<void> {
   await apply(api, webhookPath('mutating'), configurations.mutating);
-  const deadline = Date.now() + PATIENCE;
-  let cause = '';
-  const reaches = (route: keyof typeof PROBES): Promise<boolean> =>
-    PROBES[route](api, namespace).catch((error) => {
-      cause = ` (${messageOf(error)})`;
-      return false;
-    });
-  while (!stopping.aborted && !(await reaches('/stamp'))) {
-    if (Date.now() > deadline)
-      throw new UserError(
-        `the API server does not reach this machine's loopback address${cause}; dev needs an API server that runs here`,
-      );
-    await sleep(50, stopping);
-  }
-  // Only now the hook that fails closed: a cluster that cannot reach this machine would lose its deletes.
+  await waitForStampHook(api, namespace, stopping);
+  // The validating hook fails closed, so it comes only once the API server is known to reach this
+  // machine. A cluster that cannot reach it would otherwise lose its deletes.
   await apply(api, webhookPath('validating'), configurations.validating);
-  // This one stays unanswered if the policy exempts the user who runs dev.
-  for (let tries = 0; tries < 20 && !stopping.aborted && !(await reaches('/validate')); tries++)
-    await sleep(50, stopping);
+  await waitForDeleteHook(api, namespace, stopping);
 }
 
 export async function unregister(api: Api): Promise<void> {
-  await Promise.all(
-    BOTH_WEBHOOK_KINDS.map((kind) =>
-      ignoring([404], api.call('DELETE', webhookPath(kind), { timeout: 5 * SECOND })),
-    ),
+  const removals = BOTH_WEBHOOK_KINDS.map((kind) =>
+    ignoring([404], api.call('DELETE', webhookPath(kind), { timeout: 5 * SECOND })),
   );
+  await Promise.all(removals);
 }

@@ -1,44 +1,79 @@
+/** Asks the API server whether the guard's service account may do all that the guard does. */
 import { DECISION_GROUP, DECISION_PLURAL } from '../audit/stored-decision';
-import { BARRIER_NAME, GUARD, SURRENDERS_NAME, TLS_SECRET_NAME } from '../model/names';
 import type { Api } from '../kube/api';
 import { BOTH_WEBHOOK_KINDS } from '../kube/webhook-configuration';
+import { BARRIER_NAME, GUARD, SURRENDERS_NAME, TLS_SECRET_NAME } from '../model/names';
 
-interface Permission {
-  verb: string;
+const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
+
+interface Target {
   group?: string;
   resource: string;
   namespace?: string;
   name?: string;
 }
 
-function needed(namespace: string, keepsCertificates: boolean): Permission[] {
-  const each = (verbs: string[], target: Omit<Permission, 'verb'>): Permission[] =>
-    verbs.map((verb) => ({ verb, ...target }));
+interface Permission extends Target {
+  verb: string;
+}
+
+interface AccessReview {
+  status: { allowed: boolean };
+}
+
+function may(verbs: string[], target: Target): Permission[] {
+  return verbs.map((verb) => ({ verb, ...target }));
+}
+
+function neededAlways(namespace: string): Permission[] {
+  const decisions = { group: DECISION_GROUP, resource: DECISION_PLURAL, namespace };
   return [
-    ...['secrets', 'configmaps'].flatMap((resource) => [
-      ...each(['get', 'list', 'watch'], { resource }),
-      ...each(['create', 'patch'], { resource, namespace, name: BARRIER_NAME }),
-    ]),
-    ...each(['create', 'patch'], { resource: 'configmaps', namespace, name: SURRENDERS_NAME }),
-    ...each(['get', 'list', 'create', 'update', 'delete'], {
-      group: DECISION_GROUP,
-      resource: DECISION_PLURAL,
-      namespace,
-    }),
-    ...each(['create'], { resource: 'events' }),
-    ...(keepsCertificates
-      ? [
-          ...each(['create', 'patch'], { resource: 'secrets', namespace, name: TLS_SECRET_NAME }),
-          ...BOTH_WEBHOOK_KINDS.flatMap((kind) =>
-            each(['get', 'list', 'watch', 'patch'], {
-              group: 'admissionregistration.k8s.io',
-              resource: `${kind}webhookconfigurations`,
-              name: GUARD,
-            }),
-          ),
-        ]
-      : []),
+    ...may(['get', 'list', 'watch'], { resource: 'secrets' }),
+    ...may(['create', 'patch'], { resource: 'secrets', namespace, name: BARRIER_NAME }),
+    ...may(['get', 'list', 'watch'], { resource: 'configmaps' }),
+    ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: BARRIER_NAME }),
+    ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: SURRENDERS_NAME }),
+    ...may(['get', 'list', 'create', 'update', 'delete'], decisions),
+    ...may(['create'], { resource: 'events' }),
   ];
+}
+
+/** A guard that makes its own certificates stores them, and writes their CA into its hooks. */
+function neededForCertificates(namespace: string): Permission[] {
+  const secret = { resource: 'secrets', namespace, name: TLS_SECRET_NAME };
+  const configurations = BOTH_WEBHOOK_KINDS.map((kind) => ({
+    group: 'admissionregistration.k8s.io',
+    resource: `${kind}webhookconfigurations`,
+    name: GUARD,
+  }));
+  return [
+    ...may(['create', 'patch'], secret),
+    ...configurations.flatMap((target) => may(['get', 'list', 'watch', 'patch'], target)),
+  ];
+}
+
+async function isAllowed(
+  api: Api,
+  namespace: string,
+  account: string,
+  permission: Permission,
+): Promise<boolean> {
+  const spec = {
+    user: `system:serviceaccount:${namespace}:${account}`,
+    // A review does not look up the user's groups, and a role may be bound to one of them.
+    groups: [
+      'system:serviceaccounts',
+      `system:serviceaccounts:${namespace}`,
+      'system:authenticated',
+    ],
+    resourceAttributes: permission,
+  };
+  const review = await api.call<AccessReview>('POST', ACCESS_REVIEWS, { body: { spec } });
+  return review.status.allowed;
+}
+
+function describePermission({ verb, resource, name }: Permission): string {
+  return name ? `${verb} ${resource}/${name}` : `${verb} ${resource}`;
 }
 
 /** What the guard's service account may not do, but must. */
@@ -48,25 +83,11 @@ export async function missingPermissions(
   account: string,
   keepsCertificates: boolean,
 ): Promise<string[]> {
-  const subject = {
-    user: `system:serviceaccount:${namespace}:${account}`,
-    groups: [
-      'system:serviceaccounts',
-      `system:serviceaccounts:${namespace}`,
-      'system:authenticated',
-    ],
-  };
-  const answers = await Promise.all(
-    needed(namespace, keepsCertificates).map(async (resourceAttributes) => {
-      const body = { spec: { ...subject, resourceAttributes } };
-      const { status } = await api.call<{ status: { allowed: boolean } }>(
-        'POST',
-        '/apis/authorization.k8s.io/v1/subjectaccessreviews',
-        { body },
-      );
-      const { verb, resource, name } = resourceAttributes;
-      return status.allowed ? [] : [`${verb} ${resource}${name ? `/${name}` : ''}`];
-    }),
+  const needed = neededAlways(namespace);
+  if (keepsCertificates) needed.push(...neededForCertificates(namespace));
+
+  const allowed = await Promise.all(
+    needed.map((permission) => isAllowed(api, namespace, account, permission)),
   );
-  return answers.flat();
+  return needed.filter((_permission, index) => !allowed[index]).map(describePermission);
 }

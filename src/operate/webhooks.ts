@@ -1,3 +1,4 @@
+/** Builds the webhook configurations from the file that the chart builds them from. */
 import yaml from 'js-yaml';
 import controlPlane from '../../deploy/chart/files/control-plane.json';
 import template from '../../deploy/chart/files/webhooks.yaml';
@@ -14,17 +15,16 @@ import type { Policy } from '../policy/policy';
 export const HOOK_NAMES: string[] = template.match(/(?<=name: )\w+\.release-guard\.io/g) ?? [];
 
 export interface Endpoint {
-  /** Without a path. */
+  /** The URL has no path, since each hook adds its own. */
   url: string;
   caBundle: string;
 }
 
+/** The template gives each hook a path in place of an address. */
+type TemplateHook = Webhook & { path: string };
+
 /** Fills in the same placeholders as the chart's `release-guard.webhooks` template. */
-export function webhookConfigurations(
-  policy: Policy,
-  namespace: string,
-  { url, caBundle }: Endpoint,
-): Record<WebhookKind, WebhookConfiguration> {
+function fillTemplate(policy: Policy, namespace: string): Record<WebhookKind, TemplateHook[]> {
   const values: Record<string, string> = {
     namespace,
     release: GUARD,
@@ -39,15 +39,26 @@ export function webhookConfigurations(
     /\$\{(\w+)\}/g,
     (placeholder, name: string) => values[name] ?? placeholder,
   );
-  const hooks = yaml.load(filled) as Record<WebhookKind, (Webhook & { path: string })[]>;
+  return yaml.load(filled) as Record<WebhookKind, TemplateHook[]>;
+}
+
+function withAddress({ path, ...hook }: TemplateHook, endpoint: Endpoint): Webhook {
+  const url = endpoint.url + path;
+  const caBundle = Buffer.from(endpoint.caBundle).toString('base64');
+  return { ...hook, clientConfig: { url, caBundle } };
+}
+
+export function webhookConfigurations(
+  policy: Policy,
+  namespace: string,
+  endpoint: Endpoint,
+): Record<WebhookKind, WebhookConfiguration> {
+  const hooks = fillTemplate(policy, namespace);
   const configuration = (kind: WebhookKind): WebhookConfiguration => ({
     apiVersion: WEBHOOK_API,
     kind: WEBHOOK_KINDS[kind],
     metadata: { name: GUARD, labels: OWN_LABELS, annotations: { [GUARD_NAMESPACE]: namespace } },
-    webhooks: hooks[kind].map(({ path, ...hook }) => ({
-      ...hook,
-      clientConfig: { url: url + path, caBundle: Buffer.from(caBundle).toString('base64') },
-    })),
+    webhooks: hooks[kind].map((hook) => withAddress(hook, endpoint)),
   });
   return { validating: configuration('validating'), mutating: configuration('mutating') };
 }

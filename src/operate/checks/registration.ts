@@ -1,0 +1,53 @@
+/** Checks that the API server knows the hooks, and that it reaches them. */
+import { decisionsPath } from '../../audit/stored-decision';
+import { hasStatus } from '../../kube/api';
+import { getIfExists } from '../../kube/requests';
+import {
+  BOTH_WEBHOOK_KINDS,
+  WEBHOOK_KINDS,
+  type WebhookConfiguration,
+  webhookPath,
+} from '../../kube/webhook-configuration';
+import { GUARD } from '../../model/names';
+import { PROBES, type Route } from '../probe';
+import { HOOK_NAMES } from '../webhooks';
+import type { Installation } from './installation';
+import { failed, ok, type Outcome, REINSTALL } from './outcome';
+
+const OPEN_THE_WAY =
+  'Mend any failure above. Then see that the API server can reach the Pods on port 8443 ' +
+  '(firewall, NetworkPolicy), and that the policy does not exempt you';
+
+export async function checkRegistration({ api, namespace, hooks }: Installation): Promise<Outcome> {
+  for (const kind of BOTH_WEBHOOK_KINDS) {
+    const configuration = await getIfExists<WebhookConfiguration>(api, webhookPath(kind));
+    if (!configuration) {
+      return failed(`there is no ${WEBHOOK_KINDS[kind]} named ${GUARD}`, REINSTALL);
+    }
+    hooks.push(...(configuration.webhooks ?? []));
+  }
+
+  const decisions = await getIfExists(api, decisionsPath(namespace), { query: { limit: 1 } });
+  if (!decisions) return failed("the audit trail's CRD is missing", REINSTALL);
+
+  const registered = hooks.map((hook) => hook.name);
+  const missing = HOOK_NAMES.filter((name) => !registered.includes(name));
+  if (missing.length > 0) {
+    return failed(`these hooks are missing: ${missing.join(', ')}`, REINSTALL);
+  }
+  return ok(`${hooks.length} hooks are registered`);
+}
+
+export async function checkRoute({ api, namespace }: Installation, route: Route): Promise<Outcome> {
+  try {
+    const reached = await PROBES[route](api, namespace);
+    if (reached) return ok('a dry run reached the guard');
+    return failed('a dry run passed without reaching the guard', OPEN_THE_WAY);
+  } catch (error) {
+    // The probes aim at the guard's own namespace and policy, so a 404 means that one is gone.
+    if (hasStatus(error, 404)) return failed(error.message, REINSTALL);
+    // The API server answers 500 when it cannot call a hook that fails closed.
+    if (hasStatus(error, 500)) return failed(error.message, OPEN_THE_WAY);
+    throw error;
+  }
+}
