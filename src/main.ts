@@ -1,56 +1,96 @@
+/** The entry point. It runs the command line, and wires the server for `serve` and `dev`. */
 import { once, setMaxListeners } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
-import { Guard } from './webhook/guard';
-import { stampRecord } from './webhook/stamp-route';
-import { createLog } from './audit/sinks/log';
-import { Metrics } from './audit/sinks/metrics';
-import { Trail } from './audit/trail';
+import { type Audit, setUpAudit } from './audit/setup';
+import { createLog, type GuardLog } from './audit/sinks/log';
 import { runCli } from './cli/program';
 import type { ServerSettings } from './cli/server-settings';
-import { formatTime, sleep } from './util/time';
+import { countLedgerFindings } from './inspect/ledger-findings';
 import { LedgerFeed } from './sources/feed';
 import { ServedTypes } from './sources/served-types';
 import { emptySources } from './sources/sources';
+import { formatTime, sleep } from './util/time';
+import { Guard } from './webhook/guard';
 import { Notebook } from './webhook/notebook';
-import { countLedgerFindings } from './inspect/ledger-findings';
 import { healthServer } from './webhook/server/health';
 import { close, listen } from './webhook/server/listen';
 import { admissionApp } from './webhook/server/routes';
 import { WebhookServer } from './webhook/server/webhook-server';
+import { stampRecord } from './webhook/stamp-route';
 import { expiryOf } from './webhook/tls/certificates';
 
-/** Runs until SIGTERM or SIGINT. */
-async function runServer(settings: ServerSettings): Promise<void> {
-  // V8 would grow its young generation to 32 MiB or more during the first load, and keep it. Requests leave little alive.
+/** Where a replica is in its life. It shuts down in two steps, `draining` and then `stopping`. */
+interface Lifecycle {
+  /** Aborts when the replica is asked to end. It turns unready, but still answers. */
+  draining: AbortController;
+  /** Aborts after the last answer, and ends the background loops. */
+  stopping: AbortController;
+  unreadyBecause: string | undefined;
+  certificateExpiry: number | undefined;
+}
+
+interface Replica {
+  settings: ServerSettings;
+  lifecycle: Lifecycle;
+  log: GuardLog;
+  feed: LedgerFeed;
+  servedTypes: ServedTypes;
+  notebook: Notebook;
+  audit: Audit;
+  webhook: WebhookServer;
+}
+
+/**
+ * V8 would grow its young generation during the first load, and keep it. A request allocates little
+ * that outlives it, so a small young generation is enough.
+ *
+ * This is a measured speed trick: without it, memory after the first load is 11% higher. See
+ * "Speed tricks" in docs/performance.md.
+ */
+function keepYoungGenerationSmall(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
-  const { api, policy, namespace: guardNamespace } = settings;
-  const log = createLog(settings.logLevel);
+}
+
+function beginLifecycle(): Lifecycle {
   const draining = new AbortController();
   const stopping = new AbortController();
-  // Every background loop listens to it, which is no leak.
+  // Every background loop listens to this signal, so many listeners are no sign of a leak.
   setMaxListeners(0, stopping.signal);
-  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => draining.abort());
-  const signalled = once(draining.signal, 'abort');
+  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) {
+    process.on(signal, () => draining.abort());
+  }
+  return {
+    draining,
+    stopping,
+    unreadyBecause: 'waiting for the certificate and the release records',
+    certificateExpiry: undefined,
+  };
+}
+
+function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
+  const { api, policy, namespace: guardNamespace } = settings;
+  const log = createLog(settings.logLevel);
 
   const sources = emptySources(policy);
   const { ledger, releases } = sources;
+  const feedSettings = { guardNamespace, recordOwners: policy.recordOwners };
+  const feed = new LedgerFeed(api, sources, feedSettings, log);
   const servedTypes = new ServedTypes(api, ledger, log);
   const notebook = new Notebook(api, ledger, guardNamespace);
-  const feed = new LedgerFeed(
+
+  const audit = setUpAudit({
     api,
-    sources,
-    { guardNamespace, recordOwners: policy.recordOwners },
+    guardNamespace,
+    limits: settings,
     log,
-  );
-  let certificateExpiry: number | undefined;
-  const metrics = new Metrics({
-    releases: () => releases.count,
-    ledgerSilence: () => Date.now() - feed.heardAt,
-    findings: () => countLedgerFindings(sources, Date.now()),
-    certificateExpiry: () => certificateExpiry,
-    auditBacklog: (): number => trail.backlog,
+    readings: {
+      releases: () => releases.count,
+      ledgerSilence: () => Date.now() - feed.heardAt,
+      findings: () => countLedgerFindings(sources, Date.now()),
+      certificateExpiry: () => lifecycle.certificateExpiry,
+    },
   });
-  const trail = new Trail(api, guardNamespace, settings, metrics, log);
+
   const guard = new Guard({
     policy,
     guardNamespace,
@@ -60,67 +100,90 @@ async function runServer(settings: ServerSettings): Promise<void> {
     now: Date.now,
     servedTypes,
     notebook,
-    trail,
+    trail: audit.trail,
   });
+  const app = admissionApp({
+    handlers: {
+      validate: (review) => guard.admit(review, 'DELETE'),
+      mutate: (review) => guard.admit(review, 'UPDATE'),
+      stamp: (review) => stampRecord(review, Date.now()),
+    },
+    beforeAnswering: () => log.flush(),
+    isDraining: () => lifecycle.draining.signal.aborted,
+    observe: (route, status, seconds) => audit.metrics.observeRequest(route, status, seconds),
+    log,
+  });
+  const webhook = new WebhookServer(app, settings.clientAuth);
+  return { settings, lifecycle, log, feed, servedTypes, notebook, audit, webhook };
+}
 
-  const webhook = new WebhookServer(
-    admissionApp({
-      handlers: {
-        validate: (review) => guard.admit(review, 'DELETE'),
-        mutate: (review) => guard.admit(review, 'UPDATE'),
-        stamp: (review) => stampRecord(review, Date.now()),
-      },
-      beforeAnswering: () => log.flush(),
-      isDraining: () => draining.signal.aborted,
-      observe: (route, status, seconds) => metrics.observeRequest(route, status, seconds),
-      log,
-    }),
-    settings.clientAuth,
+/** Resolves when the first certificate is in use. Later ones replace it as they come. */
+async function loadCertificates({ settings, lifecycle, log, webhook }: Replica): Promise<void> {
+  await settings.certificates(
+    (pair) => {
+      webhook.useCertificate(pair);
+      const expiry = expiryOf(pair.cert);
+      lifecycle.certificateExpiry = expiry;
+      log.info({ expires: formatTime(expiry) }, 'loaded the serving certificate');
+    },
+    log,
+    lifecycle.stopping.signal,
   );
+}
 
-  let unreadyBecause: string | undefined = 'waiting for the certificate and the release records';
-  const health = healthServer({ unreadyBecause: () => unreadyBecause, metrics: metrics.registry });
+/** Makes the replica ready, unless it is asked to end first. */
+async function start(replica: Replica, healthPort: number): Promise<void> {
+  const { settings, lifecycle, log, feed } = replica;
+  const draining = lifecycle.draining.signal;
+  const stopping = lifecycle.stopping.signal;
+
+  // The port opens only after the first load, because an empty ledger would let everything through.
+  await Promise.all([feed.start(stopping), loadCertificates(replica)]);
+  if (draining.aborted) return;
+  const port = await listen(replica.webhook.server, settings.port, settings.host);
+  await settings.onListening?.(port, draining);
+  if (draining.aborted) return;
+  lifecycle.unreadyBecause = undefined;
+  log.info({ port, healthPort }, 'ready');
+
+  void replica.audit.retention.run(log, stopping);
+  void replica.servedTypes.run(stopping);
+  void replica.notebook.keepTidy(feed, log, stopping);
+}
+
+async function shutDown({ settings, lifecycle, log, webhook, audit }: Replica): Promise<void> {
+  const wasReady = lifecycle.unreadyBecause === undefined;
+  lifecycle.unreadyBecause = 'shutting down';
+  lifecycle.draining.abort();
+  log.info({}, 'shutting down');
+  await settings.onStopping?.();
+  // The API server goes on calling until it learns that this replica is unready.
+  if (wasReady) await sleep(settings.shutdownDelay);
+  await close(webhook.server);
+  lifecycle.stopping.abort();
+  await audit.trail.flush();
+}
+
+/** Runs until SIGTERM, SIGINT or SIGHUP. */
+async function runServer(settings: ServerSettings): Promise<void> {
+  keepYoungGenerationSmall();
+  const lifecycle = beginLifecycle();
+  const signalled = once(lifecycle.draining.signal, 'abort');
+  const replica = assemble(settings, lifecycle);
+
+  const health = healthServer({
+    unreadyBecause: () => lifecycle.unreadyBecause,
+    metrics: replica.audit.metrics.registry,
+  });
   const healthPort = await listen(health, settings.healthPort, settings.host);
-  log.info({ healthPort, mode: policy.mode }, 'starting');
-
-  async function start(): Promise<void> {
-    await Promise.all([
-      feed.start(stopping.signal),
-      settings.certificates(
-        (pair) => {
-          webhook.useCertificate(pair);
-          certificateExpiry = expiryOf(pair.cert);
-          log.info({ expires: formatTime(certificateExpiry) }, 'loaded the serving certificate');
-        },
-        log,
-        stopping.signal,
-      ),
-    ]);
-    if (draining.signal.aborted) return;
-    // Not before: an empty ledger would let everything through.
-    const port = await listen(webhook.server, settings.port, settings.host);
-    await settings.onListening?.(port, draining.signal);
-    if (draining.signal.aborted) return;
-    unreadyBecause = undefined;
-    log.info({ port, healthPort }, 'ready');
-    trail.startRetention(stopping.signal);
-    void servedTypes.run(stopping.signal);
-    void notebook.keepTidy(feed, log, stopping.signal);
-  }
+  replica.log.info({ healthPort, mode: settings.policy.mode }, 'starting');
 
   try {
-    await Promise.race([start().then(() => signalled), signalled]);
+    // A start may wait for the cluster without end, so a signal must be able to cut it short.
+    await Promise.race([start(replica, healthPort), signalled]);
+    await signalled;
   } finally {
-    const wasReady = !unreadyBecause;
-    unreadyBecause = 'shutting down';
-    draining.abort();
-    log.info({}, 'shutting down');
-    await settings.onStopping?.();
-    // The API server goes on calling until it learns that this replica is unready.
-    if (wasReady) await sleep(settings.shutdownDelay);
-    await close(webhook.server);
-    stopping.abort();
-    await trail.flush();
+    await shutDown(replica);
     await close(health);
   }
 }

@@ -6,12 +6,14 @@ export function auditAnnotations(entries: TrailEntry[]): Record<string, string> 
   if (!first) return undefined;
   const joined = (field: 'id' | 'rule' | 'verdict'): string =>
     entries.map((entry) => entry[field]).join(',');
-  const party = entries.find((entry) => entry.actor) ?? first;
-  return {
+  // The log has room for one owner and one actor. An entry with an actor says the most.
+  const { owner, actor } = entries.find((entry) => entry.actor) ?? first;
+  const annotations: Record<string, string> = {
     id: joined('id'),
     rule: joined('rule'),
     verdict: joined('verdict'),
-    ...(party.owner && { owner: party.owner }),
-    ...(party.actor && { actor: party.actor }),
   };
+  if (owner) annotations.owner = owner;
+  if (actor) annotations.actor = actor;
+  return annotations;
 }

@@ -5,6 +5,8 @@ import { type Api, hasStatus } from '../kube/api';
 import { listPages } from '../kube/requests';
 import { type StoredDecision, decisionsPath, type DecisionResource } from './stored-decision';
 
+const PAGE_SIZE = 500;
+
 export interface DecisionFilter {
   id?: string;
   namespace?: string;
@@ -17,7 +19,7 @@ export interface DecisionFilter {
   object?: { kind?: string; name: string };
 }
 
-/** The releases that a decision names. */
+/** The parties that a decision names. */
 function partiesOf({ owner, actor, holders }: StoredDecision): string[] {
   return [owner, actor, ...holders].filter((party) => typeof party === 'string');
 }
@@ -67,7 +69,7 @@ export function matchesFilter(decision: StoredDecision, filter: DecisionFilter):
 
 export class NoTrail extends UserError {}
 
-/** Oldest first, and the version to follow on from. */
+/** Returns the matching decisions, oldest first, and the version from which to watch for more. */
 export async function listDecisions(
   api: Api,
   guardNamespace: string,
@@ -77,26 +79,23 @@ export async function listDecisions(
   const decisions: StoredDecision[] = [];
   let version = '';
   let read = 0;
+  const path = decisionsPath(guardNamespace);
+  const query = { fieldSelector: filter.id && `metadata.name=${filter.id}` };
   try {
-    const query = { fieldSelector: filter.id && `metadata.name=${filter.id}` };
-    for await (const page of listPages<DecisionResource>(api, decisionsPath(guardNamespace), 500, {
-      query,
-    })) {
-      decisions.push(
-        ...page.items
-          .map((item) => item.spec)
-          .filter((decision) => matchesFilter(decision, filter)),
-      );
+    for await (const page of listPages<DecisionResource>(api, path, PAGE_SIZE, { query })) {
+      for (const { spec } of page.items) {
+        if (matchesFilter(spec, filter)) decisions.push(spec);
+      }
       version = page.metadata.resourceVersion;
-      onProgress?.((read += page.items.length));
+      read += page.items.length;
+      onProgress?.(read);
     }
   } catch (error) {
-    throw hasStatus(error, 404)
-      ? new NoTrail('this cluster has no audit trail: release-guard has never been installed in it')
-      : error;
+    if (!hasStatus(error, 404)) throw error;
+    throw new NoTrail(
+      'this cluster has no audit trail: release-guard has never been installed in it',
+    );
   }
-  return {
-    decisions: decisions.sort((left, right) => left.lastSeen.localeCompare(right.lastSeen)),
-    version,
-  };
+  decisions.sort((left, right) => left.lastSeen.localeCompare(right.lastSeen));
+  return { decisions, version };
 }

@@ -8,7 +8,9 @@ import { ignoring, listPages } from '../kube/requests';
 import { decisionsPath, isEvidence, LAST_SEEN, RULE_LABEL, VERDICT_LABEL } from './stored-decision';
 
 const SWEEP_INTERVAL = 10 * MINUTE;
+const PAGE_SIZE = 500;
 
+/** The limits on stored decisions, named after their flags. */
 export interface RetentionLimits {
   retention: number;
   maxRecordsPerNamespace: number;
@@ -23,34 +25,45 @@ export interface Retained {
   isEvidence: boolean;
 }
 
-/** Past the total, routine records go before any evidence, and within each the namespace that has the most pays first. */
-export function evictions(records: Retained[], limits: RetentionLimits, now: number): Retained[] {
-  const mostWantedFirst = records
-    .filter((record) => now - record.lastSeen <= limits.retention)
-    .sort(
-      (left, right) =>
-        Number(right.isEvidence) - Number(left.isEvidence) ||
-        right.lastSeen - left.lastSeen ||
-        (left.name < right.name ? -1 : 1),
-    );
+interface Ranked {
+  decision: Retained;
+  /** Its place within its namespace, where 1 is the last to go. */
+  rank: number;
+}
+
+function evidenceFirst(left: Retained, right: Retained): number {
+  return Number(right.isEvidence) - Number(left.isEvidence);
+}
+
+/** The name breaks ties, so that every replica finds the same order. */
+function mostWantedFirst(left: Retained, right: Retained): number {
+  const byName = left.name < right.name ? -1 : 1;
+  return evidenceFirst(left, right) || right.lastSeen - left.lastSeen || byName;
+}
+
+function rankWithinNamespaces(decisions: Retained[]): Ranked[] {
   const counts = new Map<string, number>();
-  const ranked = mostWantedFirst.map((record) => {
-    const rank = (counts.get(record.namespace) ?? 0) + 1;
-    counts.set(record.namespace, rank);
-    return { record, rank };
-  });
-  const kept = new Set(
-    ranked
-      .filter(({ rank }) => rank <= limits.maxRecordsPerNamespace)
-      .sort(
-        (left, right) =>
-          Number(right.record.isEvidence) - Number(left.record.isEvidence) ||
-          left.rank - right.rank,
-      )
-      .slice(0, limits.maxRecords)
-      .map(({ record }) => record),
-  );
-  return records.filter((record) => !kept.has(record));
+  const ranked: Ranked[] = [];
+  for (const decision of [...decisions].sort(mostWantedFirst)) {
+    const rank = (counts.get(decision.namespace) ?? 0) + 1;
+    counts.set(decision.namespace, rank);
+    ranked.push({ decision, rank });
+  }
+  return ranked;
+}
+
+/**
+ * Chooses the stored decisions to delete. Past the total, routine ones go before any evidence.
+ * Within each of the two, the namespace that has the most loses first.
+ */
+export function evictions(decisions: Retained[], limits: RetentionLimits, now: number): Retained[] {
+  const unexpired = decisions.filter(({ lastSeen }) => now - lastSeen <= limits.retention);
+  const withinLimits = rankWithinNamespaces(unexpired)
+    .filter(({ rank }) => rank <= limits.maxRecordsPerNamespace)
+    .sort((left, right) => evidenceFirst(left.decision, right.decision) || left.rank - right.rank)
+    .slice(0, limits.maxRecords);
+  const kept = new Set(withinLimits.map(({ decision }) => decision));
+  return decisions.filter((decision) => !kept.has(decision));
 }
 
 function retainedFrom(metadata: ObjectMeta): Retained {
@@ -64,7 +77,7 @@ function retainedFrom(metadata: ObjectMeta): Retained {
   };
 }
 
-/** Every replica sweeps: they all choose the same records, so none needs to lead. */
+/** Every replica sweeps: they all choose the same decisions, so none needs to lead. */
 export class Retention {
   private createdSinceSweep = 0;
   private alarm = new AbortController();
@@ -78,11 +91,9 @@ export class Retention {
 
   /** A burst brings the next sweep forward, so that it cannot go far past the limits. */
   noteCreated(): void {
-    if (
-      ++this.createdSinceSweep >=
-      Math.min(this.limits.maxRecordsPerNamespace, this.limits.maxRecords) / 2
-    )
-      this.alarm.abort();
+    this.createdSinceSweep++;
+    const tightestLimit = Math.min(this.limits.maxRecordsPerNamespace, this.limits.maxRecords);
+    if (this.createdSinceSweep >= tightestLimit / 2) this.alarm.abort();
   }
 
   async run(log: Log, stopping: AbortSignal): Promise<void> {
@@ -99,15 +110,17 @@ export class Retention {
 
   private async sweep(): Promise<void> {
     const decisions: Retained[] = [];
-    const pages = listPages(this.api, decisionsPath(this.namespace), 500, { metadataOnly: 'list' });
-    for await (const page of pages)
+    const path = decisionsPath(this.namespace);
+    for await (const page of listPages(this.api, path, PAGE_SIZE, { metadataOnly: 'list' })) {
       decisions.push(...page.items.map((item) => retainedFrom(item.metadata)));
+    }
     for (const { name, resourceVersion } of evictions(decisions, this.limits, Date.now())) {
-      // One that has just been repeated is spared.
+      // The precondition spares a decision that was repeated since the list.
       const deletion = this.api.call('DELETE', decisionsPath(this.namespace, name), {
         body: { preconditions: { resourceVersion } },
       });
-      if (await ignoring([404, 409], deletion)) this.onEvicted();
+      const deleted = await ignoring([404, 409], deletion);
+      if (deleted) this.onEvicted();
     }
   }
 }

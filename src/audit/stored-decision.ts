@@ -15,6 +15,12 @@ const API_VERSION = `${DECISION_GROUP}/v1`;
 export const RECENT_KEPT = 10;
 const WRITERS_KEPT = 20;
 
+// Users choose much of a decision's text, so these bound what one of them costs in etcd.
+const MAX_REQUEST_ID = 100;
+const MAX_USER = 1000;
+const MAX_MESSAGE = 4000;
+const MAX_LIST = 50;
+
 export interface Occurrence {
   time: string;
   requestId: string;
@@ -33,7 +39,10 @@ export interface DecisionResource {
   kind: string;
   metadata: ObjectMeta;
   spec: StoredDecision;
-  /** The last batch from each process, as `process:number`, so that a retried write is not counted twice. */
+  /**
+   * The last batch from each process, as `process:number`, so that a retried write is not counted
+   * twice.
+   */
   batches?: string[];
 }
 
@@ -62,7 +71,7 @@ export function isEvidence(verdict: string | undefined, rule: string | undefined
 function latestOccurrences(stored: StoredDecision | undefined, batch: Batch): Occurrence[] {
   const added = batch.recent.map(({ time, requestId }) => ({
     time: new Date(time).toISOString(),
-    requestId: truncate(requestId, 100),
+    requestId: truncate(requestId, MAX_REQUEST_ID),
   }));
   return [...(stored?.recent ?? []), ...added]
     .sort((left, right) => left.time.localeCompare(right.time))
@@ -79,10 +88,10 @@ function specWithBatch(stored: StoredDecision | undefined, batch: Batch): Stored
   const recent = latestOccurrences(stored, batch);
   return {
     ...entry,
-    user: truncate(entry.user, 1000),
-    message: truncate(entry.message, 4000),
-    holders: entry.holders.slice(0, 50),
-    restored: entry.restored?.slice(0, 50),
+    user: truncate(entry.user, MAX_USER),
+    message: truncate(entry.message, MAX_MESSAGE),
+    holders: entry.holders.slice(0, MAX_LIST),
+    restored: entry.restored?.slice(0, MAX_LIST),
     count: (stored?.count ?? 0) + batch.count,
     firstSeen: earliestTime(stored, batch),
     lastSeen: recent.at(-1)?.time ?? '',
@@ -105,6 +114,7 @@ function metadataFor(spec: StoredDecision, stored: ObjectMeta | undefined): Obje
   };
 }
 
+/** Returns the resource to write, which adds the batch to whatever is stored. */
 export function withBatch(
   stored: DecisionResource | undefined,
   batch: Batch,

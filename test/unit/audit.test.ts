@@ -35,7 +35,7 @@ describe('retention', () => {
     ).map(({ name }) => name);
 
   test('age removes even evidence', () => expect(evicted({ a: ['A31', 'a29'] })).toEqual(['A31']));
-  test('a full namespace loses its routine records first, oldest first', () =>
+  test('a full namespace loses its routine decisions first, oldest first', () =>
     expect(evicted({ a: ['A9', 'a1', 'a2'], b: ['b9'] }, { maxRecordsPerNamespace: 2 })).toEqual([
       'a2',
     ]));
@@ -77,7 +77,7 @@ describe('the store', () => {
       { dropped: (count) => (result.dropped += count), created() {} },
       { warn() {}, error() {} },
     );
-    for (let repeat = 0; repeat < 3; repeat++) store.add(entry('rg-1', 'a'), NOW + repeat);
+    for (let repeat = 0; repeat < 3; repeat++) store.add(entry('rg-1', 'a'));
     await store.flush();
     return result;
   }

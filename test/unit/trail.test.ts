@@ -1,8 +1,9 @@
 /** The trail's sinks, seen through the log's lines, the metrics and what reaches the cluster. */
 import pino from 'pino';
+import { followDecisions } from '../../src/audit/follow';
+import { listDecisions } from '../../src/audit/query';
+import { setUpAudit } from '../../src/audit/setup';
 import { createLog } from '../../src/audit/sinks/log';
-import { Metrics } from '../../src/audit/sinks/metrics';
-import { followDecisions, listDecisions } from '../../src/audit/query';
 import { Trail } from '../../src/audit/trail';
 import { DAY, MINUTE, SECOND } from '../../src/util/time';
 import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';
@@ -29,21 +30,25 @@ afterEach(() => jest.restoreAllMocks());
 
 function newTrail({ level = 'info', limits, readings } = {}) {
   const log = createLog(level);
-  const metrics = new Metrics({
-    releases: () => 0,
-    ledgerSilence: () => 0,
-    findings: () => ({}),
-    certificateExpiry: () => undefined,
-    auditBacklog: () => trail.backlog,
-    ...readings,
+  const { trail, metrics, retention } = setUpAudit({
+    api,
+    guardNamespace: 'guard',
+    limits: { ...LIMITS, ...limits },
+    log,
+    readings: {
+      releases: () => 0,
+      ledgerSilence: () => 0,
+      findings: () => ({}),
+      certificateExpiry: () => undefined,
+      ...readings,
+    },
   });
-  const trail = new Trail(api, 'guard', { ...LIMITS, ...limits }, metrics, log);
   return {
     log,
     metrics,
-    report: (decision, silent = false) => trail.record(decision, silent),
+    report: (decision, isSilent = false) => trail.report(decision, isSilent),
     flush: () => trail.flush(),
-    startRetention: () => trail.startRetention(stopping.signal()),
+    startRetention: () => void retention.run(log, stopping.signal()),
   };
 }
 
@@ -79,6 +84,25 @@ async function storeElsewhere(...decisions) {
   for (const decision of decisions) trail.report(entry(decision));
   await trail.flush();
 }
+
+test('the trail hands an entry to every sink, and its flush waits for the slowest', async () => {
+  let finishSlow;
+  const quick = { add: jest.fn(), flush: jest.fn().mockResolvedValue() };
+  const slow = { add: jest.fn(), flush: () => new Promise((resolve) => (finishSlow = resolve)) };
+  const trail = new Trail([slow, quick]);
+  trail.report(entry(), true);
+  expect(slow.add.mock.calls).toEqual([[entry(), true]]);
+  expect(quick.add.mock.calls).toEqual([[entry(), true]]);
+
+  const onFlushed = jest.fn();
+  trail.flush().then(onFlushed);
+  await settle();
+  expect(quick.flush).toHaveBeenCalled();
+  expect(onFlushed).not.toHaveBeenCalled();
+  finishSlow();
+  await settle();
+  expect(onFlushed).toHaveBeenCalled();
+});
 
 describe('the log', () => {
   test.each([
@@ -314,11 +338,11 @@ describe('reading decisions back', () => {
   /** `shown` gets each decision as `id:count`. */
   async function follow(filter = {}) {
     const follower = { shown: [] };
-    const read = async () => {
-      for await (const decisions of followDecisions(api, 'guard', filter, stopping.signal()))
-        follower.shown.push(...decisions.map(({ id, count }) => `${id}:${count}`));
+    const show = (decisions) => {
+      for (const { id, count } of decisions) follower.shown.push(`${id}:${count}`);
     };
-    follower.ended = read().catch((error) => error);
+    const following = followDecisions(api, 'guard', filter, show, stopping.signal());
+    follower.ended = following.catch((error) => error);
     await settle();
     return follower;
   }

@@ -6,12 +6,14 @@ import { printable, truncate } from '../../util/text';
 import { formatTime, MINUTE, SECOND } from '../../util/time';
 import type { Api } from '../../kube/api';
 import { resourcePath } from '../../kube/requests';
-import type { TrailEntry } from '../entry';
+import { type AuditEntry, isOnTrail, type TrailEntry } from '../entry';
+import type { Sink } from './sink';
 
 const BURST = 50;
 const PER_SECOND = 5;
 const QUIET_PERIOD = 5 * MINUTE;
 const MAX_MESSAGE = 1000;
+const WRITE_TIMEOUT = 3 * SECOND;
 
 const REASONS = {
   allow: 'GuardAllowed',
@@ -23,11 +25,14 @@ const REASONS = {
   retry: 'GuardBehind',
 };
 
-/** Puts a decision where `kubectl describe` shows it. Events are a courtesy: limited, and never retried. */
-export class EventSink {
+/**
+ * Puts a decision where `kubectl describe` shows it. The log and the stored decisions are the
+ * evidence, so Events are limited in rate and never retried.
+ */
+export class EventSink implements Sink {
   private tokens = BURST;
   private refilledAt = 0;
-  /** In order of time. The rate limit bounds its size. */
+  /** When each id was last sent, oldest first. The rate limit bounds its size. */
   private readonly sentAt = new Map<string, number>();
   private readonly sending = new Set<Promise<unknown>>();
 
@@ -37,16 +42,14 @@ export class EventSink {
     private readonly log: Log,
   ) {}
 
-  add(entry: TrailEntry, now: number): void {
-    for (const [id, time] of this.sentAt) {
-      if (now - time < QUIET_PERIOD) break;
-      this.sentAt.delete(id);
+  add(entry: AuditEntry): void {
+    if (!isOnTrail(entry)) return;
+    const now = Date.now();
+    if (this.wasSentLately(entry.id, now)) return;
+    if (!this.takeToken(now)) {
+      this.onDropped();
+      return;
     }
-    if (this.sentAt.has(entry.id)) return;
-    this.tokens = Math.min(BURST, this.tokens + ((now - this.refilledAt) / SECOND) * PER_SECOND);
-    this.refilledAt = now;
-    if (this.tokens < 1) return this.onDropped();
-    this.tokens--;
     this.sentAt.set(entry.id, now);
     const sent: Promise<unknown> = this.send(entry, now)
       .catch((error) => {
@@ -59,6 +62,24 @@ export class EventSink {
 
   async flush(): Promise<void> {
     await Promise.all(this.sending);
+  }
+
+  private wasSentLately(id: string, now: number): boolean {
+    for (const [sentId, time] of this.sentAt) {
+      if (now - time < QUIET_PERIOD) break;
+      this.sentAt.delete(sentId);
+    }
+    return this.sentAt.has(id);
+  }
+
+  /** Each Event costs a token. Tokens come back at a steady rate, up to the size of a burst. */
+  private takeToken(now: number): boolean {
+    const earned = ((now - this.refilledAt) / SECOND) * PER_SECOND;
+    this.tokens = Math.min(BURST, this.tokens + earned);
+    this.refilledAt = now;
+    if (this.tokens < 1) return false;
+    this.tokens--;
+    return true;
   }
 
   private send({ id, verdict, object, user, message }: TrailEntry, now: number): Promise<unknown> {
@@ -77,7 +98,7 @@ export class EventSink {
     // Kubernetes keeps the Events of cluster-scoped objects in `default`.
     return this.api.call('POST', resourcePath('v1', 'events', namespace || 'default'), {
       body,
-      timeout: 3 * SECOND,
+      timeout: WRITE_TIMEOUT,
     });
   }
 }

@@ -1,15 +1,25 @@
+/** The server's log, as JSON lines on standard output, and the sink that puts decisions in it. */
 import pino from 'pino';
 import type { Log } from '../../util/log';
 import { printable } from '../../util/text';
 import { secondFormatter } from '../../util/time';
 import { type AuditEntry, isOnTrail } from '../entry';
+import type { Sink } from './sink';
 
 /** What JSON leaves as it is, but a terminal acts on. */
 const RAW_IN_JSON = /[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
 
+/**
+ * Its own methods write at once. Lines that go through `held` or `heldAtAnyLevel` wait for `flush`,
+ * which the server calls just before it sends a batch of answers, so that they share one write.
+ *
+ * This is a measured speed trick: without it and the dispatcher's batching, CPU per request is 22
+ * to 30% higher. See "Speed tricks" in docs/performance.md.
+ */
 export interface GuardLog extends Log {
-  /** Held until `flush`, which the server calls before it answers, so that concurrent decisions share one write. */
-  decision(entry: AuditEntry, silent: boolean): void;
+  held: Log;
+  /** Ignores the log level, for lines that must never be left out. */
+  heldAtAnyLevel: Pick<Log, 'info' | 'warn'>;
   flush(): void;
 }
 
@@ -23,32 +33,56 @@ function timestamp(): string {
 export function createLog(level: string): GuardLog {
   const output = pino.destination({ fd: 1, sync: true });
   let pending = '';
-  const flush = (): void => {
+
+  function hold(line: string): void {
+    pending += line;
+  }
+
+  function flush(): void {
     if (pending) output.write(pending.replace(RAW_IN_JSON, printable));
     pending = '';
-  };
-  process.on('exit', flush);
-  const logger = pino(
+  }
+
+  const held = pino(
     { level, base: null, timestamp, formatters: { level: (label) => ({ level: label }) } },
-    { write: (line) => (pending += line) },
+    { write: hold },
   );
-  // The trail is not a matter of verbosity.
-  const trail = logger.child({}, { level: 'info' });
-  const atOnce =
-    (method: keyof Log): Log['info'] =>
-    (fields, message) => {
-      logger[method](fields, message);
+
+  function atOnce(method: keyof Log): Log['info'] {
+    return (fields, message) => {
+      held[method](fields, message);
       flush();
     };
+  }
+
+  process.on('exit', flush);
   return {
     debug: atOnce('debug'),
     info: atOnce('info'),
     warn: atOnce('warn'),
     error: atOnce('error'),
-    decision(entry, silent) {
-      if (isOnTrail(entry)) trail[entry.verdict === 'allow' ? 'info' : 'warn'](entry, 'decision');
-      else logger[silent ? 'debug' : 'info'](entry, 'decision');
-    },
+    held,
+    heldAtAnyLevel: held.child({}, { level: 'info' }),
     flush,
   };
+}
+
+/** Logs a line for each decision. The log level can hide routine ones, but not the trail. */
+export class LogSink implements Sink {
+  constructor(private readonly log: GuardLog) {}
+
+  add(entry: AuditEntry, isSilent: boolean): void {
+    if (isOnTrail(entry)) {
+      const level = entry.verdict === 'allow' ? 'info' : 'warn';
+      this.log.heldAtAnyLevel[level](entry, 'decision');
+    } else {
+      const level = isSilent ? 'debug' : 'info';
+      this.log.held[level](entry, 'decision');
+    }
+  }
+
+  flush(): Promise<void> {
+    this.log.flush();
+    return Promise.resolve();
+  }
 }

@@ -1,6 +1,11 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { REFUSING_RULES } from '../../model/decision';
+import { SECOND } from '../../util/time';
 import type { AuditEntry } from '../entry';
+import type { Sink } from './sink';
+
+/** The values of the label `sink`. `records` is the released name for stored decisions. */
+const LOSSY_SINKS = ['records', 'events'] as const;
 
 /** Read at each scrape. */
 export interface Readings {
@@ -12,7 +17,7 @@ export interface Readings {
 }
 
 /** Every label has a fixed set of values: no user, release or object name is ever one. */
-export class Metrics {
+export class Metrics implements Sink {
   readonly registry = new Registry();
   private readonly decisions = this.counter('decisions_total', 'Decisions, by rule and verdict.', [
     'rule',
@@ -43,41 +48,20 @@ export class Metrics {
 
   constructor(readings: Readings) {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
-    // A counter that first appears at 1 shows no increase, and its alert would miss the first denial.
-    for (const rule of REFUSING_RULES)
-      for (const verdict of ['refuse', 'would-refuse']) this.decisions.inc({ rule, verdict }, 0);
-    for (const sink of ['records', 'events']) this.dropped.inc({ sink }, 0);
-    this.gauge('ledger_releases', 'Releases in the ledger.', (gauge) =>
-      gauge.set(readings.releases()),
-    );
-    this.gauge(
-      'ledger_silence_seconds',
-      'Time since the watches last heard from the API server. Normally under 10.',
-      (gauge) => gauge.set(readings.ledgerSilence() / 1000),
-    );
-    this.gauge('audit_backlog', 'Decisions that wait to be stored.', (gauge) =>
-      gauge.set(readings.auditBacklog()),
-    );
-    this.gauge(
-      'certificate_expiry_timestamp_seconds',
-      'When the serving certificate expires.',
-      (gauge) => gauge.set((readings.certificateExpiry() ?? 0) / 1000),
-    );
-    this.gauge(
-      'findings',
-      'Findings of scan that need only the ledger.',
-      (gauge) => {
-        for (const [type, count] of Object.entries(readings.findings())) gauge.set({ type }, count);
-      },
-      ['type'],
-    );
+    this.startCountersAtZero();
+    this.addGauges(readings);
   }
 
-  countDecision({ rule, verdict }: AuditEntry): void {
+  add({ rule, verdict }: AuditEntry): void {
     this.decisions.inc({ rule, verdict });
   }
 
-  countDropped(sink: 'records' | 'events', count = 1): void {
+  /** Prometheus fetches the metrics, so nothing waits to be sent. */
+  flush(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  countDropped(sink: (typeof LOSSY_SINKS)[number], count = 1): void {
     this.dropped.inc({ sink }, count);
   }
 
@@ -88,6 +72,42 @@ export class Metrics {
   observeRequest(route: string, code: number, seconds: number): void {
     if (code === 200) this.duration.observe({ route }, seconds);
     else this.failures.inc({ route, code });
+  }
+
+  /** A counter that first appears at 1 shows no increase, so an alert would miss its first step. */
+  private startCountersAtZero(): void {
+    for (const rule of REFUSING_RULES) {
+      this.decisions.inc({ rule, verdict: 'refuse' }, 0);
+      this.decisions.inc({ rule, verdict: 'would-refuse' }, 0);
+    }
+    for (const sink of LOSSY_SINKS) this.dropped.inc({ sink }, 0);
+  }
+
+  private addGauges(readings: Readings): void {
+    this.gauge('ledger_releases', 'Releases in the ledger.', (gauge) =>
+      gauge.set(readings.releases()),
+    );
+    this.gauge(
+      'ledger_silence_seconds',
+      'Time since the watches last heard from the API server. Normally under 10.',
+      (gauge) => gauge.set(readings.ledgerSilence() / SECOND),
+    );
+    this.gauge('audit_backlog', 'Decisions that wait to be stored.', (gauge) =>
+      gauge.set(readings.auditBacklog()),
+    );
+    this.gauge(
+      'certificate_expiry_timestamp_seconds',
+      'When the serving certificate expires.',
+      (gauge) => gauge.set((readings.certificateExpiry() ?? 0) / SECOND),
+    );
+    this.gauge(
+      'findings',
+      'Findings of scan that need only the ledger.',
+      (gauge) => {
+        for (const [type, count] of Object.entries(readings.findings())) gauge.set({ type }, count);
+      },
+      ['type'],
+    );
   }
 
   private counter(name: string, help: string, labelNames: string[]): Counter {

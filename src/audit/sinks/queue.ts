@@ -3,7 +3,7 @@ import type { TrailEntry } from '../entry';
 import { type Batch, isEvidence, RECENT_KEPT } from '../stored-decision';
 
 export const MAX_QUEUED = 10_000;
-/** Shares of the queue, so that neither one namespace nor routine records can crowd out a refusal. */
+/** Neither one namespace nor routine decisions may fill the queue and crowd out a refusal. */
 const NAMESPACE_SHARE = 1 / 4;
 const ROUTINE_SHARE = 1 / 2;
 
@@ -18,35 +18,45 @@ export class DecisionQueue {
     return this.batches.size;
   }
 
-  /** False if there was no room. */
+  /** Returns false if there was no room. */
   add(entry: TrailEntry, time: number): boolean {
     let batch = this.batches.get(entry.id);
     if (!batch) {
-      const tenant = namespaceOf(entry.object);
-      const queued = this.perNamespace.get(tenant) ?? 0;
-      const room = this.capacity * (isEvidence(entry.verdict, entry.rule) ? 1 : ROUTINE_SHARE);
-      if (this.size >= room || queued >= room * NAMESPACE_SHARE) return false;
-      this.perNamespace.set(tenant, queued + 1);
-      this.batches.set(entry.id, (batch = { entry, count: 0, firstSeen: time, recent: [] }));
+      if (!this.hasRoomFor(entry)) return false;
+      batch = { entry, count: 0, firstSeen: time, recent: [] };
+      this.batches.set(entry.id, batch);
+      this.countInNamespace(entry, 1);
     }
     batch.entry = entry;
     batch.count++;
-    if (batch.recent.push({ time, requestId: entry.requestId }) > RECENT_KEPT) batch.recent.shift();
+    batch.recent.push({ time, requestId: entry.requestId });
+    if (batch.recent.length > RECENT_KEPT) batch.recent.shift();
     return true;
   }
 
-  /** The oldest batches. */
+  /** Removes and returns the oldest batches. */
   take(count: number): Batch[] {
     const taken: Batch[] = [];
     for (const [id, batch] of this.batches) {
       if (taken.length >= count) break;
-      const tenant = namespaceOf(batch.entry.object);
-      const left = (this.perNamespace.get(tenant) ?? 1) - 1;
-      if (left) this.perNamespace.set(tenant, left);
-      else this.perNamespace.delete(tenant);
       this.batches.delete(id);
+      this.countInNamespace(batch.entry, -1);
       taken.push(batch);
     }
     return taken;
+  }
+
+  private hasRoomFor(entry: TrailEntry): boolean {
+    const share = isEvidence(entry.verdict, entry.rule) ? 1 : ROUTINE_SHARE;
+    const room = this.capacity * share;
+    const inNamespace = this.perNamespace.get(namespaceOf(entry.object)) ?? 0;
+    return this.size < room && inNamespace < room * NAMESPACE_SHARE;
+  }
+
+  private countInNamespace(entry: TrailEntry, change: number): void {
+    const namespace = namespaceOf(entry.object);
+    const count = (this.perNamespace.get(namespace) ?? 0) + change;
+    if (count > 0) this.perNamespace.set(namespace, count);
+    else this.perNamespace.delete(namespace);
   }
 }

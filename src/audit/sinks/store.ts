@@ -5,9 +5,10 @@ import { mapParallel } from '../../util/parallel';
 import { backoff, SECOND, sleep } from '../../util/time';
 import { type Api, hasStatus } from '../../kube/api';
 import { getIfExists } from '../../kube/requests';
-import type { TrailEntry } from '../entry';
-import { DecisionQueue } from './queue';
+import { type AuditEntry, isOnTrail } from '../entry';
 import { type Batch, decisionsPath, type DecisionResource, withBatch } from '../stored-decision';
+import { DecisionQueue } from './queue';
+import type { Sink } from './sink';
 
 /** Repeats within this time cost one write. */
 const FOLDING_TIME = SECOND;
@@ -16,14 +17,16 @@ const PARALLEL_WRITES = 4;
 const WRITE_TIMEOUT = 5 * SECOND;
 /** With the shutdown delay and open requests, this fits into the Pod's grace period of 30 s. */
 const FLUSH_TIMEOUT = 15 * SECOND;
+/** A long outage would otherwise fill the log with one warning. */
+const FAILURES_PER_WARNING = 30;
 
-export interface StoreEvents {
+export interface StoreListener {
   dropped(count: number): void;
   created(): void;
 }
 
 /** Writes decisions to the cluster off the request path, and retries until they are there. */
-export class DecisionStore {
+export class DecisionStore implements Sink {
   private readonly queue = new DecisionQueue();
   private readonly writer = randomBytes(4).toString('hex');
   private readonly flushing = new AbortController();
@@ -36,7 +39,7 @@ export class DecisionStore {
   constructor(
     private readonly api: Api,
     private readonly namespace: string,
-    private readonly events: StoreEvents,
+    private readonly listener: StoreListener,
     private readonly log: Log,
   ) {
     this.finished = this.run();
@@ -46,8 +49,10 @@ export class DecisionStore {
     return this.queue.size + this.writing;
   }
 
-  add(entry: TrailEntry, time: number): void {
-    if (!this.queue.add(entry, time)) this.drop(1);
+  add(entry: AuditEntry): void {
+    if (!isOnTrail(entry)) return;
+    const hadRoom = this.queue.add(entry, Date.now());
+    if (!hadRoom) this.drop(1);
   }
 
   /** Stores what is queued, or counts it as dropped if that takes too long. */
@@ -60,7 +65,7 @@ export class DecisionStore {
 
   private drop(count: number): void {
     this.droppedSinceReport += count;
-    this.events.dropped(count);
+    this.listener.dropped(count);
   }
 
   private async run(): Promise<void> {
@@ -71,13 +76,17 @@ export class DecisionStore {
       await mapParallel(batches, PARALLEL_WRITES, (batch) =>
         this.persist(batch).finally(() => this.writing--),
       );
-      if (this.droppedSinceReport)
-        this.log.error(
-          { dropped: this.droppedSinceReport },
-          'some decisions are in the log alone: they could not be stored',
-        );
-      this.droppedSinceReport = 0;
-    } while (!this.flushing.signal.aborted || this.queue.size);
+      this.logDropped();
+    } while (!this.flushing.signal.aborted || this.queue.size > 0);
+  }
+
+  private logDropped(): void {
+    if (this.droppedSinceReport === 0) return;
+    this.log.error(
+      { dropped: this.droppedSinceReport },
+      'some decisions are in the log alone: they could not be stored',
+    );
+    this.droppedSinceReport = 0;
   }
 
   private async persist(batch: Batch): Promise<void> {
@@ -86,12 +95,13 @@ export class DecisionStore {
       try {
         return await this.write(batch, batchId);
       } catch (error) {
+        // A conflict only means that another replica wrote the same decision first.
         const isConflict = hasStatus(error, 409);
-        if (!isConflict && failures % 30 === 0)
-          this.log.warn(
-            { id: batch.entry.id, cause: messageOf(error) },
-            'could not store a decision',
-          );
+        if (!isConflict && failures % FAILURES_PER_WARNING === 0) {
+          const fields = { id: batch.entry.id, cause: messageOf(error) };
+          this.log.warn(fields, 'could not store a decision');
+        }
+        // These reject the content itself, so no retry can succeed.
         if (hasStatus(error, 400, 413, 422)) break;
         await sleep(backoff(isConflict ? 0 : failures), this.givingUp.signal);
       }
@@ -102,16 +112,17 @@ export class DecisionStore {
   private async write(batch: Batch, batchId: string): Promise<void> {
     const path = decisionsPath(this.namespace, batch.entry.id);
     const stored = await getIfExists<DecisionResource>(this.api, path, { timeout: WRITE_TIMEOUT });
+    // An earlier try may have landed although its answer was lost.
     if (stored?.batches?.includes(batchId)) return;
     const options = {
       body: withBatch(stored, batch, this.writer, batchId),
       timeout: WRITE_TIMEOUT,
     };
-    await this.api.call(
-      stored ? 'PUT' : 'POST',
-      stored ? path : decisionsPath(this.namespace),
-      options,
-    );
-    if (!stored) this.events.created();
+    if (stored) {
+      await this.api.call('PUT', path, options);
+    } else {
+      await this.api.call('POST', decisionsPath(this.namespace), options);
+      this.listener.created();
+    }
   }
 }

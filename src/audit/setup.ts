@@ -1,0 +1,36 @@
+/** Builds the sinks, and tells each one where to count what it loses. */
+import type { Api } from '../kube/api';
+import { Retention, type RetentionLimits } from './retention';
+import { EventSink } from './sinks/events';
+import { type GuardLog, LogSink } from './sinks/log';
+import { Metrics, type Readings } from './sinks/metrics';
+import { DecisionStore, type StoreListener } from './sinks/store';
+import { Trail } from './trail';
+
+export interface AuditSettings {
+  api: Api;
+  guardNamespace: string;
+  limits: RetentionLimits;
+  log: GuardLog;
+  /** What the metrics show of the rest of the server. */
+  readings: Omit<Readings, 'auditBacklog'>;
+}
+
+export interface Audit {
+  trail: Trail;
+  metrics: Metrics;
+  retention: Retention;
+}
+
+export function setUpAudit({ api, guardNamespace, limits, log, readings }: AuditSettings): Audit {
+  const metrics = new Metrics({ ...readings, auditBacklog: (): number => store.backlog });
+  const retention = new Retention(api, guardNamespace, limits, () => metrics.countEvicted());
+  const listener: StoreListener = {
+    dropped: (count) => metrics.countDropped('records', count),
+    created: () => retention.noteCreated(),
+  };
+  const store = new DecisionStore(api, guardNamespace, listener, log);
+  const events = new EventSink(api, () => metrics.countDropped('events'), log);
+  const trail = new Trail([new LogSink(log), metrics, store, events]);
+  return { trail, metrics, retention };
+}
