@@ -12,9 +12,9 @@ const column = (page, index) =>
   page.locator(`#decisions tbody td:nth-child(${index})`).allTextContents();
 
 describeWith('chromium')('the report', () => {
-  test('with 5,000 records charts them all, and filters, sorts and pages', () => {
+  test('with 5,000 decisions charts them all, and filters, sorts and pages', () => {
     const data = sampleReport(5000);
-    const total = data.decisions.reduce((sum, record) => sum + record.count, 0);
+    const total = data.decisions.reduce((sum, { count }) => sum + count, 0);
     return withPage(renderReport(data), async (page) => {
       await screenshot(page, 'report-whole.png');
       await screenshot(page, 'report.png', { clip: { x: 0, y: 0, width: 1200, height: 1120 } });
@@ -29,14 +29,14 @@ describeWith('chromium')('the report', () => {
       expect(await page.locator('#findings tbody').textContent()).toContain('helm rollback app 41');
 
       await page.click('#next');
-      expect(await page.textContent('#shown')).toBe('51 to 100 of 5000 records');
+      expect(await page.textContent('#shown')).toBe('51 to 100 of 5000 rows');
       await page.fill('#search', 'BILLING tls');
       await page.selectOption('#verdict', 'refuse');
       const matching = data.decisions.filter(
         ({ verdict, object }) =>
           verdict === 'refuse' && object.namespace === 'billing' && object.name === 'tls',
       );
-      expect(await page.textContent('#shown')).toContain(`of ${matching.length} records`);
+      expect(await page.textContent('#shown')).toContain(`of ${matching.length} rows`);
       await page.getByRole('button', { name: 'Count' }).dblclick();
       expect((await column(page, 3)).map(Number)).toEqual(
         matching
@@ -46,7 +46,7 @@ describeWith('chromium')('the report', () => {
       );
       await page.fill('#search', 'nothing like this');
       expect([await page.textContent('#shown'), await column(page, 1)]).toEqual([
-        'No record matches',
+        'No row matches',
         [],
       ]);
 
@@ -59,12 +59,12 @@ describeWith('chromium')('the report', () => {
     withPage(renderReport(sampleReport(0)), async (page) => {
       await screenshot(page, 'report-empty.png');
       expect(await page.locator('.empty').allTextContents()).toEqual([
-        'No decisions were recorded.',
+        'No decisions were stored.',
         'None.',
         'None.',
         'No object is contested.',
         'The scan found nothing.',
-        'No decisions were recorded.',
+        'No decisions were stored.',
       ]);
     }));
 

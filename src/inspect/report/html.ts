@@ -7,21 +7,23 @@ export class Html {
 
 type Part = Html | string | number | readonly Part[];
 
+function asEntity(character: string): string {
+  return `&#${character.charCodeAt(0)};`;
+}
+
 function markupOf(part: Part): string {
   if (part instanceof Html) return part.markup;
   if (typeof part === 'object') return part.map(markupOf).join('');
-  return printable(String(part)).replace(
-    /[&<>"']/g,
-    (character) => `&#${character.charCodeAt(0)};`,
-  );
+  return printable(String(part)).replace(/[&<>"']/g, asEntity);
 }
 
+/** A tag for template literals. It escapes each value that is not itself `Html`. */
 export function html(template: TemplateStringsArray, ...parts: Part[]): Html {
-  return new Html(
-    template.map((literal, index) => literal + markupOf(parts[index] ?? '')).join(''),
-  );
+  const pieces = template.map((literal, index) => literal + markupOf(parts[index] ?? ''));
+  return new Html(pieces.join(''));
 }
 
+/** What a section shows in place of its content. */
 export function empty(text: string): Html {
   return html`<p class="empty">${text}</p>`;
 }

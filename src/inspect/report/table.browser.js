@@ -1,6 +1,8 @@
 // Filters, sorts and pages the report's table. Cells are set as text, never as markup.
 const PAGE_SIZE = 50;
 const VERDICT_COLUMN = 1;
+const ASCENDING = 1;
+const DESCENDING = -1;
 
 const element = (id) => document.getElementById(id);
 const rows = JSON.parse(element('rows').textContent).map((cells) => ({
@@ -8,60 +10,72 @@ const rows = JSON.parse(element('rows').textContent).map((cells) => ({
   text: cells.join(' ').toLowerCase(),
 }));
 const headers = [...element('decisions').tHead.rows[0].cells];
-const view = { column: 0, direction: -1, page: 0 };
+const view = { column: 0, direction: DESCENDING, page: 0 };
+
+function cellContent(value) {
+  const content = document.createElement('span');
+  // A service account's name may wrap after its colons.
+  for (const part of String(value).split(/(?<=:)/)) {
+    content.append(part, document.createElement('wbr'));
+  }
+  return content;
+}
 
 function tableRow({ cells }) {
   const row = document.createElement('tr');
   cells.forEach((value, column) => {
-    const text = row.insertCell().appendChild(document.createElement('span'));
-    // A service account's name may wrap at its colons.
-    text.append(
-      ...String(value)
-        .split(/(?<=:)/)
-        .flatMap((part) => [part, document.createElement('wbr')]),
-    );
-    if (column === VERDICT_COLUMN) text.className = `verdict ${value}`;
+    const content = cellContent(value);
+    if (column === VERDICT_COLUMN) content.className = `verdict ${value}`;
+    row.insertCell().append(content);
   });
   return row;
 }
 
-function show(change) {
-  const { column, direction, page } = Object.assign(view, { page: 0 }, change);
+function matchingRows() {
   const words = element('search').value.toLowerCase().split(/\s+/);
   const verdict = element('verdict').value;
-  const matching = rows
-    .filter(
-      ({ cells, text }) =>
-        (!verdict || cells[VERDICT_COLUMN] === verdict) &&
-        words.every((word) => text.includes(word)),
-    )
-    .sort(
-      (left, right) =>
-        direction *
-        ((left.cells[column] > right.cells[column]) - (left.cells[column] < right.cells[column])),
-    );
+  return rows.filter(({ cells, text }) => {
+    if (verdict && cells[VERDICT_COLUMN] !== verdict) return false;
+    return words.every((word) => text.includes(word));
+  });
+}
+
+function compareRows(left, right) {
+  const leftValue = left.cells[view.column];
+  const rightValue = right.cells[view.column];
+  if (leftValue === rightValue) return 0;
+  return leftValue > rightValue ? view.direction : -view.direction;
+}
+
+function sortStateOf(column) {
+  if (column !== view.column) return 'none';
+  return view.direction === ASCENDING ? 'ascending' : 'descending';
+}
+
+function showPage(page) {
+  view.page = page;
+  const matching = matchingRows().sort(compareRows);
   const start = page * PAGE_SIZE;
   const visible = matching.slice(start, start + PAGE_SIZE);
   element('decisions').tBodies[0].replaceChildren(...visible.map(tableRow));
   element('shown').textContent = visible.length
-    ? `${start + 1} to ${start + visible.length} of ${matching.length} records`
-    : 'No record matches';
+    ? `${start + 1} to ${start + visible.length} of ${matching.length} rows`
+    : 'No row matches';
   element('previous').disabled = page === 0;
   element('next').disabled = start + PAGE_SIZE >= matching.length;
-  headers.forEach((header, index) =>
-    header.setAttribute(
-      'aria-sort',
-      index === column ? (direction > 0 ? 'ascending' : 'descending') : 'none',
-    ),
-  );
+  headers.forEach((header, column) => header.setAttribute('aria-sort', sortStateOf(column)));
 }
 
-headers.forEach((header, column) =>
-  header.addEventListener('click', () =>
-    show({ column, direction: column === view.column ? -view.direction : 1 }),
-  ),
-);
-for (const id of ['search', 'verdict']) element(id).addEventListener('input', () => show());
-element('previous').addEventListener('click', () => show({ page: view.page - 1 }));
-element('next').addEventListener('click', () => show({ page: view.page + 1 }));
-show();
+// A second click on the same column turns the order round.
+function sortBy(column) {
+  view.direction = column === view.column ? -view.direction : ASCENDING;
+  view.column = column;
+  showPage(0);
+}
+
+headers.forEach((header, column) => header.addEventListener('click', () => sortBy(column)));
+element('search').addEventListener('input', () => showPage(0));
+element('verdict').addEventListener('input', () => showPage(0));
+element('previous').addEventListener('click', () => showPage(view.page - 1));
+element('next').addEventListener('click', () => showPage(view.page + 1));
+showPage(0);
