@@ -47,7 +47,10 @@ test('a bad document is reported without its text, and the others still count', 
     `${HEAD}metadata: {name: a}\n---\npassword: *hunter2\n---\n${HEAD}metadata: {name: b}\n`,
   );
   expect(entries.map((entry) => entry.name)).toEqual(['a', 'b']);
-  expect(problem).toBe('document 2 is not valid YAML at its line 1');
+  expect(problem).toEqual({
+    code: 'odd-yaml',
+    message: 'document 2 is not valid YAML at its line 1',
+  });
 });
 
 test('tracking marks that a chart wrote are kept', async () => {
@@ -76,7 +79,8 @@ describe('limits', () => {
     ['a merge cycle', '&self {<<: *self}', /aliases that expand too far/],
     ['document size', `{a: "${'x'.repeat(5 * 2 ** 20)}"}`, /larger than 4 MiB/],
   ])('a document past the limit on %s is skipped', async (_name, manifest, expected) => {
-    expect(await read(manifest)).toEqual({ entries: [], problem: expect.stringMatching(expected) });
+    const problem = { code: 'over-limit', message: expect.stringMatching(expected) };
+    expect(await read(manifest)).toEqual({ entries: [], problem });
   });
 
   test.each([

@@ -46,7 +46,8 @@ export function stampFor(
 ): Stamp | undefined {
   const status = statusOf(record);
   const oldStamp = stampOf(oldRecord);
-  // A cancelled upgrade may still be pruning when its own rollback relabels it.
+  // A cancelled upgrade may still be pruning when its own rollback relabels it as superseded, so a
+  // revision that never deployed keeps its stamp.
   if (status === 'superseded') return oldStamp?.deployed === false ? oldStamp : undefined;
   const isInFlight = verbOf(status) !== undefined;
   if (!isInFlight && status !== 'failed') return undefined;

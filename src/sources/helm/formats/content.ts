@@ -1,14 +1,17 @@
 import { groupOf, type KubeObject, type ObjectRef } from '../../../model/objects';
 import type { PartyName } from '../../../model/party';
 import type { Problem } from '../../../model/problem';
+import { detached } from '../../../util/strings';
 import { UnreadableError } from './limits';
 import { ManifestReader } from './manifest';
 import type { ManifestEntry } from './manifest-entry';
 import { type ChunkSource, type Payload, readPayload } from './payload';
 import type { RecordAddress } from './record';
-import { detached, shared } from '../../../util/strings';
 
-/** A manifest entry. Its namespace defaults to the release's, and means nothing if the kind is cluster-scoped. */
+/**
+ * An object that a manifest lists. Its namespace defaults to the release's, and means nothing if
+ * the kind is cluster-scoped.
+ */
 export interface ListedObject extends ObjectRef {
   apiVersion: string;
   trackers: PartyName[] | undefined;
@@ -31,14 +34,16 @@ export interface Content {
 
 const HOOK_EVENT = /^((pre|post)-(install|upgrade|rollback|delete)|test)$/;
 
+/** The entry's strings are slices of the manifest, which must not stay in memory with them. */
 function listed(entry: ManifestEntry, releaseNamespace: string): ListedObject {
+  const apiVersion = detached(entry.apiVersion);
   return {
-    group: shared(groupOf(entry.apiVersion)),
-    kind: shared(entry.kind),
-    namespace: shared(entry.namespace || releaseNamespace),
+    group: groupOf(apiVersion),
+    kind: detached(entry.kind),
+    namespace: entry.namespace ? detached(entry.namespace) : releaseNamespace,
     name: detached(entry.name),
-    apiVersion: shared(entry.apiVersion),
-    trackers: entry.trackers?.map(shared),
+    apiVersion,
+    trackers: entry.trackers?.map(detached),
   };
 }
 
@@ -47,14 +52,16 @@ export function unreadable(problem: Problem, namespace?: string): Content {
 }
 
 export async function contentOf(payload: Payload, storageNamespace: string): Promise<Content> {
-  const namespace = shared(payload.namespace ?? storageNamespace);
+  const namespace = payload.namespace ?? storageNamespace;
   const reader = new ManifestReader();
-  const objects = (await reader.read(payload.manifest)).map((entry) => listed(entry, namespace));
+  const entries = await reader.read(payload.manifest);
+  const objects = entries.map((entry) => listed(entry, namespace));
   const hooks: ListedHook[] = [];
   for (const hook of payload.hooks) {
-    const events = [...new Set(hook.events)].filter((event) => HOOK_EVENT.test(event)).map(shared);
-    for (const entry of await reader.read(hook.manifest))
+    const events = [...new Set(hook.events)].filter((event) => HOOK_EVENT.test(event));
+    for (const entry of await reader.read(hook.manifest)) {
       hooks.push({ ...listed(entry, namespace), events });
+    }
   }
   return { namespace, objects, hooks, isRollback: payload.isRollback, problem: reader.problem };
 }
@@ -76,7 +83,10 @@ async function decode(
 
 let lastInLine: Promise<unknown> = Promise.resolve();
 
-/** Never fails on a bad record: the content then names the problem. Records take turns, so the limits on one bound the memory of all. */
+/**
+ * Never fails on a bad record: the content then names the problem. Records are decoded one at a
+ * time, so the limits on one record bound the memory of all.
+ */
 export function readContent(
   address: RecordAddress,
   record: KubeObject,

@@ -1,17 +1,25 @@
 /** Bounds on what one release record may cost. docs/limits.md lists them for users. */
 import type { Problem, ProblemCode } from '../../../model/problem';
 
+export const MIB = 2 ** 20;
+
 export const MAX_INFLATED_MIB = 64;
-/** Text costs up to four times its size while it is decoded. The chart and the values do not count: they are never decoded. */
+/**
+ * Text costs up to four times its size while it is decoded. The chart and the values do not count,
+ * because they are never decoded.
+ */
 export const MAX_MANIFESTS_MIB = 32;
 export const MAX_CHUNKS = 64;
 export const MAX_OBJECTS_PER_RECORD = 20_000;
 export const MAX_DOCUMENTS = 50_000;
-/** Parsing blocks the event loop, so a document that needs the full parser is kept near the API server's own 3 MiB. */
+/**
+ * Parsing blocks the event loop, so a document that needs the full parser may be little larger than
+ * the API server's own limit of 3 MiB.
+ */
 export const MAX_PARSED_DOCUMENT_MIB = 4;
 export const MAX_PARSED_TOTAL_MIB = 16;
 export const MAX_NESTING = 1000;
-/** Aliases can make a small document describe a huge tree, so steps are counted rather than bytes. */
+/** Aliases can make a small document describe a huge tree, so the steps through it are counted. */
 export const MAX_ALIAS_STEPS = 1_000_000;
 /** Kubernetes' longest names have 253 characters; RBAC names may be somewhat longer. */
 export const MAX_NAME_LENGTH = 512;

@@ -1,6 +1,7 @@
 /** The thorough way to read a document: js-yaml, bent to accept what Helm's Go reader accepts. */
 import yaml from 'js-yaml';
 import { isMapping } from '../../../model/objects';
+import type { PartyName } from '../../../model/party';
 import { ARGO_TRACKING_ID } from '../../argocd/marks';
 import { FLUX_NAME, FLUX_NAMESPACE } from '../../flux/marks';
 import { trackersOf } from '../../trackers';
@@ -12,49 +13,63 @@ const NULL = new yaml.Type('tag:yaml.org,2002:null', {
   resolve: (text: string | null) => text === null || ['~', 'null', 'Null', 'NULL'].includes(text),
   construct: () => null,
 });
+/** Go's reader accepts tags that it does not know, where js-yaml would fail. */
 const ANY_TAG = (['scalar', 'sequence', 'mapping'] as const).map(
   (kind) => new yaml.Type('', { kind, multi: true }),
 );
 
-// Scalars stay text, so that `2024-01-01` is a name. `<<` stays a key: Helm lets a merge override earlier keys.
+// Scalars stay text, so that `2024-01-01` is a name and not a date. `<<` stays a plain key, because
+// Helm lets a merge override the keys before it and js-yaml does not. `json` allows repeated keys.
 const OPTIONS = {
   schema: yaml.FAILSAFE_SCHEMA.extend({ implicit: [NULL], explicit: ANY_TAG }),
   json: true,
   maxDepth: MAX_NESTING,
 };
 
+const MERGE_KEY = '<<';
+const GO_LINE_BREAKS = /\r\n?|[\x85\u2028\u2029]/g;
+const BYTE_ORDER_MARK = '\ufeff';
+const DOCUMENT_END = /^\.\.\.(\s|$)/m;
+
 function load(document: string): unknown {
-  const text = document.replace(/\r\n?|[\x85\u2028\u2029]/g, '\n').replaceAll('\ufeff', '');
-  const firstDocument = text.slice(0, /^\.\.\.(\s|$)/m.exec(text)?.index);
+  const text = document.replace(GO_LINE_BREAKS, '\n').replaceAll(BYTE_ORDER_MARK, '');
+  const end = DOCUMENT_END.exec(text)?.index ?? text.length;
+  const firstDocument = text.slice(0, end);
   try {
     return yaml.load(firstDocument, OPTIONS);
   } catch (error) {
     if (!firstDocument.includes("\\'")) throw error;
-    // Go knows the escape \' and YAML does not. \/ is valid in every style of string, and ends none.
+    // Go knows the escape \' and YAML does not. Putting in a slash makes it \/, which is valid in
+    // every style of string and ends none.
     return yaml.load(firstDocument.replaceAll("\\'", "\\/'"), OPTIONS);
   }
 }
 
+/** Walks a parsed document, and counts its steps so that aliases cannot make the walk endless. */
 class DocumentReader {
   readonly entries: ManifestEntry[] = [];
   private steps = 0;
 
   private step(depth: number, steps = 1): void {
     this.steps += steps;
-    if (this.steps > MAX_ALIAS_STEPS || depth > MAX_NESTING)
+    if (this.steps > MAX_ALIAS_STEPS || depth > MAX_NESTING) {
       throw overLimit('has aliases that expand too far');
+    }
   }
 
-  /** A mapping's value for a key, through merges. */
+  /** A mapping's value for a key. Of the key itself and a merge, the later one wins. */
   field(node: unknown, key: string, depth = 0): unknown {
     this.step(depth);
     if (!isMapping(node)) return undefined;
     const own = Object.hasOwn(node, key) ? node[key] : undefined;
-    if (!Object.hasOwn(node, '<<')) return own;
+    if (!Object.hasOwn(node, MERGE_KEY)) return own;
     const keys = Object.keys(node);
     this.step(depth, keys.length);
-    if (own !== undefined && keys.indexOf(key) > keys.indexOf('<<')) return own;
-    for (const source of [node['<<']].flat()) {
+    const followsMerge = keys.indexOf(key) > keys.indexOf(MERGE_KEY);
+    if (own !== undefined && followsMerge) return own;
+    // A merge names one mapping, or a list of them.
+    const sources = [node[MERGE_KEY]].flat();
+    for (const source of sources) {
       const merged = this.field(source, key, depth + 1);
       if (merged !== undefined) return merged;
     }
@@ -66,6 +81,7 @@ class DocumentReader {
     return typeof value === 'string' ? value : '';
   }
 
+  /** Collects an object, or the items of a list. An item without a type takes it from `list`. */
   read(node: unknown, list: { apiVersion: string; kind: string }, depth: number): void {
     this.step(depth);
     const apiVersion = this.text(node, 'apiVersion') || list.apiVersion;
@@ -78,22 +94,22 @@ class DocumentReader {
     const metadata = this.field(node, 'metadata');
     const name = this.text(metadata, 'name');
     if (!kind || !name) return;
+    const namespace = this.text(metadata, 'namespace');
+    const entry: ManifestEntry = { apiVersion, kind, namespace, name };
+    const trackers = this.trackersIn(metadata);
+    if (trackers.length > 0) entry.trackers = trackers;
+    this.entries.push(entry);
+  }
+
+  private trackersIn(metadata: unknown): PartyName[] {
     const labels = this.field(metadata, 'labels');
-    const trackers = trackersOf({
-      annotations: {
-        [ARGO_TRACKING_ID]: this.text(this.field(metadata, 'annotations'), ARGO_TRACKING_ID),
-      },
+    const annotations = this.field(metadata, 'annotations');
+    return trackersOf({
+      annotations: { [ARGO_TRACKING_ID]: this.text(annotations, ARGO_TRACKING_ID) },
       labels: {
         [FLUX_NAME]: this.text(labels, FLUX_NAME),
         [FLUX_NAMESPACE]: this.text(labels, FLUX_NAMESPACE),
       },
-    });
-    this.entries.push({
-      apiVersion,
-      kind,
-      namespace: this.text(metadata, 'namespace'),
-      name,
-      ...(trackers.length ? { trackers } : {}),
     });
   }
 }
@@ -104,8 +120,9 @@ function loadOrExplain(document: string): unknown {
   } catch (error) {
     // js-yaml's message quotes the document, which may be a Secret.
     const { reason, mark } = error as Partial<yaml.YAMLException>;
-    if (reason?.includes('maxDepth') || error instanceof RangeError)
+    if (reason?.includes('maxDepth') || error instanceof RangeError) {
       throw overLimit(`is nested more than ${MAX_NESTING} deep`);
+    }
     const place = mark ? ` at its line ${mark.line + 1}` : '';
     throw new UnreadableError('odd-yaml', `is not valid YAML${place}`);
   }
@@ -120,8 +137,7 @@ export function parseDocument(document: string): ManifestEntry[] {
 /** One annotation of the document's object, as the chart wrote it. */
 export function parseAnnotation(document: string, key: string): string {
   const reader = new DocumentReader();
-  return reader.text(
-    reader.field(reader.field(loadOrExplain(document), 'metadata'), 'annotations'),
-    key,
-  );
+  const metadata = reader.field(loadOrExplain(document), 'metadata');
+  const annotations = reader.field(metadata, 'annotations');
+  return reader.text(annotations, key);
 }

@@ -6,6 +6,7 @@ import {
   MAX_OBJECTS_PER_RECORD,
   MAX_PARSED_DOCUMENT_MIB,
   MAX_PARSED_TOTAL_MIB,
+  MIB,
   overLimit,
   UnreadableError,
 } from './limits';
@@ -13,22 +14,29 @@ import type { ManifestEntry } from './manifest-entry';
 import { parseDocument } from './manifest-parse';
 import { scanDocument } from './manifest-scan';
 
-/** Requests get a turn after this much text: about 10 ms of parsing. */
+/** Reading blocks the event loop, so requests get a turn after this much text: about 10 ms. */
 const CHARACTERS_PER_TURN = 200_000;
 
-/** Splits as Kubernetes' reader does: at every line that starts with `---`, whatever surrounds it. */
+/** Where the next line that starts with `---` is, or -1. `lineStart` is the start of a line. */
+function findSeparator(manifest: string, lineStart: number): number {
+  if (manifest.startsWith('---', lineStart)) return lineStart;
+  const lineBreak = manifest.indexOf('\n---', lineStart);
+  return lineBreak < 0 ? -1 : lineBreak + 1;
+}
+
+/** Splits as Kubernetes does: at every line that starts with `---`, whatever surrounds it. */
 export function* splitDocuments(manifest: string): Generator<string> {
   let start = 0;
-  for (
-    let dashes = manifest.indexOf('---');
-    dashes >= 0;
-    dashes = manifest.indexOf('---', Math.max(start, dashes + 3))
-  ) {
-    if (dashes > 0 && manifest[dashes - 1] !== '\n') continue;
-    if (dashes > start) yield manifest.slice(start, dashes);
-    start = manifest.indexOf('\n', dashes) + 1 || manifest.length;
+  while (start < manifest.length) {
+    const separator = findSeparator(manifest, start);
+    if (separator < 0) {
+      yield manifest.slice(start);
+      return;
+    }
+    if (separator > start) yield manifest.slice(start, separator);
+    const lineEnd = manifest.indexOf('\n', separator);
+    start = lineEnd < 0 ? manifest.length : lineEnd + 1;
   }
-  if (start < manifest.length) yield manifest.slice(start);
 }
 
 function hasLongName({ apiVersion, kind, namespace, name, trackers = [] }: ManifestEntry): boolean {
@@ -43,24 +51,28 @@ export class ManifestReader {
   problem: Problem | undefined;
   private documents = 0;
   private objects = 0;
-  private parsed = 0;
-  private sinceTurn = 0;
+  private parsedCharacters = 0;
+  private charactersSinceTurn = 0;
 
   async read(manifest: string): Promise<ManifestEntry[]> {
     const entries: ManifestEntry[] = [];
     for (const document of splitDocuments(manifest)) {
-      if (++this.documents > MAX_DOCUMENTS)
+      this.documents++;
+      if (this.documents > MAX_DOCUMENTS) {
         throw overLimit(`it has more than ${MAX_DOCUMENTS} documents`);
+      }
       const found = scanDocument(document) ?? this.parse(document);
       this.objects += found.length;
-      if (this.objects > MAX_OBJECTS_PER_RECORD)
+      if (this.objects > MAX_OBJECTS_PER_RECORD) {
         throw overLimit(`it lists more than ${MAX_OBJECTS_PER_RECORD} objects`);
-      if (found.some(hasLongName))
+      }
+      if (found.some(hasLongName)) {
         throw overLimit(`it lists a name of more than ${MAX_NAME_LENGTH} characters`);
+      }
       entries.push(...found);
-      this.sinceTurn += document.length;
-      if (this.sinceTurn > CHARACTERS_PER_TURN) {
-        this.sinceTurn = 0;
+      this.charactersSinceTurn += document.length;
+      if (this.charactersSinceTurn > CHARACTERS_PER_TURN) {
+        this.charactersSinceTurn = 0;
         await nextTurn();
       }
     }
@@ -69,11 +81,13 @@ export class ManifestReader {
 
   private parse(document: string): ManifestEntry[] {
     try {
-      if (document.length > MAX_PARSED_DOCUMENT_MIB * 2 ** 20)
+      if (document.length > MAX_PARSED_DOCUMENT_MIB * MIB) {
         throw overLimit(`is larger than ${MAX_PARSED_DOCUMENT_MIB} MiB`);
-      this.parsed += document.length;
-      if (this.parsed > MAX_PARSED_TOTAL_MIB * 2 ** 20)
+      }
+      this.parsedCharacters += document.length;
+      if (this.parsedCharacters > MAX_PARSED_TOTAL_MIB * MIB) {
         throw overLimit(`comes after ${MAX_PARSED_TOTAL_MIB} MiB of unusual YAML`);
+      }
       return parseDocument(document);
     } catch (error) {
       if (!(error instanceof UnreadableError)) throw error;

@@ -1,5 +1,5 @@
 import type { ObjectMeta, ObjectRef } from '../../../model/objects';
-import { shared } from '../../../util/strings';
+import { SECOND } from '../../../util/time';
 import { readStamp, type Stamp, type Verb } from './stamp';
 
 const RECORD_PREFIX = 'sh.helm.release.v1.';
@@ -77,14 +77,15 @@ export function addressOf(
   objectName: string | undefined,
 ): RecordAddress | undefined {
   const [, name, version] = RECORD_NAME.exec(objectName ?? '') ?? [];
-  return name && storageNamespace
-    ? { driver, storageNamespace, name, version: Number(version) }
-    : undefined;
+  if (!name || !storageNamespace) return undefined;
+  return { driver, storageNamespace, name, version: Number(version) };
 }
 
+/** For a record with no stamp: the latest time that its metadata tells of. */
 function lastWrite(metadata: ObjectMeta, createdAt: number): number {
+  const modifiedAt = Number(metadata.labels?.modifiedAt) * SECOND || 0;
   const times = (metadata.managedFields ?? []).map((entry) => Date.parse(entry.time ?? '') || 0);
-  return Math.max(createdAt, Number(metadata.labels?.modifiedAt) * 1000 || 0, ...times);
+  return Math.max(createdAt, modifiedAt, ...times);
 }
 
 export function readHeader(driver: Driver, metadata: ObjectMeta): RecordHeader | undefined {
@@ -95,12 +96,12 @@ export function readHeader(driver: Driver, metadata: ObjectMeta): RecordHeader |
   const stamp = readStamp(metadata);
   return {
     driver,
-    storageNamespace: shared(address.storageNamespace),
-    name: shared(address.name),
+    storageNamespace: address.storageNamespace,
+    name: address.name,
     version: address.version,
     uid: metadata.uid ?? '',
     resourceVersion: metadata.resourceVersion ?? '',
-    status: shared(status),
+    status,
     createdAt,
     writtenAt: stamp?.at ?? lastWrite(metadata, createdAt),
     stamp,

@@ -18,8 +18,9 @@ export interface Stamp {
 export function readStamp(metadata: ObjectMeta): Stamp | undefined {
   const text = metadata.annotations?.[STAMP];
   const stored = text === undefined ? undefined : parseJson(text);
-  if (!isMapping(stored) || typeof stored.user !== 'string' || typeof stored.at !== 'string')
+  if (!isMapping(stored) || typeof stored.user !== 'string' || typeof stored.at !== 'string') {
     return undefined;
+  }
   const at = Date.parse(stored.at);
   if (Number.isNaN(at)) return undefined;
   return {
