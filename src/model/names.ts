@@ -1,4 +1,7 @@
-/** The names of the guard's own objects, labels and annotations. Users and stored data depend on them. */
+/**
+ * The names of the guard's own objects, labels and annotations. Users and stored data depend on
+ * them, so they never change.
+ */
 export const GUARD = 'release-guard';
 
 export const OWN_LABEL = 'app.kubernetes.io/name';

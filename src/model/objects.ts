@@ -54,8 +54,10 @@ export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** `apps` for `apps/v1`. The core group, as in `v1`, has the empty name. */
 export function groupOf(apiVersion: string): string {
-  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+  const slash = apiVersion.indexOf('/');
+  return slash < 0 ? '' : apiVersion.slice(0, slash);
 }
 
 export function apiVersionOf({ group, version }: { group: string; version: string }): string {
@@ -77,7 +79,8 @@ export function describeObject({ kind, namespace, name }: ObjectRef): string {
 
 /** The arguments that name the object to kubectl, safe to paste into a shell. */
 export function kubectlTarget(ref: ObjectRef): string {
-  const target = shellWord(`${qualifiedKind(ref).toLowerCase()}/${ref.name}`);
+  const kind = qualifiedKind(ref).toLowerCase();
+  const target = shellWord(`${kind}/${ref.name}`);
   return ref.namespace ? `${target} -n ${shellWord(ref.namespace)}` : target;
 }
 
@@ -104,9 +107,9 @@ export function definedKind(ref: ObjectRef, object: KubeObject): string | undefi
   if (!isCrd(ref)) return undefined;
   const { spec } = object as { spec?: { group?: unknown; names?: { kind?: unknown } } };
   const kind = spec?.names?.kind;
-  return typeof kind === 'string' && typeof spec?.group === 'string'
-    ? qualifiedKind({ group: spec.group, kind })
-    : undefined;
+  const group = spec?.group;
+  if (typeof kind !== 'string' || typeof group !== 'string') return undefined;
+  return qualifiedKind({ group, kind });
 }
 
 export function hasController(metadata: ObjectMeta): boolean {

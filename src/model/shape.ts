@@ -9,38 +9,63 @@ export function isOptional(value: unknown, isValid: (value: unknown) => boolean)
   return value === undefined || value === null || isValid(value);
 }
 
-function isListOf(isItem: (item: unknown) => boolean): (value: unknown) => boolean {
-  return (value) => Array.isArray(value) && value.every(isItem);
+function isListOf(value: unknown, isItem: (item: unknown) => boolean): boolean {
+  return Array.isArray(value) && value.every(isItem);
 }
 
-export const isTextList = isListOf(isText);
-const isTextMap = (value: unknown): boolean =>
-  isMapping(value) && Object.values(value).every(isText);
-const isManagedFields = (entry: unknown): boolean =>
-  isMapping(entry) &&
-  isOptional(entry.manager, isText) &&
-  isOptional(entry.time, isText) &&
-  isOptional(entry.fieldsV1, isMapping);
+export function isTextList(value: unknown): boolean {
+  return isListOf(value, isText);
+}
 
-const METADATA: [field: string, isValid: (value: unknown) => boolean, expected: string][] = [
-  ['name', isText, 'a string'],
-  ['namespace', isText, 'a string'],
-  ['uid', isText, 'a string'],
-  ['creationTimestamp', isText, 'a string'],
-  ['labels', isTextMap, 'a map of strings'],
-  ['annotations', isTextMap, 'a map of strings'],
-  ['finalizers', isTextList, 'a list of strings'],
-  [
-    'ownerReferences',
-    isListOf((item) => isMapping(item) && isText(item.uid)),
-    'a list of objects with a uid',
-  ],
-  ['managedFields', isListOf(isManagedFields), 'a list of managed fields entries'],
+function isTextMap(value: unknown): boolean {
+  return isMapping(value) && Object.values(value).every(isText);
+}
+
+function isOwnerReference(value: unknown): boolean {
+  return isMapping(value) && isText(value.uid);
+}
+
+function isManagedFieldsEntry(value: unknown): boolean {
+  return (
+    isMapping(value) &&
+    isOptional(value.manager, isText) &&
+    isOptional(value.time, isText) &&
+    isOptional(value.fieldsV1, isMapping)
+  );
+}
+
+interface FieldCheck {
+  field: string;
+  isValid: (value: unknown) => boolean;
+  /** Completes the sentence "the field must be ...". */
+  expected: string;
+}
+
+const METADATA_CHECKS: FieldCheck[] = [
+  { field: 'name', isValid: isText, expected: 'a string' },
+  { field: 'namespace', isValid: isText, expected: 'a string' },
+  { field: 'uid', isValid: isText, expected: 'a string' },
+  { field: 'creationTimestamp', isValid: isText, expected: 'a string' },
+  { field: 'labels', isValid: isTextMap, expected: 'a map of strings' },
+  { field: 'annotations', isValid: isTextMap, expected: 'a map of strings' },
+  { field: 'finalizers', isValid: isTextList, expected: 'a list of strings' },
+  {
+    field: 'ownerReferences',
+    isValid: (value) => isListOf(value, isOwnerReference),
+    expected: 'a list of objects with a uid',
+  },
+  {
+    field: 'managedFields',
+    isValid: (value) => isListOf(value, isManagedFieldsEntry),
+    expected: 'a list of managed fields entries',
+  },
 ];
 
 /** The first field of an object's metadata that has the wrong type. */
 export function metadataFlaw(metadata: unknown): { field: string; expected: string } | undefined {
   if (!isMapping(metadata)) return { field: 'metadata', expected: 'an object' };
-  const flawed = METADATA.find(([name, isValid]) => !isOptional(metadata[name], isValid));
-  return flawed && { field: `metadata.${flawed[0]}`, expected: flawed[2] };
+  for (const { field, isValid, expected } of METADATA_CHECKS) {
+    if (!isOptional(metadata[field], isValid)) return { field: `metadata.${field}`, expected };
+  }
+  return undefined;
 }

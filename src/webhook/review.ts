@@ -37,7 +37,8 @@ function textOrEmpty(value: unknown, field: string): string {
 
 function kubeObject(value: unknown, field: string): KubeObject {
   const flaw = metadataFlaw(mapping(value, field).metadata);
-  return flaw ? malformed(`${field}.${flaw.field}`, flaw.expected) : (value as KubeObject);
+  if (flaw) malformed(`${field}.${flaw.field}`, flaw.expected);
+  return value as KubeObject;
 }
 
 function operationOf(given: Fields): Operation {
@@ -48,12 +49,14 @@ function operationOf(given: Fields): Operation {
 function isGuardsBusiness(given: Fields, operation: Operation): boolean {
   if (operation === 'CONNECT' || given.subResource) return false;
   // An aggregated API server may send a DELETE without the object.
-  return operation !== 'DELETE' || given.oldObject !== null;
+  const lacksObject = operation === 'DELETE' && given.oldObject === null;
+  return !lacksObject;
 }
 
 function groupsOf(userInfo: Fields): string[] {
-  if (!isOptional(userInfo.groups, isTextList))
+  if (!isOptional(userInfo.groups, isTextList)) {
     malformed('request.userInfo.groups', 'a list of strings');
+  }
   return (userInfo.groups ?? []) as string[];
 }
 
@@ -98,6 +101,7 @@ function parseRequest(given: Fields, id: string, operation: Operation): Admissio
     stored: oldObject && withMarks(ref, oldObject),
     written: object && withMarks(ref, object),
   };
+  // The type ties `stored` and `written` to the operation, as the checks above have done.
   return request as AdmissionRequest;
 }
 
