@@ -1,35 +1,58 @@
-/** `npm run manifests`: renders the chart into the plain manifests. */
-import { writeFileSync } from 'node:fs';
+/** `npm run manifests`: writes the chart's policy schema, then the plain manifests. */
+import { readFileSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
+import { format, resolveConfig } from 'prettier';
+import { chartPolicySchema } from './policy-schema';
 import { run, succeeded } from './processes';
 import { program } from './programs';
 
+const VALUES_SCHEMA = 'deploy/chart/values.schema.json';
 const HEADER = '# Rendered from deploy/chart by `npm run manifests`. Do not edit.\n';
-const NAMESPACE =
-  'apiVersion: v1\nkind: Namespace\nmetadata:\n  name: release-guard\n  labels:\n    pod-security.kubernetes.io/enforce: restricted\n';
+const NAMESPACE = `apiVersion: v1
+kind: Namespace
+metadata:
+  name: release-guard
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+`;
 
-async function main(): Promise<void> {
+/** The rest of the file is written by hand, and stays as it is. */
+async function writePolicySchema(): Promise<void> {
+  const schema = JSON.parse(readFileSync(VALUES_SCHEMA, 'utf8')) as {
+    properties: Record<string, unknown>;
+  };
+  schema.properties.policy = chartPolicySchema();
+  const style = await resolveConfig(VALUES_SCHEMA);
+  writeFileSync(VALUES_SCHEMA, await format(JSON.stringify(schema), { ...style, parser: 'json' }));
+}
+
+async function renderChart(): Promise<string[]> {
   const args = [
     'template',
     'release-guard',
     'deploy/chart',
-    '--namespace',
-    'release-guard',
-    '--kube-version',
-    '1.34.0',
+    '--namespace=release-guard',
+    '--kube-version=1.34.0',
   ];
   const { stdout } = await succeeded(run(program('helm3'), args, { env: { KUBECONFIG: devNull } }));
-  const documents = stdout.split(/^---\n/m).filter(Boolean);
-  const outlivesUninstall = (document: string): boolean =>
-    document.includes('helm.sh/resource-policy: keep');
-  writeFileSync(
-    'deploy/base/manifests.yaml',
-    HEADER + [NAMESPACE, ...documents.filter(outlivesUninstall)].join('---\n'),
-  );
-  writeFileSync(
-    'deploy/guard/manifests.yaml',
-    HEADER + documents.filter((document) => !outlivesUninstall(document)).join('---\n'),
-  );
+  return stdout.split(/^---\n/m).filter(Boolean);
+}
+
+function outlivesUninstall(document: string): boolean {
+  return document.includes('helm.sh/resource-policy: keep');
+}
+
+function writeManifests(path: string, documents: string[]): void {
+  writeFileSync(path, HEADER + documents.join('---\n'));
+}
+
+async function main(): Promise<void> {
+  await writePolicySchema();
+  const documents = await renderChart();
+  const lasting = documents.filter(outlivesUninstall);
+  const removable = documents.filter((document) => !outlivesUninstall(document));
+  writeManifests('deploy/base/manifests.yaml', [NAMESPACE, ...lasting]);
+  writeManifests('deploy/guard/manifests.yaml', removable);
 }
 
 void main();

@@ -1,50 +1,65 @@
-import type { Matcher } from '../util/patterns';
+/**
+ * The policy's one schema. It gives the `Policy` type, the defaults, the errors and the chart's
+ * schema. To add a key, add it to `POLICY` and run `npm run manifests`.
+ */
+import * as v from 'valibot';
+import {
+  byNamespace,
+  duration,
+  exactName,
+  labelValue,
+  listOf,
+  namespaceName,
+  oneOf,
+  patterns,
+  section,
+} from './fields';
 
 export const MODES = ['enforce', 'warn', 'audit'] as const;
 export type Mode = (typeof MODES)[number];
 
-export interface Exemptions {
-  users: string[];
-  groups: string[];
-  namespaces: string[];
+/**
+ * Label values are case-sensitive, so `MyOperator` must be looked for as it is written. Helm writes
+ * `helm`, so a policy that says `Helm` needs the lower-case form too.
+ */
+function withLowerCaseForms(owners: string[]): string[] {
+  const forms = owners.flatMap((owner) => [owner, owner.toLowerCase()]);
+  return [...new Set(forms)];
 }
 
-/** docs/policy.md explains each key. */
-export interface Policy {
-  mode: Mode;
-  namespaceModes: Map<string, Mode>;
-  exempt: Exemptions;
-  refusal: 'skip' | 'fail';
-  directDeletes: 'warn' | 'allow' | 'deny';
-  finalizerRemoval: 'deny' | 'restore' | 'allow';
-  transfers: 'allow' | 'deny';
-  restoreKeys: Matcher;
-  neverRestore: Matcher;
-  staleAfter: number;
-  trustedNamespaces: Matcher;
-  recordOwners: string[];
-  gitOpsUsers: Matcher;
-}
+const recordOwners = v.pipe(
+  listOf(labelValue),
+  v.nonEmpty('must not be empty, or the guard would see no release'),
+  v.transform(withLowerCaseForms),
+);
 
-/** As a user would write them. */
-export const DEFAULTS = {
-  mode: 'enforce',
-  namespaceModes: {},
-  exempt: { users: [], groups: [], namespaces: [] },
-  refusal: 'skip',
-  directDeletes: 'warn',
-  finalizerRemoval: 'deny',
-  transfers: 'allow',
-  restoreKeys: ['*.fluxcd.io/*', 'argocd.argoproj.io/tracking-id'],
-  neverRestore: ['resources-finalizer*', 'orphan', 'foregroundDeletion'],
-  staleAfter: '30m',
-  trustedNamespaces: ['*'],
-  recordOwners: ['helm', 'operator-controller'],
-  gitOpsUsers: [
+const exemptions = section({
+  users: v.optional(listOf(exactName), []),
+  groups: v.optional(listOf(exactName), []),
+  namespaces: v.optional(listOf(namespaceName), []),
+});
+
+/** Each default is written as a user would write it. docs/policy.md explains the keys. */
+export const POLICY = section({
+  mode: v.optional(oneOf(MODES), 'enforce'),
+  namespaceModes: v.optional(byNamespace(oneOf(MODES), 'modes'), {}),
+  exempt: v.optional(exemptions, {}),
+  refusal: v.optional(oneOf(['skip', 'fail']), 'skip'),
+  directDeletes: v.optional(oneOf(['warn', 'allow', 'deny']), 'warn'),
+  finalizerRemoval: v.optional(oneOf(['deny', 'restore', 'allow']), 'deny'),
+  transfers: v.optional(oneOf(['allow', 'deny']), 'allow'),
+  restoreKeys: v.optional(patterns, ['*.fluxcd.io/*', 'argocd.argoproj.io/tracking-id']),
+  neverRestore: v.optional(patterns, ['resources-finalizer*', 'orphan', 'foregroundDeletion']),
+  staleAfter: v.optional(duration, '30m'),
+  trustedNamespaces: v.optional(patterns, ['*']),
+  recordOwners: v.optional(recordOwners, ['helm', 'operator-controller']),
+  gitOpsUsers: v.optional(patterns, [
     'system:serviceaccount:argocd:argocd-application-controller',
     'system:serviceaccount:flux-system:kustomize-controller',
-  ],
-} satisfies Record<keyof Policy, unknown>;
+  ]),
+});
+
+export type Policy = v.InferOutput<typeof POLICY>;
 
 export function modeIn(policy: Policy, namespace: string): Mode {
   return policy.namespaceModes.get(namespace) ?? policy.mode;

@@ -2,14 +2,17 @@ import { readFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import yaml from 'js-yaml';
 import { version } from '../../package.json';
+import { chartPolicySchema } from '../../sandbox/policy-schema';
 import { run, succeeded } from '../../sandbox/processes';
 import { program } from '../../sandbox/programs';
 import { webhookConfigurations } from '../../src/operate/webhooks';
 import { parsePolicy, policyFrom } from '../../src/policy/parse';
-import { DEFAULTS } from '../../src/policy/policy';
 import { describeWith } from '../support/cluster';
 
 const env = { KUBECONFIG: devNull };
+const DEFAULTS = Object.fromEntries(
+  Object.entries(chartPolicySchema().properties).map(([key, schema]) => [key, schema.default]),
+);
 const byIdentity = (text) =>
   Object.fromEntries(
     yaml
@@ -59,6 +62,7 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
     const policy = {
       ...DEFAULTS,
       mode: 'warn',
+      recordOwners: ['helm', 'MyOperator'],
       namespaceModes: { prod: 'enforce' },
       exempt: { users: ['o\'neil "x" \\ #'], groups: ['sre'], namespaces: ['lab'] },
     };
@@ -90,7 +94,7 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
     ).toBe(mode);
   });
 
-  test('with cert-manager, the Pods mount what the Certificate makes, and the guard may not touch its webhooks', async () => {
+  test('with cert-manager, the Pods mount its Secret and may not touch the hooks', async () => {
     const objects = await render({ tls: { mode: 'cert-manager' } });
     const { spec } = objects['Certificate/release-guard'];
     expect(spec).toMatchObject({
@@ -119,6 +123,12 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
     [{ policy: { mode: 'enforced' } }, /mode/],
     [{ policy: { directDelete: 'deny' } }, /directDelete/],
     [{ policy: { namespaceModes: { 'team-*': 'warn' } } }, /team-\*/],
+    // These go into CEL as they are written, where any other spelling would match nothing.
+    [{ policy: { mode: 'Warn' } }, /mode/],
+    [{ policy: { namespaceModes: { Prod: 'warn' } } }, /Prod/],
+    [{ policy: { namespaceModes: { prod: 'Warn' } } }, /namespaceModes/],
+    [{ policy: { exempt: { namespaces: ['Lab'] } } }, /namespaces/],
+    [{ policy: { exempt: { users: [' admin'] } } }, /users/],
     [{ replicas: 0 }, /replicas/],
     [{ tls: { mode: 'files' } }, /tls.mode=files needs/],
   ])('%j is refused before anything is installed', async (values, message) => {

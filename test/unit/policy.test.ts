@@ -1,6 +1,7 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { chartPolicySchema } from '../../sandbox/policy-schema';
 import { matcher } from '../../src/util/patterns';
 import { loadPolicy, parsePolicy } from '../../src/policy/parse';
 
@@ -67,9 +68,53 @@ test.each([
   ['recordOwners: ["a,b"]', 'recordOwners: "a,b" is not a label value'],
   ['mode: warn\nmode: audit', 'line 2 ("mode: audit"): duplicated mapping key'],
   ['mode: warn\n---\nmode: audit', 'several YAML documents'],
+  ['directDelete:', 'directDelete: unknown key'],
+  ['constructor: a', 'constructor: unknown key'],
+  ['__proto__: {mode: audit}', '__proto__: unknown key'],
+  ['exempt: []', 'exempt: must be a mapping of keys to values, not a list'],
+  ['exempt: {groups: [a, " "]}', 'exempt.groups[1]: must be a name'],
+  ['namespaceModes: [prod]', 'namespaceModes: must map namespaces to modes, not be a list'],
+  ['namespaceModes: {prod: Off}', 'namespaceModes.prod: must be one of enforce, warn, audit'],
+  ['staleAfter: 0m', 'staleAfter: must be a duration such as 30m or 2h, not "0m"'],
+  ['recordOwners: []', 'recordOwners: must not be empty'],
   ['- mode', 'the policy: must be a mapping'],
 ])('%j is refused with its cause', (text, message) => {
   expect(() => parsePolicy(text, 'p.yaml')).toThrow(message);
+});
+
+test('a key with no value gets its default', () => {
+  expect(parsePolicy('mode:\nstaleAfter:\nexempt:\n  users:\n', 'p.yaml')).toMatchObject({
+    mode: 'enforce',
+    staleAfter: 1_800_000,
+    exempt: { users: [], groups: [], namespaces: [] },
+  });
+});
+
+test('names are trimmed, may be numbers, and keep their case only where Kubernetes does', () => {
+  const text = 'exempt: {users: [" Admin ", 1001], namespaces: [" Lab ", 2024]}';
+  expect(parsePolicy(text, 'p.yaml').exempt).toEqual({
+    users: ['Admin', '1001'],
+    groups: [],
+    namespaces: ['lab', '2024'],
+  });
+});
+
+test.each(['constructor', 'prototype'])('a namespace named %s can have a mode', (name) => {
+  const { namespaceModes } = parsePolicy(`namespaceModes: {${name}: audit}`, 'p.yaml');
+  expect(namespaceModes).toEqual(new Map([[name, 'audit']]));
+});
+
+test.each([
+  ['[MyOperator]', ['MyOperator', 'myoperator']],
+  ['[Helm]', ['Helm', 'helm']],
+  ['[helm, Helm, " helm "]', ['helm', 'Helm']],
+])('recordOwners: %s looks for the owners %j', (written, owners) => {
+  expect(parsePolicy(`recordOwners: ${written}`, 'p.yaml').recordOwners).toEqual(owners);
+});
+
+test("the chart's schema holds the policy's schema (else: npm run manifests)", () => {
+  const committed = JSON.parse(readFileSync('deploy/chart/values.schema.json', 'utf8'));
+  expect(committed.properties.policy).toEqual(chartPolicySchema());
 });
 
 test('a missing file is named', async () => {
