@@ -20,71 +20,79 @@ const TABLE: Columns = {
 };
 
 const CSV: Columns = {
-  ...Object.fromEntries(
-    (['id', 'firstSeen', 'lastSeen', 'count', 'operation', 'verdict', 'rule', 'mode'] as const).map(
-      (field) => [field, (decision: StoredDecision) => decision[field]],
-    ),
-  ),
+  id: (decision) => decision.id,
+  firstSeen: (decision) => decision.firstSeen,
+  lastSeen: (decision) => decision.lastSeen,
+  count: (decision) => decision.count,
+  operation: (decision) => decision.operation,
+  verdict: (decision) => decision.verdict,
+  rule: (decision) => decision.rule,
+  mode: (decision) => decision.mode,
   kind: (decision) => qualifiedKind(decision.object),
   namespace: (decision) => decision.object.namespace,
   name: (decision) => decision.object.name,
-  ...Object.fromEntries(
-    (['owner', 'actor', 'user', 'reason', 'message'] as const).map((field) => [
-      field,
-      (decision: StoredDecision) => decision[field],
-    ]),
-  ),
+  owner: (decision) => decision.owner,
+  actor: (decision) => decision.actor,
+  user: (decision) => decision.user,
+  reason: (decision) => decision.reason,
+  message: (decision) => decision.message,
 };
 
-function rows(columns: Columns, decisions: StoredDecision[], withHeader: boolean): string[][] {
-  const body = decisions.map((decision) =>
-    Object.values(columns).map((cell) => String(cell(decision) ?? '')),
-  );
-  return withHeader ? [Object.keys(columns), ...body] : body;
+function header(columns: Columns): string[] {
+  return Object.keys(columns);
+}
+
+function rows(columns: Columns, decisions: StoredDecision[]): string[][] {
+  const cells = Object.values(columns);
+  return decisions.map((decision) => cells.map((cell) => String(cell(decision) ?? '')));
 }
 
 export function decisionTable(decisions: StoredDecision[]): string[] {
-  return new Table().lines(rows(TABLE, decisions, true));
+  return new Table().lines([header(TABLE), ...rows(TABLE, decisions)]);
 }
 
-/** Prints records as they come, in a form that is whole once `end` is called. */
+/** Prints decisions as they come, in a form that is whole once `end` is called. */
 export class DecisionPrinter {
   count = 0;
   private readonly table = new Table();
-
   private hasBegun = false;
 
   constructor(private readonly format: Format) {}
 
-  /** Not before there is an answer, so that a command that fails prints nothing. */
-  private begin(): void {
-    if (this.hasBegun) return;
-    this.hasBegun = true;
-    if (this.format === 'json') printLines(['[']);
-    if (this.format === 'csv') printLines(rows(CSV, [], true).map(csvLine));
-  }
-
   print(decisions: StoredDecision[]): void {
     this.begin();
-    if (!decisions.length) return;
-    // A leading comma lets each record's line be finished before the next is known.
-    if (this.format === 'json')
-      printLines(
-        decisions.map(
-          (decision, index) => `${this.count + index ? ',' : ' '}${JSON.stringify(decision)}`,
-        ),
-      );
-    else
-      printLines(
-        this.format === 'csv'
-          ? rows(CSV, decisions, false).map(csvLine)
-          : this.table.lines(rows(TABLE, decisions, !this.count)),
-      );
+    if (decisions.length === 0) return;
+    printLines(this.lines(decisions));
     this.count += decisions.length;
   }
 
   end(): void {
     this.begin();
     if (this.format === 'json') printLines([']']);
+  }
+
+  /** The opening waits for the first answer, so that a command that fails prints nothing. */
+  private begin(): void {
+    if (this.hasBegun) return;
+    this.hasBegun = true;
+    if (this.format === 'json') printLines(['[']);
+    if (this.format === 'csv') printLines([csvLine(header(CSV))]);
+  }
+
+  private lines(decisions: StoredDecision[]): string[] {
+    if (this.format === 'json') return this.jsonLines(decisions);
+    if (this.format === 'csv') return rows(CSV, decisions).map(csvLine);
+    // The header comes with the first rows, since they set the widths of its columns.
+    const heading = this.count === 0 ? [header(TABLE)] : [];
+    return this.table.lines([...heading, ...rows(TABLE, decisions)]);
+  }
+
+  /** A leading comma lets each decision's line be finished before the next is known. */
+  private jsonLines(decisions: StoredDecision[]): string[] {
+    return decisions.map((decision, index) => {
+      const isFirst = this.count === 0 && index === 0;
+      const separator = isFirst ? ' ' : ',';
+      return separator + JSON.stringify(decision);
+    });
   }
 }

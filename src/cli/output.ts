@@ -12,7 +12,9 @@ export function outputOption(...formats: Format[]): Option {
 
 /** Each line may hold text from the cluster, which must not drive the terminal. */
 export function printLines(lines: string[]): void {
-  if (lines.length) process.stdout.write(`${lines.map(printable).join('\n')}\n`);
+  if (lines.length === 0) return;
+  const text = lines.map(printable).join('\n');
+  process.stdout.write(`${text}\n`);
 }
 
 /** For notes that are no part of the result, so that pipes stay clean. */
@@ -42,15 +44,18 @@ export class Table {
 
   lines(rows: string[][]): string[] {
     const safeRows = rows.map((row) => row.map((cell) => printable(cell) || '-'));
-    for (const row of safeRows)
-      row.forEach(
-        (cell, column) => (this.widths[column] = Math.max(this.widths[column] ?? 0, cell.length)),
-      );
-    return safeRows.map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(this.widths[column] ?? 0))
-        .join('   ')
-        .trimEnd(),
-    );
+    for (const row of safeRows) this.widenFor(row);
+    return safeRows.map((row) => this.align(row));
+  }
+
+  private widenFor(row: string[]): void {
+    for (const [column, cell] of row.entries()) {
+      this.widths[column] = Math.max(this.widths[column] ?? 0, cell.length);
+    }
+  }
+
+  private align(row: string[]): string {
+    const padded = row.map((cell, column) => cell.padEnd(this.widths[column] ?? 0));
+    return padded.join('   ').trimEnd();
   }
 }

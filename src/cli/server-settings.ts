@@ -9,7 +9,7 @@ export interface ServerSettings extends RetentionLimits {
   namespace: string;
   policy: Policy;
   logLevel: string;
-  /** Every interface if undefined. */
+  /** With no host, the server listens on every interface. */
   host: string | undefined;
   port: number;
   healthPort: number;

@@ -36,19 +36,16 @@ export function withSessionOptions(
     );
 }
 
+/** The webhook configuration names the guard's namespace, but not every user may read it. */
+async function findGuardNamespace(api: Api): Promise<string> {
+  const request = api.call('GET', webhookPath('validating'), { metadataOnly: 'object' });
+  const configuration = await ignoring([403, 404], request);
+  return configuration?.metadata.annotations?.[GUARD_NAMESPACE] ?? GUARD;
+}
+
 export async function openSession(options: SessionOptions): Promise<Session> {
   const { api, context, defaultNamespace } = connect(options);
-  const registered = options.guardNamespace
-    ? undefined
-    : await ignoring(
-        [403, 404],
-        api.call('GET', webhookPath('validating'), { metadataOnly: 'object' }),
-      );
-  return {
-    api,
-    context,
-    namespace: options.namespace ?? defaultNamespace,
-    guardNamespace:
-      options.guardNamespace ?? registered?.metadata.annotations?.[GUARD_NAMESPACE] ?? GUARD,
-  };
+  const namespace = options.namespace ?? defaultNamespace;
+  const guardNamespace = options.guardNamespace ?? (await findGuardNamespace(api));
+  return { api, context, namespace, guardNamespace };
 }

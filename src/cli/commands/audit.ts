@@ -1,12 +1,11 @@
 import { Command, Option } from 'commander';
-import { VERDICTS } from '../../model/decision';
+import { RULES, VERDICTS } from '../../model/decision';
 import { type DecisionFilter, listDecisions } from '../../audit/query';
 import { followDecisions } from '../../audit/follow';
 import type { StoredDecision } from '../../audit/stored-decision';
 import { qualifiedKind } from '../../model/objects';
 import type { Api } from '../../kube/api';
 import { Discovery } from '../../kube/discovery';
-import { RULES } from '../../model/decision';
 import { DecisionPrinter } from '../decision-output';
 import { since } from '../options';
 import { type Format, outputOption, printNote } from '../output';
@@ -20,12 +19,13 @@ interface AuditOptions extends SessionOptions, Omit<DecisionFilter, 'object' | '
 }
 
 async function objectFilter(api: Api, text: string | undefined): Promise<DecisionFilter['object']> {
-  const [kind, name] = text?.split('/') ?? [];
-  if (!kind) return undefined;
-  if (!name) return { name: kind };
+  const [kindOrName, name] = text?.split('/') ?? [];
+  if (!kindOrName) return undefined;
+  if (!name) return { name: kindOrName };
+  const discovery = await Discovery.load(api);
+  const type = discovery.find(kindOrName);
   // A kind that is no longer served can still be asked about by its name.
-  const type = (await Discovery.load(api)).find(kind);
-  return { kind: type ? qualifiedKind(type) : kind, name };
+  return { kind: type ? qualifiedKind(type) : kindOrName, name };
 }
 
 function abortedOnInterrupt(): AbortSignal {
@@ -45,26 +45,30 @@ async function listWithProgress(
   return listed.decisions;
 }
 
+function nothingFound({ namespace }: DecisionFilter): string {
+  if (!namespace) return 'No decisions found.';
+  return `No decisions found in namespace ${namespace}; -A looks in all.`;
+}
+
 async function audit(id: string | undefined, options: AuditOptions): Promise<void> {
   const { api, namespace, guardNamespace } = await openSession(options);
+  // An id names one decision, whichever namespace it is about.
+  const looksEverywhere = options.allNamespaces || Boolean(id);
   const filter = {
     ...options,
     id,
-    namespace: options.allNamespaces || id ? undefined : namespace,
+    namespace: looksEverywhere ? undefined : namespace,
     object: await objectFilter(api, options.object),
   };
   const printer = new DecisionPrinter(options.output);
   const show = (decisions: StoredDecision[]): void => printer.print(decisions);
-  if (options.follow)
+  if (options.follow) {
     await followDecisions(api, guardNamespace, filter, show, abortedOnInterrupt());
-  else show(await listWithProgress(api, guardNamespace, filter));
+  } else {
+    show(await listWithProgress(api, guardNamespace, filter));
+  }
   printer.end();
-  if (printer.count === 0)
-    printNote(
-      filter.namespace
-        ? `No decisions found in namespace ${filter.namespace}; -A looks in all.`
-        : 'No decisions found.',
-    );
+  if (printer.count === 0) printNote(nothingFound(filter));
 }
 
 export function auditCommand(): Command {

@@ -20,17 +20,38 @@ interface CertsOptions {
   force?: boolean;
 }
 
-async function writeCertificates({
-  out,
-  namespace,
-  host = [],
-  lifetime,
-  force,
-}: CertsOptions): Promise<void> {
-  const invalid = host.find((name) => !/^[\w*:][\w.:-]*$/.test(name));
-  if (invalid !== undefined)
+const HOST = /^[\w*:][\w.:-]*$/;
+
+function hostsFor({ namespace, host: extraHosts = [] }: CertsOptions): string[] {
+  const invalid = extraHosts.find((name) => !HOST.test(name));
+  if (invalid !== undefined) {
     throw new UserError(`--host "${invalid}" is neither a DNS name nor an IP address`);
-  const hosts = [...serviceHosts(GUARD, namespace), ...host];
+  }
+  return [...serviceHosts(GUARD, namespace), ...extraHosts];
+}
+
+function writeFiles(files: Record<string, string>, { out, force }: CertsOptions): void {
+  const paths = Object.keys(files).map((name) => join(out, name));
+  const existing = paths.filter(existsSync);
+  if (existing.length > 0 && !force) {
+    throw new UserError(`${existing.join(', ')} already there; pass --force to replace the set`);
+  }
+  try {
+    mkdirSync(out, { recursive: true });
+    // A file that is overwritten would keep its old permissions.
+    for (const path of existing) rmSync(path);
+    for (const [name, text] of Object.entries(files)) {
+      const mode = name.endsWith('.key') ? 0o600 : 0o644;
+      writeFileSync(join(out, name), text, { mode });
+    }
+  } catch (error) {
+    throw new UserError(`cannot write to ${out}: ${messageOf(error)}`);
+  }
+}
+
+async function writeCertificates(options: CertsOptions): Promise<void> {
+  const { out, lifetime } = options;
+  const hosts = hostsFor(options);
   const authority = await makeAuthority(Date.now(), lifetime);
   const serving = await makeCertificate(authority, hosts, Date.now(), lifetime);
   const files = {
@@ -39,23 +60,10 @@ async function writeCertificates({
     'tls.crt': serving.cert,
     'tls.key': serving.key,
   };
-  const existing = Object.keys(files)
-    .map((name) => join(out, name))
-    .filter(existsSync);
-  if (existing.length && !force)
-    throw new UserError(`${existing.join(', ')} already there; pass --force to replace the set`);
-  try {
-    mkdirSync(out, { recursive: true });
-    // A file that is overwritten would keep its old permissions.
-    existing.forEach((path) => rmSync(path));
-    for (const [name, text] of Object.entries(files))
-      writeFileSync(join(out, name), text, { mode: name.endsWith('.key') ? 0o600 : 0o644 });
-  } catch (error) {
-    throw new UserError(`cannot write to ${out}: ${messageOf(error)}`);
-  }
-  console.log(
-    `Wrote ${Object.keys(files).join(', ')} to ${out}, for ${hosts.join(', ')}, valid until ${formatTime(expiryOf(serving.cert))}.`,
-  );
+  writeFiles(files, options);
+  const names = Object.keys(files).join(', ');
+  const expiry = formatTime(expiryOf(serving.cert));
+  console.log(`Wrote ${names} to ${out}, for ${hosts.join(', ')}, valid until ${expiry}.`);
 }
 
 export function certsCommand(): Command {

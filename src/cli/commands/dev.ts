@@ -11,57 +11,57 @@ import type { RunServer } from '../server-settings';
 const LOOPBACK = '127.0.0.1';
 const CERTIFICATE_LIFETIME = 90 * DAY;
 
+async function dev(options: ServerOptions, runServer: RunServer): Promise<void> {
+  const { namespace } = options;
+  const { policy, text } = await loadPolicy(options.policy);
+  const { api } = connect(options);
+  const hosts = ['localhost', LOOPBACK];
+  const authority = await makeAuthority(Date.now(), CERTIFICATE_LIFETIME);
+  const certificate = await makeCertificate(authority, hosts, Date.now(), CERTIFICATE_LIFETIME);
+  await prepareCluster(api, namespace, text);
+
+  let registration: Promise<void> | undefined;
+
+  function onListening(boundPort: number, stopping: AbortSignal): Promise<void> {
+    const endpoint = { url: `https://${LOOPBACK}:${boundPort}`, caBundle: authority.cert };
+    const configurations = webhookConfigurations(policy, namespace, endpoint);
+    registration = register(api, namespace, configurations, stopping);
+    return registration;
+  }
+
+  async function onStopping(): Promise<void> {
+    if (!registration) return;
+    // Removing the hooks while they are still being made would leave them behind.
+    await registration.catch(() => undefined);
+    await unregister(api);
+  }
+
+  await runServer({
+    ...options,
+    api,
+    policy,
+    host: LOOPBACK,
+    shutdownDelay: 0,
+    certificates: (use) => Promise.resolve(use(certificate)),
+    onListening,
+    onStopping,
+  });
+}
+
+/** `dev` changes a whole cluster's admission, so it never falls back on the default kubeconfig. */
 export function devCommand(runServer: RunServer): Command {
-  return (
-    withServerOptions(new Command('dev'))
-      .description('run the server on loopback, registered with a local cluster until it exits')
-      // It changes the whole cluster's admission, so it never falls back on the default kubeconfig.
-      .requiredOption(
-        '--kubeconfig <file>',
-        'the kubeconfig of a cluster whose API server runs on this machine',
-      )
-      .option('--context <name>', 'the kubeconfig context to use')
-      .option(
-        '--health-port <number>',
-        'the port of the health checks and metrics; 0 picks a free one',
-        port,
-        0,
-      )
-      .action(async (options: ServerOptions) => {
-        const { policy, text } = await loadPolicy(options.policy);
-        const { api } = connect(options);
-        const authority = await makeAuthority(Date.now(), CERTIFICATE_LIFETIME);
-        const certificate = await makeCertificate(
-          authority,
-          ['localhost', LOOPBACK],
-          Date.now(),
-          CERTIFICATE_LIFETIME,
-        );
-        await prepareCluster(api, options.namespace, text);
-        let registration: Promise<void> | undefined;
-        await runServer({
-          ...options,
-          api,
-          policy,
-          host: LOOPBACK,
-          shutdownDelay: 0,
-          certificates: (use) => Promise.resolve(use(certificate)),
-          onListening: (boundPort, stopping) => {
-            const endpoint = { url: `https://${LOOPBACK}:${boundPort}`, caBundle: authority.cert };
-            return (registration = register(
-              api,
-              options.namespace,
-              webhookConfigurations(policy, options.namespace, endpoint),
-              stopping,
-            ));
-          },
-          onStopping: async () => {
-            if (!registration) return;
-            // Removing the hooks while they are still being made would leave them behind.
-            await registration.catch(() => undefined);
-            await unregister(api);
-          },
-        });
-      })
-  );
+  return withServerOptions(new Command('dev'))
+    .description('run the server on loopback, registered with a local cluster until it exits')
+    .requiredOption(
+      '--kubeconfig <file>',
+      'the kubeconfig of a cluster whose API server runs on this machine',
+    )
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option(
+      '--health-port <number>',
+      'the port of the health checks and metrics; 0 picks a free one',
+      port,
+      0,
+    )
+    .action((options: ServerOptions) => dev(options, runServer));
 }

@@ -20,8 +20,9 @@ import {
 } from '../options';
 import type { RunServer, ServerSettings } from '../server-settings';
 
-/** Certificates are timed in whole seconds. */
+/** Certificates are timed in whole seconds, so a shorter life leaves no time to renew one. */
 const SHORTEST_LIFETIME = 5 * SECOND;
+const MAX_CA_MIB = 1;
 
 interface ServeOptions extends ServerOptions {
   host?: string;
@@ -40,8 +41,9 @@ function certificateSource(
 ): CertificateSource {
   if (tlsCert && tlsKey) return mountedCertificate(tlsCert, tlsKey);
   if (tlsCert || tlsKey) throw new UserError('--tls-cert and --tls-key go together');
-  if (Math.min(caLifetime, certLifetime) < SHORTEST_LIFETIME)
+  if (Math.min(caLifetime, certLifetime) < SHORTEST_LIFETIME) {
     throw new UserError('--ca-lifetime and --cert-lifetime must be at least 5s');
+  }
   return managedCertificate(api, namespace, {
     hosts: serviceHosts(GUARD, namespace),
     caLifetime,
@@ -55,9 +57,22 @@ async function clientAuth({
 }: ServeOptions): Promise<ServerSettings['clientAuth']> {
   if (!clientCa && clientName.length) throw new UserError('--client-name needs --client-ca');
   if (!clientCa) return undefined;
-  const ca = await readTextFile(clientCa, 1);
+  const ca = await readTextFile(clientCa, MAX_CA_MIB);
   if (!splitPem(ca).length) throw new UserError(`${clientCa} does not hold a certificate in PEM`);
   return { ca, names: clientName };
+}
+
+async function serve(options: ServeOptions, runServer: RunServer): Promise<void> {
+  const { policy } = await loadPolicy(options.policy);
+  const { api } = connect(options);
+  await runServer({
+    ...options,
+    host: options.host,
+    api,
+    policy,
+    certificates: certificateSource(api, options),
+    clientAuth: await clientAuth(options),
+  });
 }
 
 export function serveCommand(runServer: RunServer): Command {
@@ -72,7 +87,8 @@ export function serveCommand(runServer: RunServer): Command {
     )
     .option(
       '--tls-cert <file>',
-      'a serving certificate, reloaded when it changes (default: the guard makes and rotates its own)',
+      'a serving certificate, reloaded when it changes ' +
+        '(default: the guard makes and rotates its own)',
     )
     .option('--tls-key <file>', 'its private key')
     .addOption(
@@ -98,16 +114,5 @@ export function serveCommand(runServer: RunServer): Command {
         '5s',
       ),
     )
-    .action(async (options: ServeOptions) => {
-      const { policy } = await loadPolicy(options.policy);
-      const { api } = connect(options);
-      await runServer({
-        ...options,
-        host: options.host,
-        api,
-        policy,
-        certificates: certificateSource(api, options),
-        clientAuth: await clientAuth(options),
-      });
-    });
+    .action((options: ServeOptions) => serve(options, runServer));
 }
