@@ -83,9 +83,8 @@ export async function listDecisions(
   const query = { fieldSelector: filter.id && `metadata.name=${filter.id}` };
   try {
     for await (const page of listPages<DecisionResource>(api, path, PAGE_SIZE, { query })) {
-      for (const { spec } of page.items) {
-        if (matchesFilter(spec, filter)) decisions.push(spec);
-      }
+      const specs = page.items.map(({ spec }) => spec);
+      decisions.push(...specs.filter((spec) => matchesFilter(spec, filter)));
       version = page.metadata.resourceVersion;
       read += page.items.length;
       onProgress?.(read);

@@ -20,18 +20,13 @@ describeWith('promtool', 'helm4')('monitoring', () => {
   test("the chart's alerts and dashboard are valid PromQL over metrics that exist", async () => {
     const flags = [
       '--kube-version=1.34.0',
-      '--set',
-      'monitoring.serviceMonitor=true,monitoring.alerts=true,monitoring.dashboard=true,monitoring.labels.team=x',
+      '--set=monitoring.serviceMonitor=true,monitoring.alerts=true',
+      '--set=monitoring.dashboard=true,monitoring.labels.team=x',
     ];
-    const objects = yaml.loadAll(
-      (
-        await succeeded(
-          run(program('helm4'), ['template', 'release-guard', 'deploy/chart', ...flags], {
-            env: { KUBECONFIG: devNull },
-          }),
-        )
-      ).stdout,
-    );
+    const command = ['template', 'release-guard', 'deploy/chart', ...flags];
+    const env = { KUBECONFIG: devNull };
+    const rendered = await succeeded(run(program('helm4'), command, { env }));
+    const objects = yaml.loadAll(rendered.stdout);
     const find = (kind, name = 'release-guard') =>
       objects.find((object) => object?.kind === kind && object.metadata.name === name);
     const { metadata, spec } = find('ServiceMonitor');
