@@ -75,6 +75,7 @@ export function record({
   hooks = {},
   stamp,
   createdAt,
+  description,
   manifest = manifestOf(objects),
 }) {
   const release = {
@@ -82,7 +83,7 @@ export function record({
     namespace,
     version,
     manifest,
-    info: { status },
+    info: { status, description },
     hooks: Object.entries(hooks).flatMap(([event, inside]) =>
       inside.map((object) => ({ events: [event], manifest: yaml.dump(object) })),
     ),
@@ -109,6 +110,14 @@ export function record({
   };
 }
 
+/** The same record as Helm's ConfigMap driver stores it. */
+export const inConfigMap = ({ metadata, data }) => ({
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  metadata,
+  data: { release: Buffer.from(data.release, 'base64').toString() },
+});
+
 export function review(
   operation,
   { oldObject = null, object = null, user = 'alice', groups = [], ...rest },
@@ -130,4 +139,9 @@ export function review(
       ...rest,
     },
   };
+}
+
+export function clusterScopedCrd(group) {
+  const definition = crd(group);
+  return { ...definition, spec: { ...definition.spec, scope: 'Cluster' } };
 }

@@ -1,25 +1,15 @@
 /** What commit 1a1fd65 offered and needs no cluster. Additions pass; removals and changes fail. */
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import yaml from 'js-yaml';
-import { BUNDLE } from '../../sandbox/guard-process';
-import { run, succeeded } from '../../sandbox/processes';
+import { cli, scratchFile } from '../support/cli';
 import { flagsIn } from '../support/offered';
 import { fixture, fixturePath, fixtureText, keeping, PROSE } from '../support/released';
-
-const directory = mkdtempSync(join(tmpdir(), 'released-'));
-afterAll(() => rmSync(directory, { recursive: true }));
-
-const cli = (args, input) =>
-  run(process.execPath, [BUNDLE, ...args], { env: { HOME: directory }, input });
 
 const reviews = fixture('reviews.json');
 
 function check({ review, at }, ...flags) {
   const records = fixturePath('records.json');
   const args = ['check', '-', '--records', records, '--at', at, '-o', 'json', ...flags];
-  return cli(args, JSON.stringify(reviews[review]));
+  return cli(args, { input: JSON.stringify(reviews[review]) });
 }
 
 /** The output has the decision's id, so this also holds the id of a decision and a day in place. */
@@ -32,7 +22,7 @@ async function expectSameAnswer(released, ...flags) {
 }
 
 describe('records with released stamps', () => {
-  test.concurrent.each(fixture('verdicts.json'))('give the same verdict when $situation', (one) =>
+  test.each(fixture('verdicts.json'))('give the same verdict when $situation', (one) =>
     expectSameAnswer(one),
   );
 });
@@ -41,20 +31,20 @@ describe('records with released stamps', () => {
 describe('the released policy', () => {
   const policy = yaml.load(fixtureText('policy.yaml'));
 
-  test.concurrent.each(fixture('policy-effects.json'))('has the same effect by $key', (effect) => {
+  test.each(fixture('policy-effects.json'))('has the same effect by $key', (effect) => {
     const [key] = effect.key.split('.');
-    const file = join(directory, `${effect.key}.yaml`);
-    writeFileSync(file, yaml.dump({ [key]: policy[key] }));
+    const file = scratchFile(`${effect.key}.yaml`, yaml.dump({ [key]: policy[key] }));
     return expectSameAnswer(effect, '--policy', file);
   });
 });
 
 describe('the released flags', () => {
-  test.concurrent.each(Object.entries(fixture('flags.json')))(
+  test.each(Object.entries(fixture('flags.json')))(
     'of %s keep their names, choices and defaults',
     async (command, flags) => {
       const words = command === 'release-guard' ? [] : [command];
-      const { stdout } = await succeeded(cli([...words, '--help']));
+      const { code, stdout } = await cli([...words, '--help']);
+      expect(code).toBe(0);
       // An unknown command would print the program's own help.
       expect(stdout).toContain(['Usage: release-guard', ...words].join(' '));
       const current = flagsIn(stdout);

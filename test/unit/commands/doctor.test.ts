@@ -1,0 +1,108 @@
+import { webhookConfigurations } from '../../../src/operate/webhooks';
+import { policyFrom } from '../../../src/policy/parse';
+import { DAY } from '../../../src/util/time';
+import { makeAuthority, makeCertificate } from '../../../src/webhook/tls/certificates';
+import { cli, cliJson } from '../../support/cli';
+import { NOW } from '../../support/judge';
+import { ProbedCluster } from '../../support/probed-cluster';
+
+const namespace = 'release-guard';
+const pem = {};
+
+beforeAll(async () => {
+  const authority = await makeAuthority(NOW - 100 * DAY, 365 * DAY);
+  const issue = async (host, age) =>
+    (await makeCertificate(authority, [host], NOW - age, 90 * DAY)).cert;
+  pem.ca = authority.cert;
+  pem.serving = await issue('release-guard.release-guard.svc', 0);
+  pem.overdue = await issue('release-guard.release-guard.svc', 85 * DAY);
+  pem.misnamed = await issue('other.svc', 0);
+});
+
+function configurations(caBundle, { isOutside = false } = {}) {
+  const endpoint = { url: 'https://127.0.0.1:8443', caBundle };
+  const both = Object.values(webhookConfigurations(policyFrom({}), namespace, endpoint));
+  if (isOutside) return both;
+  for (const hook of both.flatMap(({ webhooks }) => webhooks)) {
+    const service = { name: 'release-guard', namespace };
+    hook.clientConfig = { service, caBundle: hook.clientConfig.caBundle };
+  }
+  return both;
+}
+
+const tlsSecret = (cert, name = 'release-guard-tls') => ({
+  kind: 'Secret',
+  metadata: { name, namespace },
+  data: { 'tls.crt': Buffer.from(cert).toString('base64') },
+});
+
+const deployment = ({ readyReplicas = 2, volumes } = {}) => ({
+  kind: 'Deployment',
+  metadata: { name: 'release-guard', namespace },
+  spec: { replicas: 2, template: { spec: { serviceAccountName: 'guard', volumes } } },
+  status: { readyReplicas },
+});
+
+const installed = () =>
+  new ProbedCluster([...configurations(pem.ca), tlsSecret(pem.serving), deployment()]);
+
+const checksThat = (wanted, results) =>
+  results.filter(({ status }) => status === wanted).map(({ check }) => check);
+
+test('a sound installation passes every check, and is not changed', async () => {
+  const cluster = installed();
+  const { code, json } = await cliJson('doctor', { cluster });
+  expect(code).toBe(0);
+  expect(checksThat('ok', json)).toEqual(json.map(({ check }) => check));
+  expect(checksThat('ok', json)).toEqual(expect.arrayContaining(['certificates', '/stamp']));
+  expect(cluster.writes).toEqual([]);
+});
+
+const mounted = [{ name: 'tls', secret: { secretName: 'mine' } }];
+const withoutHooks = ([validating]) => ({ ...validating, webhooks: [] });
+
+test.each([
+  ['CRD is missing', 'registration', (cluster) => cluster.stopServing('GuardDecision')],
+  [
+    'these hooks are missing',
+    'registration',
+    (cluster) => cluster.add(withoutHooks(configurations(pem.ca))),
+  ],
+  ['no valid CA', 'certificates', (cluster) => cluster.add(...configurations(''))],
+  ['does not trust', 'certificates', (cluster) => cluster.add(...configurations(pem.misnamed))],
+  ['runs out at', 'certificates', (cluster) => cluster.add(tlsSecret(pem.overdue))],
+  ['is not for', 'certificates', (cluster) => cluster.add(tlsSecret(pem.misnamed))],
+  ['mine holds no', 'certificates', (cluster) => cluster.add(deployment({ volumes: mounted }))],
+  ['could not check', 'certificates', (cluster) => cluster.fail({ plural: 'secrets' }, 403)],
+  ['guard cannot watch secrets', 'permissions', (cluster) => cluster.denied.push('watch secrets')],
+  ['1 of 2 replicas', 'readiness', (cluster) => cluster.add(deployment({ readyReplicas: 1 }))],
+])('"%s" fails the check of %s, and no other', async (detail, check, damage) => {
+  const cluster = installed();
+  damage(cluster);
+  const { code, json } = await cliJson('doctor', { cluster });
+  expect(code).toBe(1);
+  expect(json.filter(({ status }) => status === 'failed')).toEqual([
+    { check, status: 'failed', detail: expect.stringContaining(detail), fix: expect.any(String) },
+  ]);
+});
+
+test('dry runs that pass the guard by fail each route', async () => {
+  const cluster = installed();
+  cluster.reachesGuard = false;
+  const { json } = await cliJson('doctor', { cluster });
+  expect(checksThat('failed', json)).toEqual(['/validate', '/mutate', '/stamp']);
+});
+
+test('a guard outside the cluster needs no Deployment', async () => {
+  const cluster = new ProbedCluster(configurations(pem.ca, { isOutside: true }));
+  const { code, json } = await cliJson('doctor', { cluster });
+  expect(code).toBe(0);
+  expect(checksThat('skipped', json)).toEqual(['permissions', 'readiness']);
+});
+
+test('the table puts the fix under each failure', async () => {
+  const { code, stdout } = await cli('doctor -n security', { cluster: new ProbedCluster() });
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/^FAILED +registration .*\n +fix: Run helm upgrade/);
+  expect(stdout).toContain('there is no Deployment security/release-guard');
+});
