@@ -15,20 +15,24 @@ const DEFAULT_TIMEOUT = 30 * SECOND;
 const LIST_TIMEOUT = 60 * SECOND;
 /** Service account tokens and exec credentials rotate, and asking for them can run a program. */
 const CREDENTIALS_LIFETIME = 30 * SECOND;
-/** The server ends each watch after this long, so a longer silence is a stall rather than a quiet cluster. */
+/** The server ends each watch after this long, so a longer silence is a stall. */
 const WATCH_SECONDS = 8;
 const WATCH_SILENCE = (WATCH_SECONDS + 3) * SECOND;
 
-const ACCEPT = {
+const NEWLINE = 0x0a;
+
+const ACCEPT_METADATA = {
   object: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1',
   list: 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1',
 };
 
 function queryString(query: Query = {}): string {
-  const given = Object.entries(query).filter(([, value]) => value !== undefined);
-  return given.length
-    ? `?${new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)])).toString()}`
-    : '';
+  const parameters = new URLSearchParams();
+  for (const [key, value] of Object.entries(query)) {
+    if (value !== undefined) parameters.append(key, String(value));
+  }
+  const text = parameters.toString();
+  return text ? `?${text}` : '';
 }
 
 async function readBody(response: IncomingMessage): Promise<unknown> {
@@ -38,35 +42,72 @@ async function readBody(response: IncomingMessage): Promise<unknown> {
 }
 
 function apiError(status: number, body: unknown): ApiError {
-  return new ApiError(
-    status,
-    isMapping(body) && typeof body.message === 'string'
-      ? body.message
-      : `the API server answered ${status}`,
-  );
+  if (isMapping(body) && typeof body.message === 'string') {
+    return new ApiError(status, body.message);
+  }
+  return new ApiError(status, `the API server answered ${status}`);
 }
 
 /** Hands the caller the text of each Warning header, without its code, agent and quoting. */
 function passOnWarnings(response: IncomingMessage, options: CallOptions): void {
-  for (const warning of response.headersDistinct.warning ?? [])
-    options.onWarning?.(warning.replace(/^\d+ \S+ "|"$/g, '').replace(/\\(.)/g, '$1'));
-}
-
-async function* lines(response: IncomingMessage): AsyncGenerator<string> {
-  let partial: Buffer[] = [];
-  for await (let chunk of response as AsyncIterable<Buffer>) {
-    for (let end = chunk.indexOf(0x0a); end >= 0; end = chunk.indexOf(0x0a)) {
-      yield Buffer.concat([...partial, chunk.subarray(0, end)]).toString();
-      partial = [];
-      chunk = chunk.subarray(end + 1);
-    }
-    if (chunk.length) partial.push(chunk);
+  for (const header of response.headersDistinct.warning ?? []) {
+    // A header reads like this: 299 - "the \"text\""
+    const escaped = header.replace(/^\d+ \S+ "|"$/g, '');
+    options.onWarning?.(escaped.replace(/\\(.)/g, '$1'));
   }
 }
 
+/** Only whole lines are decoded, because a chunk may end in the middle of a character. */
+async function* lines(response: IncomingMessage): AsyncGenerator<string> {
+  let partial: Buffer[] = [];
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    let start = 0;
+    let end = chunk.indexOf(NEWLINE);
+    while (end >= 0) {
+      yield Buffer.concat([...partial, chunk.subarray(start, end)]).toString();
+      partial = [];
+      start = end + 1;
+      end = chunk.indexOf(NEWLINE, start);
+    }
+    if (start < chunk.length) partial.push(chunk.subarray(start));
+  }
+}
+
+function parseEvent<Item>(line: string): WatchEvent<Item> {
+  const event = parseJson(line);
+  if (!isMapping(event) || !isMapping(event.object)) {
+    throw new Error('the watch sent something other than an event');
+  }
+  if (event.type === 'ERROR') throw apiError(Number(event.object.code), event.object);
+  return event as unknown as WatchEvent<Item>;
+}
+
+/** Resolves when the response's headers have arrived. */
+function send(
+  url: string,
+  options: RequestOptions,
+  body: Buffer | undefined,
+): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    let isAnswered = false;
+    const sent = request(url, options, (response) => {
+      isAnswered = true;
+      resolve(response);
+    });
+    sent.on('error', (error) => {
+      // A kept-alive connection that the server has closed fails on its next use. Try another.
+      const wasStale = !isAnswered && sent.reusedSocket && codeOf(error) === 'ECONNRESET';
+      if (wasStale) resolve(send(url, options, body));
+      else reject(error);
+    });
+    sent.end(body);
+  });
+}
+
 /**
- * client-node finds the server and the credentials. The requests are made here, because its generated
- * clients open a connection per call and its informer notices neither a stall nor an API server restart.
+ * client-node finds the server and the credentials. The requests are made here, because its
+ * generated clients open a connection per call, and its informer notices neither a stall nor a
+ * restart of the API server.
  */
 class Client implements Api {
   private readonly agent = new Agent({ keepAlive: true, maxSockets: 32, timeout: DEFAULT_TIMEOUT });
@@ -86,6 +127,7 @@ class Client implements Api {
     options: CallOptions,
     take: (item: KubeObject) => Promise<void>,
   ): Promise<string> {
+    // The resource version 0 means "any", which lets the API server answer from its cache.
     const cached = {
       timeout: LIST_TIMEOUT,
       ...options,
@@ -93,9 +135,11 @@ class Client implements Api {
     };
     const list = await this.exchange<KubeObject>('GET', path, cached, async (response) => {
       const splitter = new ListSplitter();
-      for await (const chunk of response as AsyncIterable<Buffer>)
-        for (const item of splitter.push(chunk))
+      for await (const chunk of response as AsyncIterable<Buffer>) {
+        for (const item of splitter.push(chunk)) {
           await take(parseJson(item.toString()) as KubeObject);
+        }
+      }
       return splitter.end();
     });
     return list.metadata.resourceVersion ?? '0';
@@ -106,6 +150,7 @@ class Client implements Api {
     query: Query,
     signal: AbortSignal,
   ): AsyncGenerator<WatchEvent<Item>> {
+    // The caller's signal and a long silence both end the request.
     const ending = new AbortController();
     const end = (): void => ending.abort();
     let timer = setTimeout(end, WATCH_SILENCE);
@@ -115,28 +160,25 @@ class Client implements Api {
       const options = {
         query: { ...query, watch: true, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS },
       };
-      for await (const line of lines(await this.open('GET', path, options, ending.signal))) {
+      const response = await this.open('GET', path, options, ending.signal);
+      for await (const line of lines(response)) {
         // The time that the caller spends on an event is not the server's silence.
         clearTimeout(timer);
-        const event = parseJson(line);
-        if (!isMapping(event) || !isMapping(event.object))
-          throw new Error('the watch sent something other than an event');
-        if (event.type === 'ERROR') throw apiError(Number(event.object.code), event.object);
-        yield event as unknown as WatchEvent<Item>;
+        yield parseEvent<Item>(line);
         timer = setTimeout(end, WATCH_SILENCE);
       }
     } catch (error) {
-      if (ending.signal.aborted && !signal.aborted)
-        throw new Error(`the watch stalled: silent for ${WATCH_SILENCE / SECOND} s`, {
-          cause: error,
-        });
-      throw error;
+      const hasStalled = ending.signal.aborted && !signal.aborted;
+      if (!hasStalled) throw error;
+      const message = `the watch stalled: silent for ${WATCH_SILENCE / SECOND} s`;
+      throw new Error(message, { cause: error });
     } finally {
       clearTimeout(timer);
       signal.removeEventListener('abort', end);
     }
   }
 
+  /** One request and the reading of its answer, within one timeout. */
   private async exchange<Result>(
     method: string,
     path: string,
@@ -147,14 +189,14 @@ class Client implements Api {
     const expiry = new AbortController();
     const timer = setTimeout(() => expiry.abort(), timeout);
     try {
-      const body = await read(await this.open(method, path, options, expiry.signal));
+      const response = await this.open(method, path, options, expiry.signal);
+      const body = await read(response);
       if (body === undefined) throw new Error('its answer is not JSON');
       return body as Result;
     } catch (error) {
       if (error instanceof ApiError || error instanceof UserError) throw error;
-      throw new UserError(
-        `cannot reach the API server at ${this.server}: ${expiry.signal.aborted ? `no answer in ${timeout} ms` : messageOf(error)}`,
-      );
+      const cause = expiry.signal.aborted ? `no answer in ${timeout} ms` : messageOf(error);
+      throw new UserError(`cannot reach the API server at ${this.server}: ${cause}`);
     } finally {
       clearTimeout(timer);
     }
@@ -164,6 +206,7 @@ class Client implements Api {
     if (!this.credentials || this.credentials.expiresAt < Date.now()) {
       const options: RequestOptions = {};
       await this.config.applyToHTTPSOptions(options);
+      // A proxy needs the agent that client-node made for it.
       if (!this.config.getCurrentCluster()?.proxyUrl) options.agent = this.agent;
       this.credentials = { options, expiresAt: Date.now() + CREDENTIALS_LIFETIME };
     }
@@ -180,34 +223,18 @@ class Client implements Api {
     const body = options.body === undefined ? undefined : Buffer.from(JSON.stringify(options.body));
     const headers = {
       ...connection.headers,
-      accept: options.metadataOnly ? ACCEPT[options.metadataOnly] : 'application/json',
+      accept: options.metadataOnly ? ACCEPT_METADATA[options.metadataOnly] : 'application/json',
       'user-agent': GUARD,
       ...(body && {
         'content-type': options.contentType ?? 'application/json',
         'content-length': body.length,
       }),
     };
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const send = (): void => {
-        let answered = false;
-        const sent = request(
-          this.server + path + queryString(options.query),
-          { ...connection, method, headers, signal },
-          (answer) => {
-            answered = true;
-            resolve(answer);
-          },
-        );
-        // A kept-alive connection that the server has closed fails on its next use.
-        sent.on('error', (error) =>
-          !answered && sent.reusedSocket && codeOf(error) === 'ECONNRESET' ? send() : reject(error),
-        );
-        sent.end(body);
-      };
-      send();
-    });
+    const url = this.server + path + queryString(options.query);
+    const response = await send(url, { ...connection, method, headers, signal }, body);
     passOnWarnings(response, options);
     const status = response.statusCode ?? 0;
+    // The token may have been replaced early, so the next request asks for it again.
     if (status === 401) this.credentials = undefined;
     if (status >= 300) throw apiError(status, await readBody(response));
     return response;
@@ -224,8 +251,9 @@ export interface Connection {
 export function connect(options: ClusterOptions): Connection {
   const config = loadKubeConfig(options);
   const server = (config.getCurrentCluster()?.server ?? '').replace(/\/+$/, '');
-  if (!server.startsWith('https://'))
+  if (!server.startsWith('https://')) {
     throw new UserError(`the kubeconfig's server must be an https:// address, not "${server}"`);
+  }
   const context = config.getCurrentContext();
   return {
     api: new Client(config, server),

@@ -37,13 +37,16 @@ export interface DiscoveryOptions {
 }
 
 const PARALLEL_REQUESTS = 8;
+/** `NAME`, `NAME.GROUP` or `NAME.VERSION.GROUP`. It captures the name and the group. */
+const TYPE_ARGUMENT = /^([^.]*)(?:\.(?:v\d\w*\.)?(.*))?$/;
 
 /** Each group's preferred version comes before its others. */
 async function servedVersions(api: Api, { groups, timeout }: DiscoveryOptions): Promise<string[]> {
   const answer = await api.call<{ groups: ApiGroup[] }>('GET', '/apis', { timeout });
   const versions = answer.groups.flatMap((group) => [group.preferredVersion, ...group.versions]);
   const all = new Set(['v1', ...versions.map((version) => version.groupVersion)]);
-  return [...all].filter((apiVersion) => groups?.includes(groupOf(apiVersion)) ?? true);
+  if (!groups) return [...all];
+  return [...all].filter((apiVersion) => groups.includes(groupOf(apiVersion)));
 }
 
 function typeFrom(apiVersion: string, resource: ApiResource): ResourceType {
@@ -72,9 +75,9 @@ export class Discovery {
   readonly types = new Map<string, ResourceType>();
   private readonly served = new Set<string>();
 
-  /** `unavailable` are API versions whose server did not answer, as when an aggregated one is down. */
   constructor(
     all: ResourceType[],
+    /** API versions whose server did not answer, as when an aggregated one is down. */
     readonly unavailable: string[],
   ) {
     for (const type of all) {
@@ -98,6 +101,7 @@ export class Discovery {
     return new Discovery(types.flat(), unavailable);
   }
 
+  /** Whether the cluster certainly does not serve the kind at this version. */
   isRetired(apiVersion: string, kind: string): boolean {
     return !this.served.has(`${apiVersion}/${kind}`) && !this.unavailable.includes(apiVersion);
   }
@@ -112,9 +116,9 @@ export class Discovery {
     return type && locate(type, listed.namespace, listed.name);
   }
 
-  /** A type as a user writes it: `cm`, `Deployment`, `deployments.apps` or `deployments.v1.apps`. */
+  /** A type as users write it: `cm`, `Deployment`, `deployments.apps` or `deployments.v1.apps`. */
   find(text: string): ResourceType | undefined {
-    const [, name = '', group] = /^([^.]*)(?:\.(?:v\d\w*\.)?(.*))?$/.exec(text.toLowerCase()) ?? [];
+    const [, name = '', group] = TYPE_ARGUMENT.exec(text.toLowerCase()) ?? [];
     return [...this.types.values()].find(
       (type) => type.names.includes(name) && (group === undefined || type.group === group),
     );
@@ -123,16 +127,15 @@ export class Discovery {
   /** `KIND/NAME`, as a user writes it. */
   resolve(argument: string, namespace: string): LocatedRef {
     const [, kind, name] = /^([^/]+)\/([^/]+)$/.exec(argument) ?? [];
-    if (!kind || !name)
+    if (!kind || !name) {
       throw new UserError(`"${argument}" must be KIND/NAME, such as configmap/settings`);
+    }
     const type = this.find(kind);
-    if (!type)
-      throw new UserError(
-        `the cluster has no kind "${kind}".${didYouMean(
-          kind,
-          [...this.types.values()].map((known) => known.kind),
-        )}`,
-      );
+    if (!type) {
+      const knownKinds = [...this.types.values()].map((known) => known.kind);
+      const hint = didYouMean(kind, knownKinds);
+      throw new UserError(`the cluster has no kind "${kind}".${hint}`);
+    }
     return locate(type, namespace, name);
   }
 }

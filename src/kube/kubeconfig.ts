@@ -17,7 +17,8 @@ function loadFile(path: string): KubeConfig {
     config.loadFromFile(path);
   } catch (error) {
     // A YAML error goes on to quote the file, credentials included.
-    throw new UserError(`cannot read the kubeconfig ${path}: ${messageOf(error).split('\n')[0]}`);
+    const [firstLine] = messageOf(error).split('\n');
+    throw new UserError(`cannot read the kubeconfig ${path}: ${firstLine}`);
   }
   return config;
 }
@@ -33,7 +34,8 @@ function unusableContextError(config: KubeConfig): UserError {
 /** Looks where kubectl does. Among several files, the first to set something wins. */
 export function loadKubeConfig({ kubeconfig, context }: ClusterOptions): KubeConfig {
   const searched = (process.env.KUBECONFIG || join(homedir(), '.kube', 'config')).split(delimiter);
-  const files = (kubeconfig ? [kubeconfig] : searched.filter(existsSync)).map(loadFile);
+  const paths = kubeconfig ? [kubeconfig] : searched.filter(existsSync);
+  const files = paths.map(loadFile);
   const config = new KubeConfig();
   if (files.length) {
     config.loadFromOptions({

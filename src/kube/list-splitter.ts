@@ -11,14 +11,20 @@ import {
 /** Inside the list's object and its `items`. */
 const ITEM_DEPTH = 2;
 
-/** Takes a Kubernetes list apart as it arrives, so that only one item at a time is in memory, however long the list. */
+/**
+ * Takes a Kubernetes list apart as it arrives. It is a bound on memory, not a speed trick: a list
+ * from the API server's cache cannot be paged, and this way a list of any length holds one item at
+ * a time. The "envelope" is the list without its items.
+ */
 export class ListSplitter {
   private depth = 0;
   private isInString = false;
+  /** The last chunk ended in a backslash, inside a string. */
   private isEscaped = false;
   private isInItems = false;
   /** Where, in the current chunk, the item or the piece of the envelope being read starts. */
   private start = 0;
+  /** The pieces of an item that began in earlier chunks. */
   private item: Buffer[] = [];
   private readonly envelope: Buffer[] = [];
 
@@ -26,11 +32,8 @@ export class ListSplitter {
   push(chunk: Buffer): Buffer[] {
     const items: Buffer[] = [];
     this.start = 0;
-    for (
-      let index = this.skipString(chunk, 0);
-      index < chunk.length;
-      index = this.skipString(chunk, index + 1)
-    ) {
+    let index = this.skipString(chunk, 0);
+    while (index < chunk.length) {
       const byte = chunk[index];
       if (byte === QUOTE) {
         this.isInString = true;
@@ -39,6 +42,7 @@ export class ListSplitter {
       } else if (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) {
         this.close(chunk, index, items);
       }
+      index = this.skipString(chunk, index + 1);
     }
     this.keepRest(chunk);
     return items;
@@ -82,9 +86,11 @@ export class ListSplitter {
   /** The first position from `index` on that is outside a string. */
   private skipString(chunk: Buffer, index: number): number {
     if (!this.isInString) return index;
-    let position = index + Number(this.isEscaped);
-    while (position < chunk.length && chunk[position] !== QUOTE)
+    let position = this.isEscaped ? index + 1 : index;
+    while (position < chunk.length && chunk[position] !== QUOTE) {
       position += chunk[position] === BACKSLASH ? 2 : 1;
+    }
+    // Only the step over an escaped byte can land beyond the chunk's end.
     this.isEscaped = position > chunk.length;
     this.isInString = position >= chunk.length;
     return position + 1;

@@ -15,9 +15,11 @@ export function resourcePath(
 ): string {
   const root = apiVersion.includes('/') ? '/apis' : '/api';
   const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
-  return `${root}/${apiVersion}${scope}/${plural}${name ? `/${encodeURIComponent(name)}` : ''}`;
+  const collection = `${root}/${apiVersion}${scope}/${plural}`;
+  return name ? `${collection}/${encodeURIComponent(name)}` : collection;
 }
 
+/** Undefined when the API server answers with one of these statuses. */
 export async function ignoring<Result>(
   statuses: number[],
   call: Promise<Result>,
@@ -52,7 +54,10 @@ export function mergePatch<Result = KubeObject>(
   });
 }
 
-/** Server-side apply. It creates by name, so RBAC can confine it to that name, which it cannot for a POST. */
+/**
+ * Server-side apply. It creates an object by name, so RBAC can confine it to that name, which RBAC
+ * cannot do for a POST.
+ */
 export function apply<Result = KubeObject>(
   api: Api,
   path: string,
@@ -67,26 +72,20 @@ export function apply<Result = KubeObject>(
   });
 }
 
-/** Lists a page at a time, and asks for the next while the caller works on this one. */
 export async function* listPages<Item = KubeObject>(
   api: Api,
   path: string,
   pageSize: number,
   options: CallOptions = {},
 ): AsyncGenerator<Page<Item>> {
-  const fetchPage = (token?: string): Promise<Page<Item>> =>
-    api.call('GET', path, {
-      ...options,
-      query: { ...options.query, limit: pageSize, continue: token },
-    });
-  let next: Promise<Page<Item>> | undefined = fetchPage();
-  while (next) {
-    const page: Page<Item> = await next;
-    next = page.metadata.continue ? fetchPage(page.metadata.continue) : undefined;
-    // Its failure is thrown when its turn comes, and must not count as unhandled before.
-    next?.catch(() => undefined);
+  let token: string | undefined;
+  do {
+    const query = { ...options.query, limit: pageSize, continue: token };
+    const page = await api.call<Page<Item>>('GET', path, { ...options, query });
+    // The API server may send null for an empty page.
     yield { metadata: page.metadata, items: page.items ?? [] };
-  }
+    token = page.metadata.continue;
+  } while (token);
 }
 
 export async function listAll<Item = KubeObject>(

@@ -2,10 +2,12 @@
 export class UserError extends Error {}
 
 export function messageOf(error: unknown): string {
+  // Node tries every address of a host, and reports their failures in one error with no message.
   if (error instanceof AggregateError) return messageOf(error.errors[0]);
-  return typeof error === 'object' && error !== null && 'message' in error
-    ? String(error.message)
-    : String(error);
+  if (typeof error === 'object' && error !== null && 'message' in error) {
+    return String(error.message);
+  }
+  return String(error);
 }
 
 export function codeOf(error: unknown): unknown {

@@ -13,17 +13,15 @@ export async function readTextFile(path: string, maxMiB: number): Promise<string
   const chunks: Buffer[] = [];
   let size = 0;
   try {
-    for await (const chunk of (path === '-'
-      ? process.stdin
-      : createReadStream(path)) as AsyncIterable<Buffer>) {
+    const stream: AsyncIterable<Buffer> = path === '-' ? process.stdin : createReadStream(path);
+    for await (const chunk of stream) {
       size += chunk.length;
       if (size > maxMiB * 2 ** 20) throw new Error(`it is larger than ${maxMiB} MiB`);
       chunks.push(chunk);
     }
     return decodeText(Buffer.concat(chunks));
   } catch (error) {
-    throw new UserError(
-      `cannot read ${path}: ${CAUSES[String(codeOf(error))] ?? messageOf(error)}`,
-    );
+    const cause = CAUSES[String(codeOf(error))] ?? messageOf(error);
+    throw new UserError(`cannot read ${path}: ${cause}`);
   }
 }

@@ -1,3 +1,4 @@
+/** Looks into JSON without parsing all of it, so that a huge input cannot use up the memory. */
 import {
   BACKSLASH,
   CLOSE_BRACE,
@@ -18,22 +19,23 @@ export const MAX_JSON_VALUES = 1_000_000;
 /** The position of the quote that closes the string opened at `start`. */
 function endOfString(json: Buffer, start: number): number {
   let index = start + 1;
-  while (index < json.length && json[index] !== QUOTE) index += json[index] === BACKSLASH ? 2 : 1;
+  while (index < json.length && json[index] !== QUOTE) {
+    // A backslash escapes the next byte, which may be a quote.
+    index += json[index] === BACKSLASH ? 2 : 1;
+  }
   return index;
 }
 
 /** Whether parsing would build too many values: 64 MiB of `{},` takes over a gigabyte. */
 export function hasTooManyValues(json: Buffer): boolean {
+  // Every value takes at least a byte.
   if (json.length <= MAX_JSON_VALUES) return false;
   let values = 0;
   for (let index = 0; index < json.length; index++) {
     const byte = json[index];
     if (byte === QUOTE) index = endOfString(json, index);
-    else if (
-      (byte === COMMA || byte === OPEN_BRACE || byte === OPEN_BRACKET) &&
-      ++values > MAX_JSON_VALUES
-    )
-      return true;
+    else if (byte === COMMA || byte === OPEN_BRACE || byte === OPEN_BRACKET) values++;
+    if (values > MAX_JSON_VALUES) return true;
   }
   return false;
 }
@@ -88,8 +90,9 @@ export function sliceFields(
       valueStart = index + 1;
     } else {
       const key = keyOfField(json, fieldStart, index);
-      if (key !== undefined && wanted.includes(key))
+      if (key !== undefined && wanted.includes(key)) {
         fields.set(key, json.subarray(valueStart, index));
+      }
       if (json[index] === CLOSE_BRACE) return fields;
       fieldStart = index + 1;
     }
@@ -98,7 +101,7 @@ export function sliceFields(
   return undefined;
 }
 
-/** Undefined when the text is not JSON. The parser's own error quotes the input, which may be secret. */
+/** Undefined when the text is not JSON. The parser's error is dropped: it could quote a secret. */
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

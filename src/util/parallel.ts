@@ -1,20 +1,31 @@
-/** Maps with at most `width` calls under way. After a failure no more start, and it is thrown once all have ended. */
+/**
+ * Maps with at most `width` calls under way. After a failure no more calls start, and the failure
+ * is thrown once those under way have ended.
+ */
 export async function mapParallel<Item, Result>(
   items: readonly Item[],
   width: number,
   work: (item: Item) => Promise<Result>,
 ): Promise<Result[]> {
   const results: Result[] = [];
-  let next = 0;
-  const workers = Array.from({ length: width }, async () => {
-    try {
-      for (let index = next++; index < items.length; index = next++)
-        results[index] = await work(items[index] as Item);
-    } finally {
-      next = items.length;
+  // The workers share one iterator, so each item goes to exactly one of them.
+  const queue = items.entries();
+  let hasFailed = false;
+
+  async function runWorker(): Promise<void> {
+    for (const [index, item] of queue) {
+      if (hasFailed) return;
+      try {
+        results[index] = await work(item);
+      } catch (error) {
+        hasFailed = true;
+        throw error;
+      }
     }
-  });
-  await Promise.allSettled(workers);
-  await Promise.all(workers);
+  }
+
+  const outcomes = await Promise.allSettled(Array.from({ length: width }, runWorker));
+  const failure = outcomes.find((outcome) => outcome.status === 'rejected');
+  if (failure) throw failure.reason;
   return results;
 }

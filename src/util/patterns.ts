@@ -1,5 +1,6 @@
 export type Matcher = (text: string) => boolean;
 
+/** `parts` is a pattern split at its stars. They must appear in order, and must not overlap. */
 function matches(parts: readonly string[], text: string): boolean {
   const [first = '', ...rest] = parts;
   const last = rest.pop();
@@ -13,7 +14,10 @@ function matches(parts: readonly string[], text: string): boolean {
   return text.startsWith(first) && text.endsWith(last) && position <= text.length - last.length;
 }
 
-/** `*` stands for any run of characters; letter case is ignored. No regular expression, so nothing backtracks. */
+/**
+ * `*` stands for any run of characters, and letter case is ignored. It uses no regular expression,
+ * so no pattern can make it backtrack.
+ */
 export function matcher(patterns: readonly string[]): Matcher {
   if (patterns.includes('*')) return () => true;
   const split = patterns.map((pattern) => pattern.toLowerCase().split('*'));

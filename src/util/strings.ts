@@ -1,18 +1,7 @@
-const MAX_SHARED_STRINGS = 20_000;
-const sharedStrings = new Map<string, string>();
-
-/** A slice of a string keeps the whole manifest alive, secrets and all; a copy does not. */
+/**
+ * A copy that shares no memory with the original. In V8 a slice keeps the whole string that it was
+ * cut from alive, so a name cut from a manifest would keep the manifest, secrets and all.
+ */
 export function detached(text: string): string {
   return Buffer.from(text).toString();
-}
-
-/** One copy of a string that many objects repeat. */
-export function shared(text: string): string {
-  let known = sharedStrings.get(text);
-  if (known === undefined) {
-    if (sharedStrings.size >= MAX_SHARED_STRINGS) sharedStrings.clear();
-    known = detached(text);
-    sharedStrings.set(known, known);
-  }
-  return known;
 }
