@@ -1,8 +1,11 @@
 import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { connect } from 'node:tls';
 import fc from 'fast-check';
 import { exchange } from '../../sandbox/http';
 import { startOfflineGuard } from '../../sandbox/offline-guard';
+import { close, listen } from '../../src/webhook/server/listen';
+import { admissionApp } from '../../src/webhook/server/routes';
 import { ago, NOW } from '../support/judge';
 import { configMap, marks, record, review } from '../support/objects';
 
@@ -146,4 +149,50 @@ test.each([
     { seed: 5, numRuns: 600 },
   );
   expect([...statuses].sort()).toEqual([200, 400]);
+});
+
+test('calls judged together share one log write, and a waiting one holds up none', async () => {
+  const events = [];
+  const resume = {};
+  let allArrived;
+  const arrival = new Promise((resolve) => (allArrived = resolve));
+  const handler = async ({ uid }) => {
+    await new Promise((resolve) => {
+      resume[uid] = resolve;
+      if (Object.keys(resume).length === 3) allArrived();
+    });
+    // This call settles some promise callbacks after the first one.
+    if (uid === 'second') for (let step = 0; step < 10; step++) await undefined;
+    events.push(`judged ${uid}`);
+    return { uid, allowed: true };
+  };
+  const app = admissionApp({
+    handlers: { validate: handler },
+    isDraining: () => false,
+    beforeAnswering: () => events.push('log written'),
+    observe: () => events.push('answered'),
+  });
+  const server = createServer(app);
+  const url = `http://127.0.0.1:${await listen(server, 0, '127.0.0.1')}/validate`;
+  try {
+    const [first, second, waiting] = ['first', 'second', 'waiting'].map((uid) =>
+      fetch(url, { method: 'POST', body: JSON.stringify(review('DELETE', { oldObject, uid })) }),
+    );
+    await arrival;
+    resume.first();
+    resume.second();
+    await Promise.all([first, second]);
+    expect(events.splice(0)).toEqual([
+      'judged first',
+      'judged second',
+      'log written',
+      'answered',
+      'answered',
+    ]);
+    resume.waiting();
+    await waiting;
+    expect(events).toEqual(['judged waiting', 'log written', 'answered']);
+  } finally {
+    await close(server);
+  }
 });

@@ -5,8 +5,10 @@ import { hasTooManyValues, MAX_JSON_VALUES, parseJson } from '../../util/json';
 export const MAX_BODY_MIB = 7;
 /** Bounds the memory of all bodies that are still arriving. */
 export const MAX_BUFFERED_MIB = 64;
+const MAX_BODY_BYTES = MAX_BODY_MIB * 2 ** 20;
+const MAX_BUFFERED_BYTES = MAX_BUFFERED_MIB * 2 ** 20;
 /** Ordinary reviews are served even while large ones have used up the budget. */
-const ALWAYS_ADMITTED = 64 * 1024;
+const ALWAYS_ADMITTED_BYTES = 64 * 1024;
 
 export class HttpError extends Error {
   constructor(
@@ -21,51 +23,59 @@ export type Body = Buffer | HttpError;
 
 export function parseBody(body: Body): unknown {
   if (body instanceof HttpError) throw body;
-  if (hasTooManyValues(body))
+  if (hasTooManyValues(body)) {
     throw new HttpError(413, `the review has more than ${MAX_JSON_VALUES} JSON values`);
+  }
   const parsed = parseJson(body.toString());
   if (parsed === undefined) throw new HttpError(400, 'the body is not JSON');
   return parsed;
+}
+
+function tooLarge(): HttpError {
+  return new HttpError(413, `the review is larger than ${MAX_BODY_MIB} MiB`);
 }
 
 /** Reads bodies within a shared budget, which express's own reader does not have. */
 export class BodyReader {
   private buffered = 0;
 
+  /** Calls `done` once with the body or the reason to refuse it, or never if the client leaves. */
   read(request: IncomingMessage, done: (body: Body) => void): void {
-    let chunks: Buffer[] | undefined = [];
+    let chunks: Buffer[] = [];
     let size = 0;
-    const release = (): Buffer[] | undefined => {
-      const held = chunks;
-      if (held) this.buffered -= size;
-      chunks = undefined;
-      return held;
+    let isReading = true;
+
+    const release = (): void => {
+      if (isReading) this.buffered -= size;
+      isReading = false;
+      chunks = [];
     };
-    // The rest of the body is read and dropped: closing now could cost the client the answer.
-    const refuse = (status: 413 | 429): void => {
+    const finish = (body: Body): void => {
       release();
-      done(
-        new HttpError(
-          status,
-          status === 413
-            ? `the review is larger than ${MAX_BODY_MIB} MiB`
-            : 'too many large reviews are arriving at once',
-        ),
-      );
+      done(body);
     };
+
     request.on('data', (chunk: Buffer) => {
-      if (!chunks) return;
+      // The rest of a refused body is read and dropped: closing could cost the client the answer.
+      if (!isReading) return;
       chunks.push(chunk);
       size += chunk.length;
       this.buffered += chunk.length;
-      if (size > MAX_BODY_MIB * 2 ** 20) refuse(413);
-      else if (size > ALWAYS_ADMITTED && this.buffered > MAX_BUFFERED_MIB * 2 ** 20) refuse(429);
+      const refusal = this.refusalAt(size);
+      if (refusal) finish(refusal);
     });
     request.on('error', release);
     request.on('end', () => {
-      const whole = release();
-      if (whole) done(whole.length === 1 && whole[0] ? whole[0] : Buffer.concat(whole));
+      if (isReading) finish(Buffer.concat(chunks));
     });
-    if (Number(request.headers['content-length']) > MAX_BODY_MIB * 2 ** 20) refuse(413);
+    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) finish(tooLarge());
+  }
+
+  private refusalAt(size: number): HttpError | undefined {
+    if (size > MAX_BODY_BYTES) return tooLarge();
+    if (size > ALWAYS_ADMITTED_BYTES && this.buffered > MAX_BUFFERED_BYTES) {
+      return new HttpError(429, 'too many large reviews are arriving at once');
+    }
+    return undefined;
   }
 }

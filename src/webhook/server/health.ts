@@ -9,7 +9,9 @@ export interface HealthParts {
 
 export function healthServer(parts: HealthParts): Server {
   const app = express().disable('x-powered-by');
-  app.get('/healthz', (_request, response) => void response.type('text').send('ok\n'));
+  app.get('/healthz', (_request, response) => {
+    response.type('text').send('ok\n');
+  });
   app.get('/readyz', (_request, response) => {
     const cause = parts.unreadyBecause();
     response
@@ -17,12 +19,9 @@ export function healthServer(parts: HealthParts): Server {
       .type('text')
       .send(`${cause ?? 'ok'}\n`);
   });
-  app.get(
-    '/metrics',
-    async (_request, response) =>
-      void response
-        .set('content-type', parts.metrics.contentType)
-        .end(await parts.metrics.metrics()),
-  );
+  app.get('/metrics', async (_request, response) => {
+    const text = await parts.metrics.metrics();
+    response.set('content-type', parts.metrics.contentType).end(text);
+  });
   return createServer(app);
 }

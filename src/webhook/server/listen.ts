@@ -12,9 +12,8 @@ export async function listen(
   try {
     await once(server.listen(port, host), 'listening');
   } catch (error) {
-    throw new UserError(
-      `cannot listen on port ${port}: ${codeOf(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error)}`,
-    );
+    const cause = codeOf(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
+    throw new UserError(`cannot listen on port ${port}: ${cause}`);
   }
   return (server.address() as AddressInfo).port;
 }
@@ -24,10 +23,10 @@ export async function close(server: Server, patience = 3500): Promise<void> {
   const timer = setTimeout(() => server.closeAllConnections(), patience);
   // A connection that was busy at first may fall idle later.
   const sweeper = setInterval(() => server.closeIdleConnections(), 50);
-  await Promise.race([
-    new Promise((resolve) => server.close(resolve)),
-    new Promise((resolve) => setTimeout(resolve, patience + 100).unref()),
-  ]);
+  const closed = new Promise((resolve) => server.close(resolve));
+  // A connection still in its TLS handshake is not cut above, and must not hold up the exit.
+  const givenUp = new Promise((resolve) => setTimeout(resolve, patience + 100).unref());
+  await Promise.race([closed, givenUp]);
   clearTimeout(timer);
   clearInterval(sweeper);
 }

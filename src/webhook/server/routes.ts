@@ -4,6 +4,7 @@ import type { AdmissionResponse } from '../response';
 import { MalformedReview, parseReview, type Review } from '../review';
 import { messageOf } from '../../util/errors';
 import type { Log } from '../../util/log';
+import { SECOND } from '../../util/time';
 import { type Body, BodyReader, HttpError, parseBody } from './body';
 
 export type Route = 'validate' | 'mutate' | 'stamp';
@@ -13,7 +14,7 @@ export interface RouteParts {
   handlers: Record<Route, Handler>;
   /** While true, each answer asks the API server to take its next request elsewhere. */
   isDraining(): boolean;
-  /** Called between judging and answering, so that no client hears of a decision before it is logged. */
+  /** Writes the held log lines, so that no client hears of a decision before it is logged. */
   beforeAnswering(): void;
   observe(route: Route, status: number, seconds: number): void;
   log: Log;
@@ -31,11 +32,13 @@ interface Answer {
   json: string;
 }
 
+/**
+ * The envelope is joined by hand, and `send` gives Node its headers as a flat array. Without the
+ * two, a restore was measured to take 21% more CPU.
+ */
 function reviewed(response: AdmissionResponse): Answer {
-  return {
-    status: 200,
-    json: `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":${JSON.stringify(response)}}`,
-  };
+  const type = '"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview"';
+  return { status: 200, json: `{${type},"response":${JSON.stringify(response)}}` };
 }
 
 function failed(status: number, error: string): Answer {
@@ -43,47 +46,63 @@ function failed(status: number, error: string): Answer {
 }
 
 /**
- * Takes the calls that arrived in one turn of the event loop, judges them all, and then answers them all.
- * They share one write to the log, and each step runs with warm caches. A lone call waits for nothing.
+ * Takes the calls that arrived in one turn of the event loop, judges them all, and then answers
+ * them all, after one write to the log. A lone call waits for nothing, and a call that waits for
+ * the cluster is answered later, without holding up the others.
+ *
+ * Without batches, a prune was measured to take 22% more CPU, and a restore 30% more.
  */
 class Dispatcher {
-  private waiting: Call[] = [];
+  private arrived: Call[] = [];
+  private judged: { call: Call; answer: Answer }[] = [];
 
   constructor(private readonly parts: RouteParts) {}
 
   add(call: Call): void {
-    if (this.waiting.push(call) === 1) setImmediate(() => this.run());
+    // An immediate runs once Node has read from every socket that was ready in this turn.
+    if (this.arrived.length === 0) setImmediate(() => this.judgeArrived());
+    this.arrived.push(call);
   }
 
   send(response: ServerResponse, { status, json }: Answer): void {
-    const headers = [
-      'content-type',
-      'application/json',
-      'content-length',
-      String(Buffer.byteLength(json)),
-    ];
-    response
-      .writeHead(status, this.parts.isDraining() ? [...headers, 'connection', 'close'] : headers)
-      .end(json);
+    const length = String(Buffer.byteLength(json));
+    const headers = ['content-type', 'application/json', 'content-length', length];
+    if (this.parts.isDraining()) headers.push('connection', 'close');
+    response.writeHead(status, headers).end(json);
   }
 
-  private run(): void {
-    const judged = this.waiting.map((call) => ({ call, answer: this.judge(call) }));
-    this.waiting = [];
-    for (const { call, answer } of judged) {
-      if (answer instanceof Promise) void answer.then((settled) => this.finish(call, settled));
-      else this.finish(call, answer);
+  private judgeArrived(): void {
+    const calls = this.arrived;
+    this.arrived = [];
+    for (const call of calls) {
+      void this.judge(call).then((answer) => this.collect(call, answer));
     }
   }
 
-  private judge({ route, body }: Call): Answer | Promise<Answer> {
+  private async judge({ route, body }: Call): Promise<Answer> {
     try {
-      const result = this.parts.handlers[route](parseReview(parseBody(body)));
-      return result instanceof Promise
-        ? result.then(reviewed).catch((error: unknown) => this.explain(route, error))
-        : reviewed(result);
+      const review = parseReview(parseBody(body));
+      return reviewed(await this.parts.handlers[route](review));
     } catch (error) {
       return this.explain(route, error);
+    }
+  }
+
+  private collect(call: Call, answer: Answer): void {
+    // This runs in a promise callback, and Node runs all of those that are due before the next
+    // tick. By then, every call that needs no waiting has been collected.
+    if (this.judged.length === 0) process.nextTick(() => this.answerJudged());
+    this.judged.push({ call, answer });
+  }
+
+  private answerJudged(): void {
+    const batch = this.judged;
+    this.judged = [];
+    this.parts.beforeAnswering();
+    for (const { call, answer } of batch) {
+      this.send(call.response, answer);
+      const seconds = (performance.now() - call.startedAt) / SECOND;
+      this.parts.observe(call.route, answer.status, seconds);
     }
   }
 
@@ -96,12 +115,6 @@ class Dispatcher {
       'could not judge a request',
     );
     return failed(500, 'release-guard could not judge the request; see its log');
-  }
-
-  private finish({ route, response, startedAt }: Call, answer: Answer): void {
-    this.parts.beforeAnswering();
-    this.send(response, answer);
-    this.parts.observe(route, answer.status, (performance.now() - startedAt) / 1000);
   }
 }
 

@@ -7,12 +7,31 @@ import { MINUTE } from '../../util/time';
 /** Allows for an API server whose clock is behind. */
 export const BACKDATING = 10 * MINUTE;
 
+/** X.509's limit. Clients go by the alternative names, so a cut does no harm. */
+const MAX_COMMON_NAME_LENGTH = 64;
+/** X.509's numbers for the types of alternative name. */
+const DNS_NAME = 2;
+const IP_ADDRESS = 7;
+
 /** In PEM. */
 export interface KeyPair {
   cert: string;
   key: string;
 }
 
+/** These let a client tell which of several trusted CAs signed the certificate. */
+function keyIdentifiers(authority: forge.pki.Certificate | undefined): object[] {
+  const own = { name: 'subjectKeyIdentifier' };
+  if (!authority) return [own];
+  const keyIdentifier = authority.generateSubjectKeyIdentifier().getBytes();
+  return [own, { name: 'authorityKeyIdentifier', keyIdentifier }];
+}
+
+function alternativeName(host: string): object {
+  return isIP(host) ? { type: IP_ADDRESS, ip: host } : { type: DNS_NAME, value: host };
+}
+
+/** With no issuer, the certificate signs itself. */
 async function issue(
   commonName: string,
   extensions: object[],
@@ -35,23 +54,11 @@ async function issue(
   certificate.validity.notAfter = new Date(notAfter);
   certificate.setSubject([{ name: 'commonName', value: commonName }]);
   certificate.setIssuer((authority ?? certificate).subject.attributes);
-  certificate.setExtensions([
-    ...extensions,
-    { name: 'subjectKeyIdentifier' },
-    ...(authority
-      ? [
-          {
-            name: 'authorityKeyIdentifier',
-            keyIdentifier: authority.generateSubjectKeyIdentifier().getBytes(),
-          },
-        ]
-      : []),
-  ]);
-  certificate.sign(
-    forge.pki.privateKeyFromPem(issuer?.key ?? privateKey),
-    forge.md.sha256.create(),
-  );
-  return { cert: forge.pki.certificateToPem(certificate).replaceAll('\r', ''), key: privateKey };
+  certificate.setExtensions([...extensions, ...keyIdentifiers(authority)]);
+  const signingKey = forge.pki.privateKeyFromPem(issuer?.key ?? privateKey);
+  certificate.sign(signingKey, forge.md.sha256.create());
+  const cert = forge.pki.certificateToPem(certificate).replaceAll('\r', '');
+  return { cert, key: privateKey };
 }
 
 export function makeAuthority(now: number, lifetime: number): Promise<KeyPair> {
@@ -59,12 +66,8 @@ export function makeAuthority(now: number, lifetime: number): Promise<KeyPair> {
     { name: 'basicConstraints', cA: true, pathLenConstraint: 0, critical: true },
     { name: 'keyUsage', keyCertSign: true, critical: true },
   ];
-  return issue(
-    `release-guard CA ${randomBytes(4).toString('hex')}`,
-    extensions,
-    now,
-    now + lifetime,
-  );
+  const commonName = `release-guard CA ${randomBytes(4).toString('hex')}`;
+  return issue(commonName, extensions, now, now + lifetime);
 }
 
 /** It never outlives its authority. */
@@ -79,20 +82,11 @@ export function makeCertificate(
     { name: 'basicConstraints', cA: false, critical: true },
     { name: 'keyUsage', digitalSignature: true, keyEncipherment: true, critical: true },
     { name: 'extKeyUsage', [usage]: true },
-    {
-      name: 'subjectAltName',
-      altNames: hosts.map((host) =>
-        isIP(host) ? { type: 7, ip: host } : { type: 2, value: host },
-      ),
-    },
+    { name: 'subjectAltName', altNames: hosts.map(alternativeName) },
   ];
-  return issue(
-    (hosts[0] ?? '').slice(0, 64),
-    extensions,
-    now,
-    Math.min(now + lifetime, expiryOf(authority.cert)),
-    authority,
-  );
+  const commonName = (hosts[0] ?? '').slice(0, MAX_COMMON_NAME_LENGTH);
+  const notAfter = Math.min(now + lifetime, expiryOf(authority.cert));
+  return issue(commonName, extensions, now, notAfter, authority);
 }
 
 export function expiryOf(cert: string): number {
@@ -100,9 +94,8 @@ export function expiryOf(cert: string): number {
 }
 
 export function splitPem(bundle: string): string[] {
-  return (bundle.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).map(
-    (cert) => `${cert}\n`,
-  );
+  const certs = bundle.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+  return certs.map((cert) => `${cert}\n`);
 }
 
 export function serviceHosts(service: string, namespace: string): string[] {

@@ -1,4 +1,7 @@
-/** The guard's own CA. The Secret is the truth: replicas race to write it, and whoever loses reads the winner's. */
+/**
+ * The guard's own CA. The Secret is the truth: replicas race to write it, and whoever loses reads
+ * the winner's.
+ */
 import { messageOf } from '../../util/errors';
 import type { Log } from '../../util/log';
 import { GUARD, OWN_LABELS, TLS_SECRET_NAME } from '../../model/names';
@@ -20,6 +23,7 @@ import type { CertificateSource } from './source';
 
 class CertificateKeeper {
   private material: Material | undefined;
+  /** The bundle that every webhook was last seen to have, and since when. */
   private trusted: { bundle: string; since: number } | undefined;
 
   constructor(
@@ -31,7 +35,8 @@ class CertificateKeeper {
   ) {}
 
   async reconcile(): Promise<void> {
-    // Read before the Secret and written only if unchanged, so that a slow replica cannot publish an older bundle.
+    // The configurations are read before the Secret, and written only if they have not changed
+    // since, so that a slow replica cannot publish an older bundle.
     const configurations = await Promise.all(
       BOTH_WEBHOOK_KINDS.map((kind) =>
         getIfExists<WebhookConfiguration>(this.api, webhookPath(kind)),
@@ -41,28 +46,32 @@ class CertificateKeeper {
     if (material.serving.cert !== this.material?.serving.cert) this.use(material.serving);
     this.material = material;
     const bundle = material.bundle.join('');
-    for (const [index, kind] of BOTH_WEBHOOK_KINDS.entries())
+    for (const [index, kind] of BOTH_WEBHOOK_KINDS.entries()) {
       await this.publish(kind, configurations[index], bundle);
+    }
     if (this.trusted?.bundle !== bundle) this.trusted = { bundle, since: Date.now() };
   }
 
+  private trustedSince(material: Material | undefined): number | undefined {
+    if (!material || this.trusted?.bundle !== material.bundle.join('')) return undefined;
+    return this.trusted.since;
+  }
+
+  private async readOrCreateSecret(path: string): Promise<KubeObject> {
+    const existing = await getIfExists(this.api, path);
+    if (existing) return existing;
+    const metadata = { name: TLS_SECRET_NAME, labels: OWN_LABELS };
+    return apply(this.api, path, { apiVersion: 'v1', kind: 'Secret', metadata });
+  }
+
+  /** Takes the step of rotation that is due, if any, and returns what the Secret then holds. */
   private async settleSecret(): Promise<Material> {
     const path = resourcePath('v1', 'secrets', this.namespace, TLS_SECRET_NAME);
-    const secret: KubeObject =
-      (await getIfExists(this.api, path)) ??
-      (await apply(this.api, path, {
-        apiVersion: 'v1',
-        kind: 'Secret',
-        metadata: { name: TLS_SECRET_NAME, labels: OWN_LABELS },
-      }));
+    const secret = await this.readOrCreateSecret(path);
     const stored = readMaterial(secret.data);
     // If a forced upgrade or a sync emptied the Secret, what is already trusted goes back in.
     const current = stored ?? this.material;
-    const trustedSince =
-      this.trusted && this.trusted.bundle === current?.bundle.join('')
-        ? this.trusted.since
-        : undefined;
-    const material = await rotate(current, this.schedule, Date.now(), trustedSince);
+    const material = await rotate(current, this.schedule, Date.now(), this.trustedSince(current));
     if (material !== stored) {
       await mergePatch(this.api, path, {
         metadata: { resourceVersion: secret.metadata.resourceVersion },
@@ -78,12 +87,12 @@ class CertificateKeeper {
     configuration: WebhookConfiguration | undefined,
     bundle: string,
   ): Promise<void> {
+    if (!configuration) return;
     const caBundle = Buffer.from(bundle).toString('base64');
-    const own =
-      configuration?.webhooks?.filter(
-        (hook) => hook.clientConfig.service?.namespace === this.namespace,
-      ) ?? [];
-    if (!configuration || own.every((hook) => hook.clientConfig.caBundle === caBundle)) return;
+    // A hook that points elsewhere is served with someone else's certificate.
+    const hooks = configuration.webhooks ?? [];
+    const own = hooks.filter((hook) => hook.clientConfig.service?.namespace === this.namespace);
+    if (own.every((hook) => hook.clientConfig.caBundle === caBundle)) return;
     this.trusted = undefined;
     const body = {
       metadata: { resourceVersion: configuration.metadata.resourceVersion },
@@ -98,43 +107,64 @@ class CertificateKeeper {
   }
 }
 
+/** Reconciles at intervals, and at once when woken. */
+class ReconcileLoop {
+  private alarm = new AbortController();
+
+  constructor(
+    private readonly keeper: CertificateKeeper,
+    private readonly interval: number,
+    private readonly log: Log,
+  ) {}
+
+  wake(): void {
+    this.alarm.abort();
+  }
+
+  async run(stopping: AbortSignal, onSuccess: () => void): Promise<void> {
+    stopping.addEventListener('abort', () => this.wake());
+    let failures = 0;
+    while (!stopping.aborted) {
+      // The alarm is set before the work, so that a change during the work is not slept through.
+      this.alarm = new AbortController();
+      try {
+        await this.keeper.reconcile();
+        onSuccess();
+        failures = 0;
+      } catch (error) {
+        // A conflict only means that another replica was first.
+        if (!hasStatus(error, 409)) {
+          this.log.error({ cause: messageOf(error) }, 'could not keep the certificates');
+        }
+        failures++;
+      }
+      const pause = failures > 0 ? backoff(failures - 1) : this.interval;
+      await sleep(pause, this.alarm.signal);
+    }
+  }
+}
+
+/** Short lifetimes need frequent checks, so that several fall within each step of a rotation. */
+function checkInterval({ certLifetime, caLifetime }: Schedule): number {
+  return Math.min(MINUTE, certLifetime / 30, caLifetime / 60);
+}
+
 export function managedCertificate(
   api: Api,
   namespace: string,
   schedule: Schedule,
 ): CertificateSource {
-  return (use, log, stopping) =>
-    new Promise((firstSuccess) => {
-      const keeper = new CertificateKeeper(api, namespace, schedule, use, log);
-      const interval = Math.min(MINUTE, schedule.certLifetime / 30, schedule.caLifetime / 60);
-      let alarm = new AbortController();
-      const wake = (): void => alarm.abort();
-      stopping.addEventListener('abort', wake);
-      void watchChanges(
-        api,
-        resourcePath('v1', 'secrets', namespace),
-        TLS_SECRET_NAME,
-        wake,
-        log,
-        stopping,
-      );
-      for (const kind of BOTH_WEBHOOK_KINDS)
-        void watchChanges(api, webhookCollection(kind), GUARD, wake, log, stopping);
-      void (async () => {
-        for (let failures = 0; !stopping.aborted;) {
-          alarm = new AbortController();
-          try {
-            await keeper.reconcile();
-            firstSuccess();
-            failures = 0;
-          } catch (error) {
-            // A conflict only means that another replica was first.
-            if (!hasStatus(error, 409))
-              log.error({ cause: messageOf(error) }, 'could not keep the certificates');
-            failures++;
-          }
-          await sleep(failures ? backoff(failures - 1) : interval, alarm.signal);
-        }
-      })();
+  return (use, log, stopping) => {
+    const keeper = new CertificateKeeper(api, namespace, schedule, use, log);
+    const loop = new ReconcileLoop(keeper, checkInterval(schedule), log);
+    const wakeOnChange = (collection: string, name: string): void => {
+      void watchChanges(api, collection, name, () => loop.wake(), log, stopping);
+    };
+    wakeOnChange(resourcePath('v1', 'secrets', namespace), TLS_SECRET_NAME);
+    for (const kind of BOTH_WEBHOOK_KINDS) wakeOnChange(webhookCollection(kind), GUARD);
+    // The first success resolves the promise, and the loop goes on in the background.
+    return new Promise((resolve) => {
+      void loop.run(stopping, resolve);
     });
+  };
 }

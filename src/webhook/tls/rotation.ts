@@ -1,10 +1,10 @@
-/** When and how certificates are renewed. Time is an argument, and nothing here touches the cluster. */
+/** When and how certificates are renewed. Time is an argument, and nothing here does I/O. */
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { MINUTE } from '../../util/time';
 import { expiryOf, type KeyPair, makeAuthority, makeCertificate, splitPem } from './certificates';
 
 export interface Material {
-  /** Every CA that the API server should trust: past ones until they expire, the signing one, and the next. */
+  /** The CAs to trust: past ones until they expire, the signing one, and the next. */
   bundle: string[];
   authority: KeyPair;
   /** Trusted first, and used only once every API server has had time to learn of it. */
@@ -18,9 +18,10 @@ export interface Schedule {
   certLifetime: number;
 }
 
-/** Each is renewed with a third of its life left. */
+/** A CA or a serving certificate is renewed with a third of its life left. */
 const RENEW_AT = 1 / 3;
 
+/** How long the next CA is trusted before it signs anything. */
 function overlapOf({ caLifetime }: Schedule): number {
   return Math.min(10 * MINUTE, caLifetime / 12);
 }
@@ -52,11 +53,16 @@ function isNextDue(
 /** The serving certificate is replaced when it is ageing, or does not fit the CA or the hosts. */
 function isServingDue(current: Material, { hosts, certLifetime }: Schedule, now: number): boolean {
   const left = lifeLeft(current.serving, now);
+  // A certificate never outlives its CA, so renewing one that ends with the CA would gain nothing.
   const isAgeing = left < certLifetime * RENEW_AT && left < lifeLeft(current.authority, now);
   return isAgeing || !isSignedFor(current, hosts);
 }
 
-/** The next step, or the same object if none is due. `trustedSince` is when this bundle was seen on every webhook. */
+/**
+ * Takes the next step, or returns the same object if none is due. A CA is replaced in three steps:
+ * the next one joins the bundle, then it takes over the signing, and the old one leaves the bundle
+ * when it expires. `trustedSince` is when this bundle was first seen on every webhook.
+ */
 export async function rotate(
   current: Material | undefined,
   schedule: Schedule,
@@ -81,44 +87,47 @@ export async function rotate(
 
   if (!current) return startAfresh([]);
   const bundle = current.bundle.filter((cert) => expiryOf(cert) > now);
-  if (current.next && isNextDue(current, schedule, now, trustedSince))
+  if (current.next && isNextDue(current, schedule, now, trustedSince)) {
     return signedBy(current.next, bundle);
+  }
   if (lifeLeft(current.authority, now) <= 0) return startAfresh(bundle);
   if (!current.next && lifeLeft(current.authority, now) < caLifetime * RENEW_AT) {
     const next = await makeAuthority(now, caLifetime);
     return { ...current, bundle: [...bundle, next.cert], next };
   }
-  if (isServingDue(current, schedule, now))
+  if (isServingDue(current, schedule, now)) {
     return signedBy(current.authority, bundle, current.next);
+  }
   return bundle.length < current.bundle.length ? { ...current, bundle } : current;
+}
+
+/** The key with whichever of the certificates belongs to it. */
+function pairFor(key: string, certs: string[]): KeyPair | undefined {
+  if (!key) return undefined;
+  const privateKey = createPrivateKey(key);
+  const cert = certs.find((candidate) =>
+    new X509Certificate(candidate).checkPrivateKey(privateKey),
+  );
+  return cert ? { cert, key } : undefined;
 }
 
 /** Undefined unless the Secret's data is whole. */
 export function readMaterial(data: Record<string, string> = {}): Material | undefined {
   const text = (key: string): string => Buffer.from(data[key] ?? '', 'base64').toString();
-  const pairFor = (key: string, certs: string[]): KeyPair | undefined => {
-    const cert =
-      key &&
-      certs.find((candidate) =>
-        new X509Certificate(candidate).checkPrivateKey(createPrivateKey(key)),
-      );
-    return cert ? { cert, key } : undefined;
-  };
   try {
     const bundle = splitPem(text('ca.crt'));
-    bundle.forEach(expiryOf);
+    // This throws on a damaged certificate, which would otherwise fail every later rotation.
+    for (const cert of bundle) expiryOf(cert);
     const authority = pairFor(text('ca.key'), bundle);
     const serving = pairFor(text('tls.key'), [text('tls.crt')]);
-    return (
-      authority &&
-      serving && { bundle, authority, serving, next: pairFor(text('next-ca.key'), bundle) }
-    );
+    if (!authority || !serving) return undefined;
+    return { bundle, authority, serving, next: pairFor(text('next-ca.key'), bundle) };
   } catch {
     return undefined;
   }
 }
 
-/** As a merge patch of the Secret's data. */
+/** As a merge patch of the Secret's data, in which null removes a key. */
 export function writeMaterial({
   bundle,
   authority,
@@ -132,10 +141,9 @@ export function writeMaterial({
     'tls.crt': serving.cert,
     'tls.key': serving.key,
   };
-  return Object.fromEntries(
-    Object.entries(files).map(([name, text]) => [
-      name,
-      text ? Buffer.from(text).toString('base64') : null,
-    ]),
-  );
+  const data: Record<string, string | null> = {};
+  for (const [name, text] of Object.entries(files)) {
+    data[name] = text ? Buffer.from(text).toString('base64') : null;
+  }
+  return data;
 }
