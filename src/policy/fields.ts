@@ -58,8 +58,9 @@ export function section<Keys extends v.ObjectEntries>(
   keys: Keys,
 ): Field<v.InferOutput<v.StrictObjectSchema<Keys, undefined>>> {
   const explain = ({ input }: v.StrictObjectIssue): string => {
-    if (input === undefined) return 'is required';
-    return `unknown key. Did you mean "${nearest(String(input), Object.keys(keys))}"?`;
+    // The library passes the name of an unknown key, and nothing for a missing one.
+    if (typeof input !== 'string') return 'is required';
+    return `unknown key. Did you mean "${nearest(input, Object.keys(keys))}"?`;
   };
   return v.pipe(
     // The library would take a list for an object.
@@ -102,7 +103,10 @@ export const exactName = tidied(
 
 export const namespaceName = tidied(
   asLowerCaseText,
-  nameOfForm(NAMESPACE_NAME, (quoted) => `${quoted} is not the exact name of a namespace`),
+  v.pipe(
+    v.string(mustBe('a name')),
+    v.regex(NAMESPACE_NAME, ({ input }) => `${show(input)} is not the exact name of a namespace`),
+  ),
 );
 
 export const labelValue = tidied(

@@ -9,7 +9,8 @@ const directory = mkdtempSync(join(tmpdir(), 'policy-'));
 afterAll(() => rmSync(directory, { recursive: true }));
 
 const CLEAN =
-  'mode: warn\nnamespaceModes:\n  prod: enforce\nstaleAfter: 1h30m\nrestoreKeys: ["team.example.com/*"]\n';
+  'mode: warn\nnamespaceModes:\n  prod: enforce\n' +
+  'staleAfter: 1h30m\nrestoreKeys: ["team.example.com/*"]\n';
 
 test.each([
   ['clean', CLEAN],
@@ -33,7 +34,8 @@ test.each([
   ],
   [
     'in other letter case',
-    'mode: WARN\nnamespaceModes: {Prod: Enforce}\nstaleAfter: 1H30M\nrestoreKeys: [Team.Example.com/*]',
+    'mode: WARN\nnamespaceModes: {Prod: Enforce}\n' +
+      'staleAfter: 1H30M\nrestoreKeys: [Team.Example.com/*]',
   ],
 ])('a policy saved %s means the same', async (_name, content) => {
   const path = join(directory, 'policy');
