@@ -1,11 +1,19 @@
-import { succeeded } from '../../sandbox/processes';
-import { describeCluster } from '../support/cluster';
+import { succeeded, until } from '../../sandbox/processes';
+import { describeCluster, useGuard } from '../support/cluster';
 import { startFaultyProxy } from '../support/faulty-proxy';
-import { configMap, configMaps, hook, marks, record, widget } from '../support/objects';
+import {
+  clusterScopedCrd,
+  configMap,
+  configMaps,
+  hook,
+  marks,
+  record,
+  widget,
+} from '../support/objects';
 import { inAnHour } from '../support/scenarios';
 import { newStage, paste } from '../support/stage';
 
-describeCluster('scan and explain, with no guard installed', {}, (cluster) => {
+describeCluster('scan and explain, which need no guard', {}, (cluster) => {
   const scan = async (t, ...flags) => {
     const { code, stdout } = await t.cli([
       'scan',
@@ -172,6 +180,28 @@ describeCluster('scan and explain, with no guard installed', {}, (cluster) => {
     expect(await t.cli(['explain', 'cm/none'])).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('there is no ConfigMap default/none'),
+    });
+  });
+
+  describe('beside a running guard', () => {
+    useGuard(cluster);
+
+    async function contestedMetric() {
+      const { text } = await cluster.guard.health('/metrics');
+      return Number(/^release_guard_findings\{type="contested"\} (\d+)$/m.exec(text)[1]);
+    }
+
+    test('the metric counts a contested custom resource that is cluster-scoped', async () => {
+      const t = await newStage(cluster);
+      const other = t.helm.with({ namespace: `${t.ns}-other` });
+      const chart = [widget(t.group, 'w')];
+      await t.defineWidgets(clusterScopedCrd(t.group));
+      const before = await contestedMetric();
+      await t.install('a', chart);
+      await succeeded(other.install('b', chart, '--take-ownership', '--create-namespace'));
+      await until('the metric to change', async () => (await contestedMetric()) !== before, 15_000);
+      expect(await contestedMetric()).toBe(before + 1);
+      expect(await t.json('scan')).toMatchObject([{ type: 'contested', object: { name: 'w' } }]);
     });
   });
 });

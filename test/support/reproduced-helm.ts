@@ -8,7 +8,7 @@ import { manifestOf, marks, record } from './objects';
 export function reproducedRelease(
   t,
   name,
-  { storedIn = t.ns, chunked = false, manager = 'helm-controller' } = {},
+  { storedIn = t.ns, chunked = false, manager = 'helm-controller', owner = 'helm' } = {},
 ) {
   const secrets = `/api/v1/namespaces/${storedIn}/secrets`;
   const send = (method, path, body) =>
@@ -18,6 +18,7 @@ export function reproducedRelease(
 
   async function write(method, revision, status, objects) {
     const secret = record({ name, namespace: t.ns, storedIn, version: revision, status, objects });
+    secret.metadata.labels.owner = owner;
     const key = secret.metadata.name;
     const path = method === 'POST' ? secrets : `${secrets}/${key}`;
     if (!chunked) return send(method, path, secret);

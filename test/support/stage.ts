@@ -41,6 +41,9 @@ export async function newStage(cluster, major = 4) {
     kubectl: (args, options) => plane.kubectl([...args, '-n', ns], options),
     cli: (args, { user, input } = {}) =>
       run(process.execPath, [BUNDLE, ...args], { env: plane.environment(user), input }),
+    /** What a command prints with `-o json` about this namespace. */
+    json: async (...args) =>
+      JSON.parse((await stage.cli([...args, '-n', ns, '-o', 'json'])).stdout),
     install: (release, objects, ...flags) => succeeded(helm.install(release, objects, ...flags)),
     gone: (name) =>
       until(`${name} to go`, async () => !(await get(name)), 60_000).catch(() => false),
@@ -67,11 +70,11 @@ export async function newStage(cluster, major = 4) {
       return stage.track('shared');
     },
 
-    async defineWidgets() {
+    async defineWidgets(definition = crd(stage.group)) {
       await plane.must(
         'POST',
         '/apis/apiextensions.k8s.io/v1/customresourcedefinitions',
-        crd(stage.group),
+        definition,
       );
       await stage.widgetsServed();
     },

@@ -5,6 +5,7 @@ import { nextSecond } from '../../support/scenarios';
 const MOVED = 'transfer:warn';
 const KEPT = 'foreign-owner:refuse:404';
 const HELD = 'held-by-another:refuse:404';
+const FOUND = 'adopted-by-failed:refuse:404';
 // Helm 4 undoes a failed install as `uninstall --wait` does, and so waits for a kept object to vanish.
 const SHORT_WAIT = '--timeout=3s';
 
@@ -200,8 +201,23 @@ export default [
       ).toBe(1);
       expect(await t.get('fresh')).toBeUndefined();
     },
-    [MOVED, KEPT, 'adopted-by-failed:refuse:404'],
+    [MOVED, KEPT, FOUND],
   ),
+  {
+    name: 'explain foretells the uninstall of a failed install that adopted an older object',
+    async run(t) {
+      await t.create(configMap('by-hand'));
+      const byHand = await t.track('by-hand');
+      await nextSecond();
+      await t.helm.install('a', [configMap('by-hand'), BROKEN], '--take-ownership');
+      const [{ verdict, rule, code }] = (await t.json('explain', 'cm/by-hand')).deletes;
+      await succeeded(t.helm.uninstall('a'));
+      return { foretold: `${rule}:${verdict}:${code}`, byHand: await byHand() };
+    },
+    unguarded: { foretold: FOUND, byHand: 'lost' },
+    guarded: { foretold: FOUND, byHand: 'kept' },
+    trail: [FOUND],
+  },
   {
     name: 'a failed atomic upgrade keeps what it adopted and removes what it made',
     async run(t) {
@@ -224,7 +240,7 @@ export default [
     },
     unguarded: { code: 1, status: 'deployed', byHand: 'lost' },
     guarded: { code: 1, status: 'deployed', byHand: 'kept' },
-    trail: ['adopted-by-failed:refuse:404'],
+    trail: [FOUND],
   },
   ...['a', 'b'].map((quitter) => ({
     name: `two releases keep taking one object from each other, and ${quitter} cannot delete it`,

@@ -31,9 +31,6 @@ const FLUX = {
   }),
 };
 
-const json = async (t, ...args) =>
-  JSON.parse((await t.cli([...args, '-n', t.ns, '-o', 'json'])).stdout);
-
 const gitOps = (name, tool) => [
   {
     name: `${name} takes an object over, and the Helm release drops it`,
@@ -42,8 +39,8 @@ const gitOps = (name, tool) => [
       await t.patch('shared', tool.marks(t, 'shared'), tool.manager);
       const shared = await t.track('shared');
       const named = [
-        (await json(t, 'scan'))[0].releases,
-        (await json(t, 'explain', 'cm/shared')).trackers,
+        (await t.json('scan'))[0].releases,
+        (await t.json('explain', 'cm/shared')).trackers,
       ];
       expect(named).toEqual([[`${t.ns}/a`, tool.id], [tool.id]]);
       await succeeded(t.helm.uninstall('a'));
@@ -104,7 +101,59 @@ const storedAs = (name, options) => ({
   trail: [MOVED, 'transfer:allow', KEPT, HELD],
 });
 
+/** `install` makes two histories of the release `app`, and returns a way to uninstall each. */
+const twins = (name, options, install) => ({
+  name: `twins ${name}: the older one uninstalls, and then the live one`,
+  ...options,
+  async run(t) {
+    const { uninstallOlder, uninstallLive } = await install(t);
+    const findings = (await t.json('scan')).map(({ type }) => type);
+    const shared = await t.track('shared');
+    await uninstallOlder();
+    const between = { shared: await shared(), old: await t.get('old') };
+    await uninstallLive();
+    return { findings, between, shared: await shared() };
+  },
+  unguarded: { findings: ['twins'], between: { shared: 'lost' }, shared: 'lost' },
+  guarded: { findings: ['twins'], between: { shared: 'kept' }, shared: 'lost' },
+  trail: [HELD],
+});
+
 export default [
+  twins('in two drivers', {}, async (t) => {
+    const inConfigMaps = t.helm.with({ env: { HELM_DRIVER: 'configmap' } });
+    await succeeded(inConfigMaps.install('app', configMaps('shared', 'old')));
+    await t.install('app', configMaps('shared'));
+    return {
+      uninstallOlder: () => succeeded(inConfigMaps.uninstall('app')),
+      uninstallLive: () => succeeded(t.helm.uninstall('app')),
+    };
+  }),
+  twins('in two storage namespaces (Flux)', { helmless: true }, async (t) => {
+    await t.plane.must('POST', '/api/v1/namespaces', { metadata: { name: `${t.ns}-flux` } });
+    const live = reproducedRelease(t, 'app', { storedIn: `${t.ns}-flux` });
+    await t.install('app', configMaps('shared', 'old'));
+    await live.apply(configMaps('shared'));
+    return {
+      uninstallOlder: () => succeeded(t.helm.uninstall('app')),
+      uninstallLive: () => live.uninstall(),
+    };
+  }),
+  {
+    name: 'records whose owner label has capital letters hold their objects',
+    helmless: true,
+    policy: { recordOwners: ['helm', 'MyOperator'] },
+    async run(t) {
+      await reproducedRelease(t, 'a', { owner: 'MyOperator' }).apply(configMaps('shared'));
+      const b = reproducedRelease(t, 'b');
+      await b.apply(configMaps('shared'));
+      await b.uninstall();
+      return t.remaining();
+    },
+    unguarded: [],
+    guarded: ['shared'],
+    trail: [MOVED, HELD],
+  },
   {
     name: 'a release stored in ConfigMaps and one stored in Secrets guard against each other',
     central: true,
@@ -198,7 +247,7 @@ export default [
           await reconcile('b', configMaps('shared')),
         );
       expect(new Set(t.decisions().map(({ id }) => id)).size).toBeLessThan(3);
-      return { repairs, findings: (await json(t, 'scan')).map(({ type }) => type) };
+      return { repairs, findings: (await t.json('scan')).map(({ type }) => type) };
     },
     always: { repairs: [1, 1, 1, 1, 1, 1], findings: ['contested'] },
     trail: [MOVED],

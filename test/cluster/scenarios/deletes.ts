@@ -1,5 +1,7 @@
 import { succeeded, until } from '../../../sandbox/processes';
+import { DAY } from '../../../src/util/time';
 import {
+  clusterScopedCrd,
   configMap,
   configMaps,
   crd,
@@ -108,6 +110,20 @@ export default [
       return t.gone(`/api/v1/namespaces/${t.ns}`);
     },
     always: true,
+  },
+  {
+    name: "a release drops a Namespace that another's cluster-scoped resource only names",
+    async run(t) {
+      const inner = `${t.ns}-inner`;
+      await t.defineWidgets(clusterScopedCrd(t.group));
+      await t.install('a', [namespaceObject(inner)]);
+      await t.install('b', [widget(t.group, 'w', { namespace: inner })]);
+      const namespace = await t.track(`/api/v1/namespaces/${inner}`);
+      const resource = await t.track(`/apis/${t.group}/v1/widgets/w`);
+      await succeeded(t.helm.uninstall('a'));
+      return { namespace: await namespace(), resource: await resource() };
+    },
+    always: { namespace: 'lost', resource: 'kept' },
   },
   {
     name: 'a release drops a CRD whose resources another release holds',
@@ -308,6 +324,27 @@ export default [
     guarded,
     trail: ['transfer:warn', ...trail],
   })),
+  {
+    name: 'an override that ends in seven days is erased, so that it cannot arm itself later',
+    helmless: true,
+    async run(t) {
+      const key = 'release-guard.io/unguarded-until';
+      const inAWeek = new Date(Date.now() + 7 * DAY).toISOString();
+      await t.install('a', configMaps('own'));
+      const { stderr } = await succeeded(
+        t.kubectl(['annotate', 'configmap/own', `${key}=${inAWeek}`, 'other=x']),
+      );
+      const { annotations } = await t.meta('own');
+      return {
+        told: stderr.includes('has no effect'),
+        isStored: key in annotations,
+        other: annotations.other,
+      };
+    },
+    unguarded: { told: false, isStored: true, other: 'x' },
+    guarded: { told: true, isStored: false, other: 'x' },
+    trail: ['override-set:warn'],
+  },
   dropUnder(
     { refusal: 'fail' },
     (major) => ({ code: major === 3 ? 0 : 1, told: true, shared: 'kept' }),
