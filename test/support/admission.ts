@@ -1,0 +1,21 @@
+import { Guard } from '../../src/webhook/guard';
+import { parseReview } from '../../src/webhook/review';
+import { NOW } from './judge';
+import { review } from './objects';
+
+/** What a replica with current knowledge answers to alice's delete, reports and notes. */
+export async function admitDelete(knowledge, object, servedTypes = { learnUnknown() {} }) {
+  const entries = [];
+  const notes = [];
+  const guard = new Guard({
+    ...knowledge,
+    feed: { isLive: true, catchUp: async () => true },
+    servedTypes,
+    notebook: { write: async ({ store }) => notes.push(...store) },
+    trail: { report: (entry) => entries.push(entry) },
+    now: () => NOW,
+  });
+  const sent = parseReview(review('DELETE', { oldObject: object }));
+  const response = await guard.admit(sent, 'DELETE');
+  return { response, entry: entries[0], notes };
+}
