@@ -4,7 +4,7 @@ const { transformSync, version } = require('esbuild');
 
 /** What esbuild makes of imports and exports. It runs on loading, so it would count as covered. */
 const MODULE_WIRING =
-  /^(var import_\w+ = |var \w+_exports = |__export\(|module\.exports = __toCommonJS)/gm;
+  /^(var \w+ = (?:__toESM\()?require\(|var \w+_exports =|__export\(|module\.exports)/gm;
 
 const OWN_TEXT = readFileSync(__filename, 'utf8');
 

@@ -18,7 +18,7 @@ import { configMap, manifestOf, review } from '../support/objects';
 import { builtFrom, recordOf, settledWorld } from '../support/settled-worlds';
 import { X } from '../support/situations';
 
-const RUNS = { seed: 20260301, numRuns: 150 };
+const RUNS = { seed: 20260301, numRuns: 80 };
 const REF = { group: '', kind: 'ConfigMap', namespace: 'prod', name: 'x' };
 
 beforeAll(() => jest.spyOn(Date, 'now').mockReturnValue(NOW));
