@@ -43,7 +43,7 @@ const importDirection = Object.entries(mayImport).map(([folder, allowed]) => ({
 }));
 
 export default typescript.config(
-  { ignores: ['dist', 'node_modules'] },
+  { ignores: ['coverage', 'dist', 'node_modules'] },
   js.configs.recommended,
   typescript.configs.recommended,
   {
@@ -52,6 +52,8 @@ export default typescript.config(
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
       complexity: ['error', 10],
       'max-depth': ['error', 3],
+      // Prettier leaves long comments and strings as they are.
+      'max-len': ['error', { code: 100 }],
     },
   },
   {
@@ -62,7 +64,22 @@ export default typescript.config(
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
     },
   },
-  { files: ['test/**'], languageOptions: { globals: { ...globals.jest, document: 'readonly' } } },
+  {
+    files: ['test/**'],
+    languageOptions: { globals: { ...globals.jest, document: 'readonly' } },
+    // A test's name, and a message that it expects, are easier to find in one piece.
+    rules: {
+      'max-len': [
+        'error',
+        {
+          code: 100,
+          ignoreStrings: true,
+          ignoreTemplateLiterals: true,
+          ignoreRegExpLiterals: true,
+        },
+      ],
+    },
+  },
   { files: ['**/*.browser.js'], languageOptions: { globals: globals.browser } },
   { files: ['**/*.js', '**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   importDirection,

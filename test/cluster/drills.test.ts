@@ -51,7 +51,10 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
     return certificate;
   }
 
-  /** The API server counts each call to a webhook that failed, whether the hook then failed open or closed. */
+  /**
+   * The API server counts each call to a webhook that failed, whether the hook then failed open or
+   * closed.
+   */
   async function failedCalls() {
     const metrics = await cluster.plane.must('GET', '/metrics');
     return metrics

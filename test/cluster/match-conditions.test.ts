@@ -24,7 +24,10 @@ for (const old of [false, true])
     let owners;
     const path = (namespace, name = '') => `/api/v1/namespaces/${namespace}/configmaps/${name}`;
 
-    /** The guard's hooks that a request reached, and the review that a hook with no conditions got for it. */
+    /**
+     * The guard's hooks that a request reached, and the review that a hook with no conditions got
+     * for it.
+     */
     async function observe(method, target, body, options) {
       calls = [];
       const { status } = await cluster.plane.call(
@@ -56,7 +59,8 @@ for (const old of [false, true])
           uid: (await plane.must('POST', path('prod'), configMap(name))).metadata.uid,
         });
       tap = await tapWebhooks(plane, (_route, review, hook) => void calls.push({ review, hook }));
-      // Mutating hooks run in the order of their configurations' names, so this one sees the write first.
+      // Mutating hooks run in the order of their configurations' names, so this one sees the write
+      // first.
       await plane.must(
         'POST',
         '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations',

@@ -229,7 +229,8 @@ describeCluster(
 
       const refusalsLogged = logged(t).filter(({ verdict }) => verdict === 'refuse');
       const records = await audit(t, '-n', t.ns, '--verdict', 'refuse');
-      // A refusal that was on its way when the API server died is recorded, though its client never saw it.
+      // A refusal that was on its way when the API server died is recorded, though its client never
+      // saw it.
       expect(refusalsLogged.length).toBeGreaterThanOrEqual(1000);
       expect(Object.fromEntries(records.map(({ id, count }) => [id, count]))).toEqual(
         Object.fromEntries(

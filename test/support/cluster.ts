@@ -7,7 +7,10 @@ const missing = (process.env.MISSING_PROGRAMS ?? '').split(',');
 export const describeWith = (...programs) =>
   programs.some((name) => missing.includes(name)) ? describe.skip : describe;
 
-/** A describe block with a control plane of its own, which `cluster.plane` holds while its tests run. */
+/**
+ * A describe block with a control plane of its own, which `cluster.plane` holds while its tests
+ * run.
+ */
 export function describeCluster(name, options, body) {
   const programs = [
     ...CONTROL_PLANE_PROGRAMS,

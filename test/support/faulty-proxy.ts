@@ -2,7 +2,10 @@ import { createServer, request } from 'node:https';
 import { close, listen } from '../../src/webhook/server/listen';
 import { makeCertificate } from '../../src/webhook/tls/certificates';
 
-/** Stands between a replica and the real API server, and spoils its watches on Helm's records on demand. */
+/**
+ * Stands between a replica and the real API server, and spoils its watches on Helm's records on
+ * demand.
+ */
 export async function startFaultyProxy(plane) {
   const watches = new Set();
   let rewinds = 0;

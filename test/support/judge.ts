@@ -8,7 +8,7 @@ import { parseReview } from '../../src/webhook/review';
 export const NOW = Date.parse('2026-03-01T12:00:00Z');
 export const ago = (seconds) => NOW - seconds * 1000;
 
-/** What a replica knows once it has read these records. `settings` is a policy as users write it. */
+/** What a replica knows from these records. `settings` is a policy as users write it. */
 export async function knowledgeOf(records, settings = {}, now = NOW) {
   const policy = policyFrom(settings);
   const sources = emptySources(policy);

@@ -18,7 +18,10 @@ export const namespaceObject = (name) => ({
   metadata: { name },
 });
 
-/** The API server rejects it, and Helm applies Services after ConfigMaps: the operation fails halfway. */
+/**
+ * The API server rejects it, and Helm applies Services after ConfigMaps: the operation fails
+ * halfway.
+ */
 export const BROKEN = {
   apiVersion: 'v1',
   kind: 'Service',

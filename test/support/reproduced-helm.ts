@@ -2,8 +2,9 @@ import { gzipSync } from 'node:zlib';
 import { manifestOf, marks, record } from './objects';
 
 /**
- * The requests of a controller that embeds Helm, for what the Helm command cannot do: keeping records
- * outside the release's namespace, and splitting them into chunks. It manages ConfigMaps only.
+ * The requests of a controller that embeds Helm, for what the Helm command cannot do: keeping
+ * records outside the release's namespace, and splitting them into chunks. It manages ConfigMaps
+ * only.
  */
 export function reproducedRelease(
   t,

@@ -4,8 +4,9 @@ import { configMaps } from './objects';
 import { newStage } from './stage';
 
 /**
- * Runs a drill under continuous Helm traffic. In each round, under Helm 3 and Helm 4, release a adds
- * an object, b adopts it, and a drops it along with one of its own. A command that fails is rerun.
+ * Runs a drill under continuous Helm traffic. In each round, under Helm 3 and Helm 4, release a
+ * adds an object, b adopts it, and a drops it along with one of its own. A command that fails is
+ * rerun.
  */
 export async function underTraffic(cluster, installation, drill) {
   const outcome = { lost: [], failedCommands: [], unpruned: [] };

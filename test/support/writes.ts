@@ -19,7 +19,10 @@ const ANNOTATIONS = {
 const someOf = (map) => fc.subarray(Object.entries(map)).map(Object.fromEntries);
 const orAbsent = (value) => (Object.keys(value).length ? value : undefined);
 
-/** Metadata drawn from a small pool, so that an old and a new object often share and often lose things. */
+/**
+ * Metadata drawn from a small pool, so that an old and a new object often share and often lose
+ * things.
+ */
 export const arbitraryMetadata = (namespace, owners) =>
   fc
     .record({

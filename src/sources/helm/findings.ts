@@ -83,7 +83,7 @@ function twins(histories: History[]): Finding[] {
     const places = namesakes.map(({ party }) => describeStorage(party));
     const trouble = `has ${namesakes.length} histories, stored as ${places.join(' and as ')}`;
     const command = helmCommand(oldest.party, 'uninstall', '--no-hooks');
-    const fix = `${command}  # if this least recently written one is unused, and the guard enforces`;
+    const fix = `${command}  # if this older one is unused, and the guard enforces`;
     return [about(oldest.party, 'twins', trouble, fix)];
   });
 }

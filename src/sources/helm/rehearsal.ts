@@ -31,7 +31,7 @@ export interface Rehearsal {
   /** The release's inventory while the operation runs. */
   inventory: Inventory;
   applied: ListedObject[];
-  /** What Helm starts from. It deletes those of them that it does not apply, unless it spares them. */
+  /** What Helm starts from. It deletes whatever of this it neither applies nor spares. */
   previous: ListedObject[];
   hooks: ListedObject[];
   /** An uninstall spares what the manifest says to keep. */

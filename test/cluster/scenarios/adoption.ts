@@ -6,7 +6,8 @@ const MOVED = 'transfer:warn';
 const KEPT = 'foreign-owner:refuse:404';
 const HELD = 'held-by-another:refuse:404';
 const FOUND = 'adopted-by-failed:refuse:404';
-// Helm 4 undoes a failed install as `uninstall --wait` does, and so waits for a kept object to vanish.
+// Helm 4 undoes a failed install as `uninstall --wait` does, and so waits for a kept object to
+// vanish.
 const SHORT_WAIT = '--timeout=3s';
 
 const dropAfterAdoption = (name, drop, status) => ({
