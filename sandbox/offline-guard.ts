@@ -37,6 +37,7 @@ export async function startOfflineGuard(): Promise<OfflineGuard> {
     ledger: emptySources(policy).ledger,
     feed: { isLive: true, catchUp: () => Promise.resolve(true) },
     servedTypes: { learnUnknown: () => Promise.resolve() },
+    surveyor: { survey: () => Promise.resolve({ objects: [], kinds: [], failure: undefined }) },
     notebook: { write: () => Promise.resolve() },
     trail: { report: ignore },
     log,

@@ -7,6 +7,7 @@ import { loadPolicy, parsePolicy } from '../policy/parse';
 import type { Policy } from '../policy/policy';
 import { takeSnapshot } from '../sources/snapshot';
 import type { Sources } from '../sources/sources';
+import { Surveyor } from '../sources/surveyor';
 import { plural } from '../util/text';
 
 export interface Cluster {
@@ -29,6 +30,7 @@ export interface ViewOptions {
 export interface ClusterView extends Sources {
   api: Api;
   discovery: Discovery;
+  surveyor: Surveyor;
   policy: Policy;
   guardNamespace: string;
 }
@@ -60,7 +62,10 @@ export async function viewCluster(cluster: Cluster, options: ViewOptions): Promi
     findPolicy(cluster, options),
     Discovery.load(api),
   ]);
-  const known = { api, policy, discovery, guardNamespace };
+  const surveyor = new Surveyor(api, {
+ findTypes: (kinds) => kinds.flatMap((kind) => discovery.types.get(kind) ?? []),
+ });
+  const known = { api, policy, discovery, surveyor, guardNamespace };
   const onProgress = (count: number): void =>
     options.onProgress(`Read ${plural(count, 'release')}`);
   try {

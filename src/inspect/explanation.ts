@@ -5,11 +5,10 @@ import { managersOf } from '../model/managed-fields';
 import type { MarkedObject } from '../model/marks';
 import type { ObjectRef } from '../model/objects';
 import { namesOf, type Party } from '../model/party';
-import type { Knowledge } from '../rules/judge';
 import { activeOverride } from '../rules/override';
 import { newRelease } from '../sources/helm/advice';
 import { formatTime } from '../util/time';
-import { type Prediction, Simulator } from './simulator';
+import { type Prediction, Simulator, type SimulatorParts } from './simulator';
 
 interface PredictedDelete extends Pick<AuditEntry, 'verdict' | 'rule' | 'code' | 'message'> {
   /** Null for a direct delete. */
@@ -43,17 +42,20 @@ function predictedDelete(by: string | null, prediction: Prediction): PredictedDe
   return { by, verdict, rule: decision.rule, code, message: decision.message };
 }
 
-export function explainObject(
-  knowledge: Knowledge & { ledger: Ledger },
+export async function explainObject(
+  knowledge: SimulatorParts,
   target: MarkedObject,
   now: number,
-): Explanation {
+): Promise<Explanation> {
   const { metadata } = target.object;
   const simulator = new Simulator(knowledge, now);
   const claims = simulator.claimsOn(target);
-  const dropping = claims.droppers.map((dropper) => dropper.party);
+  const dropping = claims.droppers.filter((one) => one.isExpected).map((one) => one.party);
   const involved = [...ownerParties(knowledge.ledger, claims), ...claims.holders, ...dropping];
   const parties = [...new Map(involved.map((party) => [party.id, party])).values()];
+  for (const party of parties) {
+    await simulator.surveyFor(simulator.inventoryDropping(party, target), [target]);
+  }
   const override = activeOverride(metadata, now);
   return {
     object: { ...target.ref, uid: metadata.uid },

@@ -79,6 +79,7 @@ async function deleteSteps(
     (ref) => !applied.has(objectKey(view.ledger.scopes.resolve(ref))),
   );
   const targets = await liveObjects(view, [...dropped, ...rehearsal.hooks]);
+  await simulator.surveyFor(rehearsal.inventory, targets);
   const predictions = simulator.deletesDuring(rehearsal.inventory, targets);
   return predictions.map((prediction) => {
     const { ref, object } = prediction.target;

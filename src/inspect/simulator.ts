@@ -6,11 +6,15 @@ import type { Ledger } from '../ledger/ledger';
 import type { Claims } from '../model/claims';
 import type { Drop, Inventory, Item } from '../model/inventory';
 import type { MarkedObject } from '../model/marks';
+import { isContainer, objectKey } from '../model/objects';
 import type { Party } from '../model/party';
 import type { DeleteRequest } from '../model/request';
+import type { Survey } from '../model/survey';
 import type { Mode } from '../policy/policy';
 import { judge, type Knowledge } from '../rules/judge';
 import type { Outcome } from '../rules/mode';
+import type { Surveyor } from '../sources/surveyor';
+import { MINUTE } from '../util/time';
 
 /** No stamp bears this name, and no exemption. */
 export const IMAGINARY_USER = 'release-guard:what-if';
@@ -20,9 +24,23 @@ export interface Prediction extends Outcome {
   mode: Mode;
 }
 
+export interface SimulatorParts extends Knowledge {
+  ledger: Ledger;
+  /** Without one, the ledger alone says what is inside a Namespace or CRD. */
+  surveyor?: Surveyor;
+}
+
+const SURVEY_TIMEOUT = MINUTE;
+
+function surveyKey({ party }: Inventory, { ref }: MarkedObject): string {
+  return `${party.id} ${objectKey(ref)}`;
+}
+
 export class Simulator {
+  private readonly surveys = new Map<string, Survey | undefined>();
+
   constructor(
-    private readonly knowledge: Knowledge & { ledger: Ledger },
+    private readonly knowledge: SimulatorParts,
     readonly now: number,
   ) {}
 
@@ -32,6 +50,19 @@ export class Simulator {
 
   /** The verdict if someone who runs no operation deleted the object. */
   directDelete(target: MarkedObject): Prediction {
+    return this.judgeDelete(target, undefined);
+  }
+
+  /** Looks into each Namespace and CRD, as the server would if this party deleted it. */
+  async surveyFor(inventory: Inventory, targets: MarkedObject[]): Promise<void> {
+    for (const target of targets.filter(({ ref }) => isContainer(ref))) {
+      const deadline = Date.now() + SURVEY_TIMEOUT;
+      const survey = await this.knowledge.surveyor?.survey(target, [inventory], deadline);
+      this.surveys.set(surveyKey(inventory, target), survey);
+    }
+  }
+
+  private judgeDelete(target: MarkedObject, survey: Survey | undefined): Prediction {
     const request: DeleteRequest = {
       operation: 'DELETE',
       id: '',
@@ -43,7 +74,7 @@ export class Simulator {
       fieldManager: undefined,
       stored: target,
     };
-    const { mode, outcomes } = judge(this.knowledge, request, this.now);
+    const { mode, outcomes } = judge(this.knowledge, request, this.now, survey);
     const [outcome] = outcomes;
     if (!outcome) throw new Error('a DELETE always has a decision');
     return { ...outcome, target, mode };
@@ -55,7 +86,7 @@ export class Simulator {
     const real = ledger.inventoryOf(inventory.party);
     ledger.put(inventory);
     try {
-      return targets.map((target) => this.directDelete(target));
+      return targets.map((target) => this.judgeDelete(target, this.surveys.get(surveyKey(inventory, target))));
     } finally {
       if (real) ledger.put(real);
       else ledger.remove(inventory.party);
@@ -69,9 +100,11 @@ export class Simulator {
     return prediction;
   }
 
-  private inventoryDropping(party: Party, { ref }: MarkedObject): Inventory {
+  /** The party's inventory, were it dropping this one object now. */
+  inventoryDropping(party: Party, { ref }: MarkedObject): Inventory {
     const { ledger } = this.knowledge;
-    const real = ledger.inventoryOf(party) ?? { party, items: [], storageHold: undefined };
+    const empty = { party, items: [], storageHold: undefined, blindDrops: [] };
+    const real = ledger.inventoryOf(party) ?? empty;
     const listed = ledger.itemsFor(ref).filter((item) => item.party.id === party.id);
     const undeployedSince = listed[0]?.undeployedSince;
     const dropped: Item = {
@@ -82,6 +115,7 @@ export class Simulator {
       hook: undefined,
       undeployedSince,
       ownTrackers: listed.flatMap((item) => item.ownTrackers),
+      finalizers: undefined,
     };
     const others = real.items.filter((item) => !listed.includes(item));
     return { ...real, items: [...others, dropped] };
@@ -91,8 +125,10 @@ export class Simulator {
     return {
       user: IMAGINARY_USER,
       writtenAt: this.now,
-      hasFailed: false,
+      state: 'running',
       until: Infinity,
+      isExpected: true,
+      isCertain: true,
       forHook: false,
       undeployedSince,
     };

@@ -1,19 +1,28 @@
 import type { Drop, Phase } from './inventory';
-import type { ObjectRef } from './objects';
+import type { MarkedObject } from './marks';
+import type { Note, Surrender } from './notes';
 import { namesOf, type Party, type PartyName } from './party';
 
-/** A party whose operation will delete the object. */
+/** A party whose operation may delete the object. */
 export interface Dropper extends Drop {
   party: Party;
   phase: Phase;
   ownTrackers: readonly PartyName[];
 }
 
-/** Something that a party would lose along with a Namespace or a CRD. */
-export interface Contained {
-  party: Party;
-  /** Undefined stands for the party's own state. */
-  object: ObjectRef | undefined;
+/** An object, with all that is known about it. */
+export interface Subject {
+  target: MarkedObject;
+  claims: Claims;
+}
+
+/** What would go along with a Namespace or a CRD. */
+export interface Contents {
+  objects: Subject[];
+  /** The live parties whose state is stored in it. */
+  states: Party[];
+  /** Set if there may be more, which the guard tried to list and could not. */
+  failure: string | undefined;
 }
 
 /** All that the parties say about one object at one moment. The rules know no more than this. */
@@ -24,23 +33,34 @@ export interface Claims {
   trackers: PartyName[];
   /** Tracking marks that some party's manifest puts on it, and which so show no takeover. */
   manifestTrackers: PartyName[];
+  /** The finalizers that manifests put on it, and those that one is taking off right now. */
+  manifestFinalizers: string[];
+  retiredFinalizers: string[];
   holders: Party[];
   droppers: Dropper[];
   /** The parties with a hook by its name, whose delete would come with no stored intent. */
   unannouncedHooks: Party[];
-  /** The owner that tried to delete this very object while another party held it. */
-  surrenderedBy: PartyName | undefined;
-  contained: Contained[];
+  /** The guard's own notes about this very object, the newest first. */
+  notes: Note[];
+  contents: Contents;
 }
 
 export function ownerHolds({ owner, holders }: Claims): boolean {
   return holders.some((holder) => holder.name === owner);
 }
 
+export function surrendersIn({ notes }: Pick<Claims, 'notes'>): Surrender[] {
+  return notes.filter((note) => note.kind === 'surrender');
+}
+
+/** The note that today's owner tried to delete the object while another party held it. */
+export function surrenderOf(claims: Claims): Surrender | undefined {
+  return surrendersIn(claims).find((note) => note.owner === claims.owner);
+}
+
 /** Whether the marks have stopped protecting the object, because their owner let it go. */
 export function isGivenUp(claims: Claims): boolean {
-  const hasSurrendered = claims.owner !== undefined && claims.owner === claims.surrenderedBy;
-  return hasSurrendered && !ownerHolds(claims);
+  return surrenderOf(claims) !== undefined && !ownerHolds(claims);
 }
 
 /** The GitOps parties that have put their own tracking marks on the object. */

@@ -9,6 +9,8 @@ export const REFUSING_RULES = [
   'gitops-owner',
   'contains-held',
   'adopted-by-failed',
+  'keep-policy',
+  'finalizer-pending',
   'hook-collision',
   'gitops-prune',
   'direct-delete',
@@ -68,8 +70,8 @@ interface Explained {
   freshness: Freshness;
   /** To be stored before the answer, where the guard enforces. */
   notes?: Note[];
-  /** The keys of notes to remove before the answer, in every mode. */
-  voidNotes?: string[];
+  /** To be removed before the answer, in every mode. */
+  voidNotes?: Note[];
 }
 
 /**

@@ -14,19 +14,38 @@ export interface Hold {
   pausedUntil: number;
 }
 
-/** An operation of the party's will delete the object. */
+/**
+ * - `running`: its state says so.
+ * - `failed`: it ended moments ago, and a cancelled Helm goes on pruning.
+ * - `uncertain`: its state no longer tells whether it will go on.
+ */
+export type OperationState = 'running' | 'failed' | 'uncertain';
+
+/** An unfinished operation of the party's may delete the object. */
 export interface Drop {
   /** Who runs the operation; undefined if that is unknown. */
   user: string | undefined;
   /** When the operation was last heard of. */
   writtenAt: number;
-  hasFailed: boolean;
-  /** From then on a failed operation is over, and any other is stale. */
+  state: OperationState;
+  /** From then on a running operation is stale, and any other is over. */
   until: number;
+  /** Its stored intent says that it deletes the object. Otherwise that is only possible. */
+  isExpected: boolean;
+  /** It is expected to, and no hook can stop it first. */
+  isCertain: boolean;
   /** The delete makes room for a hook, and the tool will wait for the object to vanish. */
   forHook: boolean;
   /** Set if the operation only undoes attempts to deploy the object: when the first began. */
   undeployedSince: number | undefined;
+}
+
+/** The finalizers that a party's manifests put on an object. */
+export interface ManifestFinalizers {
+  listed: readonly string[];
+  /** Those that a running operation is taking off again, and when it turns stale. */
+  retired: readonly string[];
+  retiringUntil: number;
 }
 
 /** How a party stands toward one object that it lists. */
@@ -42,6 +61,7 @@ export interface Item {
   undeployedSince: number | undefined;
   /** Tracking marks that the party's own manifest puts on the object. They show no takeover. */
   ownTrackers: readonly PartyName[];
+  finalizers: ManifestFinalizers | undefined;
 }
 
 export interface Inventory {
@@ -49,18 +69,17 @@ export interface Inventory {
   items: Item[];
   /** The party's hold on its own state, which a Namespace's delete would take along. */
   storageHold: Hold | undefined;
+  /** Operations that may delete any object, because what they work from cannot be read. */
+  blindDrops: Drop[];
 }
 
-/** `failed`: the operation ended moments ago, and a cancelled Helm goes on pruning. */
-export type Phase = 'in-flight' | 'failed' | 'stale';
+/** A running operation is in flight at first, and stale once it has been silent for too long. */
+export type Phase = 'in-flight' | 'stale' | 'failed' | 'uncertain';
 
 /** Undefined once the operation is over. */
-export function phaseOf(
-  { hasFailed, until }: Pick<Drop, 'hasFailed' | 'until'>,
-  now: number,
-): Phase | undefined {
-  if (hasFailed) return now < until ? 'failed' : undefined;
-  return now < until ? 'in-flight' : 'stale';
+export function phaseOf({ state, until }: Drop, now: number): Phase | undefined {
+  if (state === 'running') return now < until ? 'in-flight' : 'stale';
+  return now < until ? state : undefined;
 }
 
 export function isHolding(hold: Hold | undefined, bearsMarks: boolean, now: number): boolean {

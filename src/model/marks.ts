@@ -12,6 +12,8 @@ export interface Marks {
   toolFields: KeyField[];
   /** The GitOps parties that the tracking marks name. */
   trackers: PartyName[];
+  /** It asks to outlive its party's prune or uninstall. */
+  isKept: boolean;
   /** The object is where a party stores its state, as a Helm record is. */
   isState: boolean;
 }
@@ -21,6 +23,7 @@ export const NO_MARKS: Marks = {
   ownerFields: [],
   toolFields: [],
   trackers: [],
+  isKept: false,
   isState: false,
 };
 

@@ -1,23 +1,37 @@
 /** What the guard must remember from one request to the next, on every replica. */
+import { MINUTE } from '../util/time';
 import type { ObjectRef } from './objects';
 import type { PartyName } from './party';
+
+interface BaseNote {
+  /** A note is about a UID, so that a later object of the same name is not affected. */
+  uid: string;
+  object: ObjectRef;
+  at: number;
+}
 
 /**
  * An owner that is refused a delete because another party holds the object has given it up, but
  * the marks still name it. Without a note of that, the last holder could never delete the object.
  */
-export interface Surrender {
-  /** The object's UID, so that a later object of the same name is not affected. */
-  key: string;
+export interface Surrender extends BaseNote {
+  kind: 'surrender';
   owner: PartyName;
-  object: ObjectRef;
-  at: number;
 }
 
-export type Note = Surrender;
+/** A user meant to remove these finalizers, and the guard refused or undid that. */
+export interface BlockedRemoval extends BaseNote {
+  kind: 'blocked-removal';
+  user: string;
+  finalizers: string[];
+}
+
+/** A script deletes at once. A person who has read the refusal can wait this out. */
+export const BLOCKED_REMOVAL_LIFETIME = 5 * MINUTE;
+
+export type Note = Surrender | BlockedRemoval;
 
 export interface NoteChanges {
   store: Note[];
-  /** The keys of notes that no longer hold. */
-  forget: string[];
+  forget: Note[];
 }

@@ -10,8 +10,8 @@ export function needsCatchUp({ outcomes }: Judgement, isLedgerLive: boolean): bo
   );
 }
 
-/** Asks the client to try again, unless the old ledger's verdict can do no lasting harm. */
-export function whileBehind(judgement: Judgement): Judgement {
+/** Asks the client to try again, unless the verdict at hand can do no lasting harm. */
+function askForRetry(judgement: Judgement, awaited: string): Judgement {
   const { situation, mode, outcomes } = judgement;
   const { operation, ref } = situation.request;
   const isRefused = outcomes.some(({ decision }) => decision.action === 'refuse');
@@ -21,10 +21,19 @@ export function whileBehind(judgement: Judgement): Judgement {
     action: 'refuse',
     code: 503,
     rule: 'ledger-behind',
-    message: `cannot judge ${describeObject(ref)} until it has caught up with Helm's records`,
+    message: `cannot judge ${describeObject(ref)} until it has ${awaited}`,
     advice: 'Try again, or run release-guard doctor',
     owner: outcomes[0]?.decision.owner,
     freshness: 'fresh',
   };
   return applyMode(situation, [retry]);
+}
+
+export function whileBehind(judgement: Judgement): Judgement {
+  return askForRetry(judgement, "caught up with Helm's records");
+}
+
+/** A refusal without its note would leave the object behind for good. */
+export function whileNotesAreUnstored(judgement: Judgement): Judgement {
+  return askForRetry(judgement, 'stored a note about it');
 }

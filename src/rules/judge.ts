@@ -2,8 +2,12 @@
 import type { Claims } from '../model/claims';
 import type { MarkedObject } from '../model/marks';
 import type { NoteChanges } from '../model/notes';
+import { isContainer } from '../model/objects';
+import type { Party } from '../model/party';
 import type { GuardedRequest } from '../model/request';
+import type { Survey } from '../model/survey';
 import type { Policy } from '../policy/policy';
+import { suspectsOf } from './delete/suspects';
 import { decideDelete } from './delete/table';
 import { applyMode, type Judgement } from './mode';
 import { decideUpdate } from './update/table';
@@ -11,13 +15,13 @@ import { decideUpdate } from './update/table';
 export interface Knowledge {
   policy: Policy;
   guardNamespace: string;
-  ledger: { claims(target: MarkedObject, now: number): Claims };
+  ledger: { claims(target: MarkedObject, now: number, survey?: Survey): Claims };
 }
 
 /** The verdict on the ledger as it stands. It has no side effect. */
-export function judge(knowledge: Knowledge, request: GuardedRequest, now: number): Judgement {
+export function judge(knowledge: Knowledge, request: GuardedRequest, now: number, survey?: Survey): Judgement {
   const { policy, guardNamespace, ledger } = knowledge;
-  const known = { claims: ledger.claims(request.stored, now), policy, guardNamespace, now };
+  const known = { claims: ledger.claims(request.stored, now, survey), policy, guardNamespace, now };
   const decisions =
     request.operation === 'DELETE'
       ? [decideDelete({ ...known, request })]
@@ -32,4 +36,12 @@ export function noteChangesOf({ situation, mode, outcomes }: Judgement): NoteCha
     store: mode === 'enforce' ? decisions.flatMap((decision) => decision.notes ?? []) : [],
     forget: decisions.flatMap((decision) => decision.voidNotes ?? []),
   };
+}
+
+/** The parties that may be deleting a Namespace or CRD. With any, its contents must be listed. */
+export function partiesToSurveyFor({ situation, outcomes }: Judgement): Party[] {
+  const { request } = situation;
+  if (request.operation !== 'DELETE' || !isContainer(request.ref)) return [];
+  if (outcomes.every(({ decision }) => decision.freshness === 'any')) return [];
+  return suspectsOf({ ...situation, request }).map((suspect) => suspect.party);
 }

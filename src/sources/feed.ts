@@ -5,7 +5,7 @@ import { BARRIER_NAME } from '../model/names';
 import type { Problem } from '../model/problem';
 import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
-import { backoff, sleep } from '../util/time';
+import { backoff, MINUTE, sleep } from '../util/time';
 import { type Driver, DRIVERS, type RecordAddress, recordName } from './helm/formats/record';
 import { RecordLoader } from './helm/record-loader';
 import { NoteLoader } from './notes/loader';
@@ -57,6 +57,7 @@ export class LedgerFeed {
     while (!stopping.aborted && !(await this.catchUp())) await sleep(backoff(failures++), stopping);
     const milliseconds = Date.now() - startedAt;
     this.log.info({ releases: this.sources.releases.count, milliseconds }, 'the ledger is loaded');
+    void this.forgetEnded(stopping);
   }
 
   /** Whether the ledger now has everything that was written before the call. */
@@ -67,6 +68,13 @@ export class LedgerFeed {
     } catch (error) {
       this.log.warn({ cause: messageOf(error) }, 'could not catch up with the release records');
       return false;
+    }
+  }
+
+  private async forgetEnded(stopping: AbortSignal): Promise<void> {
+    while (!stopping.aborted) {
+      await sleep(MINUTE, stopping);
+      this.sources.releases.forgetEnded(Date.now());
     }
   }
 

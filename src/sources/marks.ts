@@ -1,7 +1,7 @@
 import type { MarkedObject } from '../model/marks';
 import type { KubeObject, ObjectRef } from '../model/objects';
 import { isRecordStorage } from './helm/formats/record';
-import { ownerFieldsOf, ownerOf, toolFieldsOf } from './helm/marks';
+import { isKept, ownerFieldsOf, ownerOf, toolFieldsOf } from './helm/marks';
 import { trackersOf } from './trackers';
 
 /** Reads every tool's marks on an object, so that the ledger and the rules need know none. */
@@ -12,6 +12,7 @@ export function withMarks(ref: ObjectRef, object: KubeObject): MarkedObject {
     ownerFields: ownerFieldsOf(metadata),
     toolFields: toolFieldsOf(metadata),
     trackers: trackersOf(metadata, ref),
+    isKept: isKept(metadata),
     isState: isRecordStorage(ref),
   };
   return { ref, object, marks };

@@ -3,7 +3,7 @@ import { definedKind, isMapping, type KubeObject } from '../model/objects';
 import type { Scopes } from '../model/scopes';
 import { readContent } from './helm/formats/content';
 import { readHeader, type RecordHeader } from './helm/formats/record';
-import { holdsNotes, readNotes } from './notes/format';
+import { pageNumberOf, readPage } from './notes/format';
 import type { Sources } from './sources';
 
 interface SavedRecord {
@@ -35,7 +35,8 @@ export async function loadSaved(
   now: number,
 ): Promise<number> {
   for (const object of objects) {
-    if (holdsNotes(object)) ledger.notes = readNotes(object);
+    const page = pageNumberOf(object);
+    if (page !== undefined) ledger.notes.byNumber.set(page, readPage(object));
     learnScope(ledger.scopes, object);
   }
   const records = recordsAmong(objects, recordOwners);

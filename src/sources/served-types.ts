@@ -3,7 +3,7 @@ import { Discovery, type ResourceType } from '../kube/discovery';
 import type { Ledger } from '../ledger/ledger';
 import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
-import { MINUTE, SECOND, sleep } from '../util/time';
+import { MINUTE, SECOND, sleep, withDeadline } from '../util/time';
 
 /** Looking for a new kind in the ledger costs no request, so it can be done often. */
 const CHECK_INTERVAL = 2 * SECOND;
@@ -29,15 +29,24 @@ export class ServedTypes {
 
   async run(stopping: AbortSignal): Promise<void> {
     while (!stopping.aborted) {
-      await this.ask(this.ledger.listedKinds().filter((kind) => this.isDue(kind)));
+      const due = this.ledger.listedKinds().filter((kind) => this.isDue(kind));
+      await this.tryToAsk(due, Date.now() + RETRY_INTERVAL);
       await sleep(CHECK_INTERVAL, stopping);
     }
   }
 
   /** For a verdict that cannot wait for the next check. */
-  learnUnknown(timeout: number): Promise<void> {
-    const unknown = this.ledger.listedKinds().filter((kind) => !this.types.has(kind));
-    return this.ask(unknown, timeout);
+  learnUnknown(deadline: number): Promise<void> {
+    return this.tryToAsk(this.unknownAmong(this.ledger.listedKinds()), deadline);
+  }
+
+  async findTypes(kinds: string[], deadline: number): Promise<ResourceType[]> {
+    await this.ask(this.unknownAmong(kinds), deadline);
+    return kinds.flatMap((kind) => this.types.get(kind) ?? []);
+  }
+
+  private unknownAmong(kinds: string[]): string[] {
+    return kinds.filter((kind) => !this.types.has(kind));
   }
 
   private isDue(kind: string): boolean {
@@ -46,18 +55,21 @@ export class ServedTypes {
   }
 
   /** After a failure a kind still counts as namespaced, which keeps more objects and loses none. */
-  private async ask(kinds: string[], timeout?: number): Promise<void> {
-    if (kinds.length === 0) return;
-    for (const kind of kinds) this.askedAt.set(kind, Date.now());
+  private async tryToAsk(kinds: string[], deadline: number): Promise<void> {
     try {
-      const groups = kinds.map(groupOfKind);
-      const discovery = await Discovery.load(this.api, { groups, timeout });
-      for (const [kind, type] of discovery.types) {
-        this.types.set(kind, type);
-        this.ledger.scopes.learn(kind, type.namespaced);
-      }
+      await this.ask(kinds, deadline);
     } catch (error) {
       this.log.warn({ cause: messageOf(error) }, 'could not ask which kinds are cluster-scoped');
+    }
+  }
+
+  private async ask(kinds: string[], deadline: number): Promise<void> {
+    if (kinds.length === 0) return;
+    for (const kind of kinds) this.askedAt.set(kind, Date.now());
+    const loading = Discovery.load(this.api, { groups: kinds.map(groupOfKind) });
+    for (const [kind, type] of (await withDeadline(loading, deadline)).types) {
+      this.types.set(kind, type);
+      this.ledger.scopes.learn(kind, type.namespaced);
     }
   }
 }

@@ -23,7 +23,7 @@ export async function takeSnapshot(api: Api, options: SnapshotOptions): Promise<
   const loaderOptions = {
     recordOwners: policy.recordOwners,
     namespace,
-    onProgress: () => options.onProgress(releases.count),
+    onProgress: () => options.onProgress(releases.roughCount),
   };
   await Promise.all([
     ...DRIVERS.map((driver) => new RecordLoader(api, driver, releases, loaderOptions).load()),

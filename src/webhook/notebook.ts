@@ -1,53 +1,128 @@
-/** Writes the guard's notes. Every replica, this one too, reads them through its watch. */
+/**
+ * Writes the guard's notes. Every replica, this one too, reads them through its watch.
+ *
+ * An uninstall sends all its deletes of one kind at once, and writes to one ConfigMap would queue
+ * up behind each other. So one write is under way at a time, and the next takes all that has come.
+ */
 import type { Api } from '../kube/api';
-import { patchOwnObject } from '../kube/own-object';
+import { type OwnPatch, patchOwnObject } from '../kube/own-object';
 import type { Ledger } from '../ledger/ledger';
-import { SURRENDERS_NAME } from '../model/names';
-import type { Note, NoteChanges } from '../model/notes';
-import { writeNote } from '../sources/notes/format';
-import { messageOf } from '../util/errors';
+import { BLOCKED_REMOVAL_LIFETIME, type Note, type NoteChanges } from '../model/notes';
+import type { ObjectMeta } from '../model/objects';
+import { keyOf, MAX_PAGES, pageName, writeNote } from '../sources/notes/format';
+import { messageOf, UserError } from '../util/errors';
 import type { Log } from '../util/log';
 import { MINUTE, SECOND, sleep } from '../util/time';
 
 /** One DELETE may call the guard twice, and a failed uninstall is rerun. */
-const KEPT_AFTER_USE = 10 * MINUTE;
+const SURRENDER_KEPT_FOR = 10 * MINUTE;
 const SWEEP_INTERVAL = 10 * MINUTE;
-/** What is left of the webhook's 3 s after two barriers. */
-const WRITE_TIMEOUT = 0.8 * SECOND;
+const WRITE_TIMEOUT = 5 * SECOND;
+/**
+ * About a thousand notes. Each write sends a whole page through etcd and every watch, so pages are
+ * small. That also leaves room for the replicas that fill one at the same time.
+ */
+const PAGE_SIZE = 200 * 1024;
+
+/** No retry would store the notes. */
+export class NotebookFull extends UserError {}
+
+type Data = NonNullable<OwnPatch['data']>;
+
+interface Batch extends NoteChanges {
+  written: Promise<void>;
+}
 
 export class Notebook {
+  private waiting: Batch | undefined;
+  private lastWrite: Promise<void> = Promise.resolve();
+
   constructor(
     private readonly api: Api,
     private readonly ledger: Ledger,
     private readonly namespace: string,
   ) {}
 
-  async write({ store, forget }: NoteChanges): Promise<void> {
-    if (store.length === 0 && forget.length === 0) return;
-    const data: Record<string, string | null> = {};
-    for (const key of forget) data[key] = null;
-    for (const note of store) data[note.key] = writeNote(note);
-    const { namespace } = this;
-    const target = { plural: 'configmaps', namespace, name: SURRENDERS_NAME } as const;
-    await patchOwnObject(this.api, target, { data }, WRITE_TIMEOUT);
+  /** Resolves once the changes are stored. */
+  write({ store, forget }: NoteChanges): Promise<void> {
+    if (store.length === 0 && forget.length === 0) return Promise.resolve();
+    this.waiting ??= this.newBatch();
+    this.waiting.store = this.waiting.store.concat(store);
+    this.waiting.forget = this.waiting.forget.concat(forget);
+    return this.waiting.written;
   }
 
   /** Removes spent notes until it is stopped. A ledger that is not live may miss what is listed. */
   async keepTidy(feed: { isLive: boolean }, log: Log, stopping: AbortSignal): Promise<void> {
     while (!stopping.aborted) {
       try {
-        if (feed.isLive) await this.sweep(Date.now());
+        const spent = this.ledger.notes.all().filter((note) => this.isSpent(note, Date.now()));
+        if (feed.isLive) await this.write({ store: [], forget: spent });
       } catch (error) {
-        log.warn({ cause: messageOf(error) }, 'could not tidy the surrenders');
+        log.warn({ cause: messageOf(error) }, 'could not tidy the notes');
       }
       await sleep(SWEEP_INTERVAL, stopping);
     }
   }
 
-  private sweep(now: number): Promise<void> {
-    const isSpent = ({ object, at }: Note): boolean =>
-      now - at > KEPT_AFTER_USE && this.ledger.itemsFor(object).length === 0;
-    const spent = [...this.ledger.notes.values()].filter(isSpent);
-    return this.write({ store: [], forget: spent.map((note) => note.key) });
+  private isSpent({ kind, object, at }: Note, now: number): boolean {
+    if (kind === 'blocked-removal') return now - at > BLOCKED_REMOVAL_LIFETIME;
+    return now - at > SURRENDER_KEPT_FOR && this.ledger.itemsFor(object).length === 0;
+  }
+
+  private newBatch(): Batch {
+    const written = this.lastWrite.then(() => {
+      this.waiting = undefined;
+      return this.writeBatch(batch);
+    });
+    const batch: Batch = { store: [], forget: [], written };
+    this.lastWrite = written.catch(() => undefined);
+    return batch;
+  }
+
+  private async writeBatch(changes: NoteChanges): Promise<void> {
+    for (const [number, data] of this.layOut(changes)) {
+      const { namespace } = this;
+      const target = { plural: 'configmaps', namespace, name: pageName(number) } as const;
+      const patch = { metadata: this.metadataOf(number), data };
+      await patchOwnObject(this.api, target, patch, WRITE_TIMEOUT);
+    }
+  }
+
+  /** The merge patch for each page. A note that exists is changed where it is. */
+  private layOut({ store, forget }: NoteChanges): Map<number, Data> {
+    const patches = new Map<number, Data>();
+    const set = (number: number, note: Note, text: string | null): void => {
+      const data = patches.get(number) ?? {};
+      data[keyOf(note)] = text;
+      patches.set(number, data);
+    };
+    for (const note of forget) {
+      for (const number of this.pagesWith(note)) set(number, note, null);
+    }
+    const pages = this.ledger.notes.byNumber;
+    const sizes = Array.from({ length: MAX_PAGES }, (_, number) => pages.get(number)?.size ?? 0);
+    for (const note of store) {
+      const number = this.pagesWith(note)[0] ?? sizes.findIndex((size) => size < PAGE_SIZE);
+      if (number < 0) throw new NotebookFull(`all ${MAX_PAGES} pages of notes are full`);
+      const text = writeNote(note);
+      set(number, note, text);
+      sizes[number] = (sizes[number] ?? 0) + keyOf(note).length + text.length;
+    }
+    return patches;
+  }
+
+  private pagesWith(note: Note): number[] {
+    const key = keyOf(note);
+    return [...this.ledger.notes.byNumber]
+      .filter(([, page]) => page.notes.get(note.uid)?.some((other) => keyOf(other) === key))
+      .map(([number]) => number);
+  }
+
+  /** The chart has only the first page. The others go with it when the guard is uninstalled. */
+  private metadataOf(number: number): ObjectMeta {
+    const uid = this.ledger.notes.byNumber.get(0)?.uid;
+    if (number === 0 || !uid) return {};
+    return { ownerReferences: [{ apiVersion: 'v1', kind: 'ConfigMap', name: pageName(0), uid }] };
   }
 }

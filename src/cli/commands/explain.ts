@@ -94,7 +94,7 @@ async function runExplain(argument: string, options: ExplainOptions): Promise<vo
   const view = await withProgress((progress) => openView(session, options, progress));
   const located = view.discovery.resolve(argument, session.namespace);
   const target = withMarks(located.ref, await requireLiveObject(session.api, located));
-  const explanation = explainObject(view, target, Date.now());
+  const explanation = await explainObject(view, target, Date.now());
   const decisions = await pastDecisions(session, located.ref);
   if (options.output === 'json') return printJson({ ...explanation, decisions });
   printLines([...factLines(explanation), '']);

@@ -2,6 +2,7 @@
 import type { ClusterView } from '../../inspect/cluster-view';
 import type { LocatedRef } from '../../kube/discovery';
 import { requireLiveObject } from '../../kube/live-object';
+import { surrendersIn } from '../../model/claims';
 import { objectKey } from '../../model/objects';
 import {
   lookUpRelease,
@@ -79,8 +80,8 @@ export async function carryOutTransfer(
   onMarked: () => void,
 ): Promise<void> {
   // An earlier, failed attempt by the new release may have left a note that it gave them up.
-  const givenUp = objects.filter(({ uid }) => move.to && ledger.notes.get(uid)?.owner === move.to);
-  const forget = givenUp.map(({ uid }) => uid);
+  const notes = objects.flatMap(({ uid }) => ledger.notes.about(uid));
+  const forget = surrendersIn({ notes }).filter((note) => note.owner === move.to);
   await new Notebook(api, ledger, guardNamespace).write({ store: [], forget });
   await mapParallel(objects, PARALLEL_WRITES, async ({ located }) => {
     await moveObject(api, located, move);

@@ -1,11 +1,23 @@
 /** The parts that the answers of the DELETE table share. */
-import type { Contained, Dropper } from '../../model/claims';
+import { type Dropper, surrenderOf } from '../../model/claims';
 import type { Refuse, Rule } from '../../model/decision';
+import type { Surrender } from '../../model/notes';
 import { describeObject } from '../../model/objects';
-import { describeParties, describeParty, type Party } from '../../model/party';
-import { summarise } from '../../util/text';
+import { describeParty, type PartyName } from '../../model/party';
 import { setOverrideCommand } from '../override';
 import type { Deleting } from '../situation';
+
+/** Why a party may not delete an object. */
+export interface Objection {
+  rule: Rule;
+  /** Ends the sentence "The party may not delete the object: ...". */
+  why: string;
+  /** Follows the object's name in a list of what a Namespace or CRD would take along. */
+  remark: string;
+  advice: string;
+  /** Set if the object is another's than its ownership marks say. */
+  owner?: PartyName;
+}
 
 export function refuse(situation: Deleting, rule: Rule, message: string, advice: string): Refuse {
   return {
@@ -21,36 +33,44 @@ export function refuse(situation: Deleting, rule: Rule, message: string, advice:
 }
 
 /**
- * Helm skips a 404 and finishes, where a 403 wedges the release. But it would wait for a hook's
- * object to vanish, and a stale actor may really be a person with kubectl.
+ * Helm skips a 404 and finishes, where a 403 wedges the release. But kubectl takes a 404 for
+ * success and waits for the object to vanish, and so does Helm for a hook. So a 404 goes only to
+ * an operation that is in flight, which is the only kind that can still be wedged.
  */
-function codeFor({ policy }: Deleting, actor: Dropper): 403 | 404 {
-  const canSkip = !actor.forHook && actor.phase !== 'stale';
-  return canSkip && policy.refusal === 'skip' ? 404 : 403;
+export function codeFor({ policy }: Deleting, suspects: Dropper[]): 403 | 404 {
+  const inFlight = suspects.filter((suspect) => suspect.phase === 'in-flight');
+  const expected = inFlight.filter((suspect) => suspect.isExpected);
+  const isForHook = expected.length > 0 && expected.every((suspect) => suspect.forHook);
+  return policy.refusal === 'skip' && inFlight.length > 0 && !isForHook ? 404 : 403;
 }
 
-export interface Objection {
-  rule: Rule;
-  /** Ends the sentence "The actor may not delete the object: ...". */
-  why: string;
-  advice: string;
+/** An owner gives the object up by dropping it, unless its twin goes on holding it. */
+function surrenderAmong(suspects: Dropper[], { request, claims, now }: Deleting): Surrender[] {
+  const { uid } = request.stored.object.metadata;
+  const { owner, holders } = claims;
+  const quitter = suspects.find(
+    ({ party, isExpected, phase }) => party.name === owner && isExpected && phase === 'in-flight',
+  );
+  if (!uid || !owner || !quitter || surrenderOf(claims)) return [];
+  const others = holders.filter((holder) => holder.id !== quitter.party.id);
+  if (others.length === 0 || others.some((holder) => holder.name === owner)) return [];
+  return [{ kind: 'surrender', uid, owner, object: request.ref, at: now }];
 }
 
-export function refuseActor(situation: Deleting, actor: Dropper, objection: Objection): Refuse {
+export function refuseSuspect(
+  situation: Deleting,
+  suspects: Dropper[],
+  { party, forHook }: Dropper,
+  objection: Objection,
+): Refuse {
   const object = describeObject(situation.request.ref);
-  const message = `${describeParty(actor.party.name)} may not delete ${object}: ${objection.why}`;
-  const advice = actor.forHook ? 'Rename the hook' : objection.advice;
+  const message = `${describeParty(party.name)} may not delete ${object}: ${objection.why}`;
+  const advice = forHook ? 'Rename the hook' : objection.advice;
   return {
     ...refuse(situation, objection.rule, message, advice),
-    code: codeFor(situation, actor),
-    actor: actor.party.name,
+    code: codeFor(situation, suspects),
+    owner: objection.owner ?? situation.claims.owner,
+    actor: party.name,
+    notes: surrenderAmong(suspects, situation),
   };
-}
-
-export function describeContained(contained: Contained[], beside?: Party): string {
-  const descriptions = contained.map(({ party, object }) => {
-    const what = object ? describeObject(object) : 'the records';
-    return `${what} of ${describeParties([party], beside)}`;
-  });
-  return summarise([...new Set(descriptions)].sort());
 }

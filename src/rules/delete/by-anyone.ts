@@ -1,10 +1,33 @@
-/** The rows for a delete that no party has announced. Each answers only if it matches. */
-import { ownerHolds } from '../../model/claims';
+/** The rows that need no party behind the delete. Each answers only if it matches. */
+import { type Dropper, ownerHolds } from '../../model/claims';
 import type { Allow, Decision, Refuse } from '../../model/decision';
+import { BLOCKED_REMOVAL_LIFETIME } from '../../model/notes';
 import { describeObject, isContainer } from '../../model/objects';
 import { describeParties, describeParty } from '../../model/party';
+import { summarise } from '../../util/text';
 import type { Deleting } from '../situation';
-import { describeContained, refuse } from './answers';
+import { codeFor, refuse } from './answers';
+import { describeHeldContents } from './contents';
+
+/**
+ * A user who was just kept from removing a finalizer may not delete the object while it has it. A
+ * script that ignored the error would otherwise run the very clean-up that it meant to avoid.
+ */
+export function finalizerPending(situation: Deleting, suspects: Dropper[]): Refuse | undefined {
+  const { request, claims, now } = situation;
+  const blocked = claims.notes
+    .filter((note) => note.kind === 'blocked-removal')
+    .filter((note) => note.user === request.user && now - note.at < BLOCKED_REMOVAL_LIFETIME)
+    .flatMap((note) => note.finalizers);
+  const pending = request.stored.object.metadata.finalizers?.filter((one) => blocked.includes(one));
+  if (!pending?.length) return undefined;
+  const message =
+    `deleting ${describeObject(request.ref)} would run finalizer ${summarise(pending)}, ` +
+    'which you have just tried to remove';
+  const advice = 'Remove it under an override first, or wait five minutes to let it run';
+  const refusal = refuse(situation, 'finalizer-pending', message, advice);
+  return { ...refusal, code: codeFor(situation, suspects) };
+}
 
 /**
  * Helm makes room for a test or pre-delete hook before it stores any intent. So nobody may delete
@@ -36,14 +59,18 @@ export function gitOpsPrune(situation: Deleting): Refuse | undefined {
 }
 
 /** The policy decides on anyone else's delete of a held object, or of what contains one. */
-export function directDelete(situation: Deleting): Decision | undefined {
+export function directDelete(situation: Deleting, suspects: Dropper[]): Decision | undefined {
   const { request, claims, policy } = situation;
-  const isHeld = claims.holders.length > 0;
-  if (!isHeld && claims.contained.length === 0) return undefined;
+  // A party that deletes through a second account is no actor. Its own hold must not stop it.
+  const dropping = suspects.filter(({ phase, isExpected }) => phase === 'in-flight' && isExpected);
+  const holders = claims.holders.filter(({ id }) => !dropping.some(({ party }) => party.id === id));
+  const contents = describeHeldContents(claims.contents);
+  if (holders.length === 0 && !contents) return undefined;
   const object = describeObject(request.ref);
-  const message = isHeld
-    ? `${object} is held by ${describeParties(claims.holders)}`
-    : `deleting ${object} destroys ${describeContained(claims.contained)}`;
+  const message =
+    holders.length > 0
+      ? `${object} is held by ${describeParties(holders)}`
+      : `deleting ${object} destroys ${contents}`;
   if (policy.directDeletes === 'deny') {
     return refuse(situation, 'direct-delete', message, 'Remove it through Helm');
   }

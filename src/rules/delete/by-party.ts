@@ -1,99 +1,106 @@
-/** The rows for a delete that a party sent. Each answers only if it matches. */
-import { type Dropper, isGivenUp } from '../../model/claims';
-import type { Allow, Refuse } from '../../model/decision';
+/** The rows for a delete that a party may have sent. Each answers only if it matches. */
+import { type Dropper, isGivenUp, type Subject } from '../../model/claims';
+import type { Allow } from '../../model/decision';
 import { DISOWNED_FROM } from '../../model/names';
-import type { Note } from '../../model/notes';
 import { isContainer } from '../../model/objects';
-import { describeParties, describeParty, type Party } from '../../model/party';
+import { describeParties, describeParty } from '../../model/party';
 import type { Deleting } from '../situation';
-import { describeContained, refuseActor } from './answers';
+import type { Objection } from './answers';
+import { hasLetGo } from './suspects';
 
-/** A party may not delete what is marked for another, unless that one has given it up. */
-export function foreignOwner(situation: Deleting, actor: Dropper): Refuse | undefined {
-  const { owner } = situation.claims;
-  if (!owner || owner === actor.party.name || isGivenUp(situation.claims)) return undefined;
-  return refuseActor(situation, actor, {
-    rule: 'foreign-owner',
-    why: `${describeParty(owner)} owns it`,
-    advice: 'If it has moved on purpose, all is well',
-  });
+/** Why the party may not delete the object, leaving aside what is inside it. */
+export function objectionTo(subject: Subject, suspect: Dropper): Objection | undefined {
+  return (
+    foreignOwner(subject, suspect) ??
+    heldByAnother(subject, suspect) ??
+    disowned(subject, suspect) ??
+    gitOpsOwner(subject, suspect) ??
+    adoptedByFailed(subject, suspect) ??
+    keepPolicy(subject, suspect)
+  );
 }
 
-/** An owner gives the object up by trying to delete it, unless its twin goes on holding it. */
-function surrenderBy(actor: Dropper, otherHolders: Party[], situation: Deleting): Note[] {
-  const { request, claims, now } = situation;
-  const { uid } = request.stored.object.metadata;
-  const { name } = actor.party;
-  if (!uid || name !== claims.owner || name === claims.surrenderedBy) return [];
-  if (otherHolders.some((holder) => holder.name === name)) return [];
-  return [{ key: uid, owner: name, object: request.ref, at: now }];
+/** A party may not delete what is marked for another, unless that one has given it up. */
+function foreignOwner({ claims }: Subject, { party }: Dropper): Objection | undefined {
+  const { owner } = claims;
+  if (!owner || owner === party.name || isGivenUp(claims)) return undefined;
+  return {
+    rule: 'foreign-owner',
+    why: `${describeParty(owner)} owns it`,
+    remark: `of ${describeParty(owner)}`,
+    advice: 'If it has moved on purpose, all is well',
+  };
 }
 
 /** A party may not delete what another one holds, even if it is the owner. */
-export function heldByAnother(situation: Deleting, actor: Dropper): Refuse | undefined {
-  const others = situation.claims.holders.filter((holder) => holder.id !== actor.party.id);
+function heldByAnother({ claims }: Subject, { party }: Dropper): Objection | undefined {
+  const others = claims.holders.filter((holder) => holder.id !== party.id);
   if (others.length === 0) return undefined;
-  const refusal = refuseActor(situation, actor, {
+  const holders = describeParties(others, party);
+  return {
     rule: 'held-by-another',
-    why: `it is held by ${describeParties(others, actor.party)}`,
+    why: `it is held by ${holders}`,
+    remark: `of ${holders}`,
     advice: 'It goes when its last holder drops it',
-  });
-  return { ...refusal, notes: surrenderBy(actor, others, situation) };
+  };
 }
 
 /** A party may not delete what `transfer --disown` took from it. */
-export function disowned(situation: Deleting, actor: Dropper): Refuse | undefined {
-  const { annotations } = situation.request.stored.object.metadata;
-  if (annotations?.[DISOWNED_FROM] !== actor.party.name) return undefined;
-  return refuseActor(situation, actor, {
+function disowned({ target }: Subject, { party }: Dropper): Objection | undefined {
+  if (target.object.metadata.annotations?.[DISOWNED_FROM] !== party.name) return undefined;
+  return {
     rule: 'disowned',
     why: 'it was handed out of Helm',
+    remark: '(handed out of Helm)',
     advice: 'Delete it with kubectl if it is not needed',
-  });
+  };
 }
 
 /** A party may not delete what bears tracking marks that its own manifest did not put there. */
-export function gitOpsOwner(situation: Deleting, actor: Dropper): Refuse | undefined {
-  const tracker = situation.claims.trackers.find((name) => !actor.ownTrackers.includes(name));
+function gitOpsOwner({ claims }: Subject, { ownTrackers }: Dropper): Objection | undefined {
+  const tracker = claims.trackers.find((name) => !ownTrackers.includes(name));
   if (!tracker) return undefined;
-  const refusal = refuseActor(situation, actor, {
+  return {
     rule: 'gitops-owner',
     why: `${describeParty(tracker)} has taken it over`,
+    remark: `of ${describeParty(tracker)}`,
     advice: 'If that is not so, remove its tracking marks',
-  });
-  return { ...refusal, owner: tracker };
-}
-
-/** A Namespace or CRD may not take along another party's objects, nor any live party's state. */
-export function containsHeld(situation: Deleting, actor: Dropper): Refuse | undefined {
-  const atRisk = situation.claims.contained.filter(
-    ({ party, object }) => object === undefined || party.id !== actor.party.id,
-  );
-  if (atRisk.length === 0) return undefined;
-  return refuseActor(situation, actor, {
-    rule: 'contains-held',
-    why: `that would destroy ${describeContained(atRisk, actor.party)}`,
-    advice: 'Move or uninstall those first',
-  });
+    owner: tracker,
+  };
 }
 
 /** Undoing a failed attempt may delete what the attempt made, but not what it found. */
-export function adoptedByFailed(situation: Deleting, actor: Dropper): Refuse | undefined {
-  const { creationTimestamp } = situation.request.stored.object.metadata;
-  const createdAt = Date.parse(creationTimestamp ?? '');
-  const isOlder = actor.undeployedSince !== undefined && createdAt < actor.undeployedSince;
+function adoptedByFailed({ target }: Subject, suspect: Dropper): Objection | undefined {
+  const createdAt = Date.parse(target.object.metadata.creationTimestamp ?? '');
+  const isOlder = suspect.undeployedSince !== undefined && createdAt < suspect.undeployedSince;
   if (!isOlder) return undefined;
-  return refuseActor(situation, actor, {
+  return {
     rule: 'adopted-by-failed',
     why: 'it is older than the failed revision that adopted it',
+    remark: '(older than the failed revision)',
     advice: 'Mend the release and run it again',
-  });
+  };
 }
 
-/** Any other delete by a party is its own business. */
+/** No prune or uninstall may delete what says that it is to be kept. A hook may replace it. */
+function keepPolicy({ target }: Subject, suspect: Dropper): Objection | undefined {
+  // Kept objects are what people delete by hand, so a faint suspicion is not enough.
+  const isLikely = suspect.isExpected || suspect.phase === 'in-flight';
+  if (!target.marks.isKept || suspect.forHook || !isLikely) return undefined;
+  return {
+    rule: 'keep-policy',
+    why: 'its resource policy is keep',
+    remark: '(whose resource policy is keep)',
+    advice: 'Delete it with kubectl if it is not needed',
+  };
+}
+
+/** Any other delete by the actor is its own business. */
 export function ownDelete({ request, claims }: Deleting, actor: Dropper): Allow {
-  // An adoption changes the marks, which come with the request. So a lag cannot hide one.
-  const isRoutine = actor.phase === 'in-flight' && actor.party.name === claims.owner;
+  // An adoption changes the marks, which come with the request, so a lag cannot hide one. It could
+  // hide a note about the object's finalizers.
+  const hasFinalizers = Boolean(request.stored.object.metadata.finalizers?.length);
+  const isRoutine = hasLetGo(actor) && actor.party.name === claims.owner && !hasFinalizers;
   const isClaimed = claims.owner !== undefined || claims.holders.length > 0;
   const needsFresh = isContainer(request.ref) || (isClaimed && !isRoutine);
   const usualFreshness = isRoutine ? 'live' : 'any';

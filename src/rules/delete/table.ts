@@ -1,44 +1,48 @@
 /** The DELETE table. The first row that matches wins, so the order here is the meaning. */
 import type { Dropper } from '../../model/claims';
-import type { Decision } from '../../model/decision';
+import type { Decision, Refuse } from '../../model/decision';
 import { DISOWNED_FROM } from '../../model/names';
 import { hasController, isContainer } from '../../model/objects';
 import { activeOverride, overrideUsed } from '../override';
 import { EXEMPT, isExempt } from '../scope';
 import type { Deleting } from '../situation';
-import { findActor } from './actor';
+import { refuseSuspect } from './answers';
 import * as anyone from './by-anyone';
-import * as party from './by-party';
+import { objectionTo, ownDelete } from './by-party';
+import { containsHeld } from './contents';
+import { actorOf, suspectsOf } from './suspects';
 
 export function decideDelete(situation: Deleting): Decision {
   const { metadata } = situation.request.stored.object;
   if (isExempt(situation) || metadata.deletionTimestamp || isControllersOwn(situation)) {
     return { ...EXEMPT, owner: situation.claims.owner };
   }
-
-  const actor = findActor(situation);
+  const suspects = suspectsOf(situation);
+  const actor = actorOf(situation, suspects);
   const override = activeOverride(metadata, situation.now);
   if (override) return { ...overrideUsed(situation, override), actor: actor?.party.name };
-  return actor ? byParty(situation, actor) : byAnyoneElse(situation);
-}
-
-function byParty(situation: Deleting, actor: Dropper): Decision {
   return (
-    party.foreignOwner(situation, actor) ??
-    party.heldByAnother(situation, actor) ??
-    party.disowned(situation, actor) ??
-    party.gitOpsOwner(situation, actor) ??
-    party.containsHeld(situation, actor) ??
-    party.adoptedByFailed(situation, actor) ??
-    party.ownDelete(situation, actor)
+    wrongForASuspect(situation, suspects) ??
+    anyone.finalizerPending(situation, suspects) ??
+    (actor ? ownDelete(situation, actor) : byAnyoneElse(situation, suspects))
   );
 }
 
-function byAnyoneElse(situation: Deleting): Decision {
+/** Any of the suspects may have sent the delete, so it must be right for each of them. */
+function wrongForASuspect(situation: Deleting, suspects: Dropper[]): Refuse | undefined {
+  const subject = { target: situation.request.stored, claims: situation.claims };
+  for (const suspect of suspects) {
+    const objection = objectionTo(subject, suspect) ?? containsHeld(situation, suspect);
+    if (objection) return refuseSuspect(situation, suspects, suspect, objection);
+  }
+  return undefined;
+}
+
+function byAnyoneElse(situation: Deleting, suspects: Dropper[]): Decision {
   return (
     anyone.hookCollision(situation) ??
     anyone.gitOpsPrune(situation) ??
-    anyone.directDelete(situation) ??
+    anyone.directDelete(situation, suspects) ??
     anyone.unclaimed(situation)
   );
 }

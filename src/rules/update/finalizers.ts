@@ -1,46 +1,37 @@
 /**
- * A finalizer is restored when it was lost by accident. Controllers rightly remove finalizers from
- * live objects with every verb, so only a rebuild, or a general client touching another manager's,
- * counts as one.
+ * A finalizer is restored when it was lost by accident.
+ *
+ * One that came from a manifest belongs to whoever deploys that manifest now, and one that a
+ * controller set belongs to that controller. Controllers rightly remove finalizers from live
+ * objects with every verb. So only a rebuild, or a general client touching another's finalizer,
+ * counts as an accident. Where a person plainly means to remove one, the policy decides.
  */
-import { isDeepStrictEqual } from 'node:util';
+import type { Allow, Freshness, Refuse } from '../../model/decision';
 import type { MetadataField } from '../../model/managed-fields';
-import { describeObject, type KubeObject } from '../../model/objects';
+import type { BlockedRemoval } from '../../model/notes';
+import { describeObject } from '../../model/objects';
 import { describeParties } from '../../model/party';
 import { summarise } from '../../util/text';
-import type { Allow, Refuse } from '../../model/decision';
 import { setOverrideCommand } from '../override';
+import { isDeliberate, leftItsManifest, likelyWriterManages } from './intent';
+import { isStrangersApply } from './marks';
 import { type Write, writerManages } from './write';
 
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
-
-/** What becomes of a finalizer's removal. `report` allows it and adds it to the audit trail. */
-type Fate = 'restore' | 'refuse' | 'report' | 'allow';
+/**
+ * What becomes of a finalizer's removal. `undo` restores what was removed on purpose, and `report`
+ * allows the removal and adds it to the audit trail.
+ */
+type Fate = 'restore' | 'undo' | 'refuse' | 'report' | 'allow';
 
 /** By the policy's `finalizerRemoval`. */
-const FATE_BY_POLICY = { deny: 'refuse', restore: 'restore', allow: 'report' } as const;
+const FATE_BY_POLICY = { deny: 'refuse', restore: 'undo', allow: 'report' } as const;
 
-/** The object without its finalizers and the bookkeeping that changes along with them. */
-function substance(object: KubeObject): object {
-  const annotations = { ...object.metadata.annotations, [LAST_APPLIED]: '' };
-  return {
-    ...object,
-    metadata: {
-      ...object.metadata,
-      annotations,
-      finalizers: null,
-      managedFields: null,
-      resourceVersion: null,
-      generation: null,
-    },
-  };
-}
-
-function onlyRemovesFinalizers({ request, before, after }: Write): boolean {
-  const kept = after.finalizers ?? [];
-  const addsOne = kept.some((finalizer) => !before.finalizers?.includes(finalizer));
-  if (addsOne) return false;
-  return isDeepStrictEqual(substance(request.stored.object), substance(request.written.object));
+export interface FinalizerJudgement {
+  restore: MetadataField[];
+  /** What must hold, and be noted, for the restore. */
+  freshness: Freshness;
+  notes: BlockedRemoval[];
+  removal: Allow | Refuse | undefined;
 }
 
 function fateInRebuild(write: Write, field: MetadataField): Fate {
@@ -51,79 +42,102 @@ function fateInRebuild(write: Write, field: MetadataField): Fate {
     const isSurelyAnothers = write.writer !== undefined && !isOwn;
     return isSurelyAnothers ? 'restore' : 'allow';
   }
-  return isOwn && !write.byGeneralClient ? 'allow' : 'restore';
+  const isControllersOwn = isOwn ? !write.byGeneralClient : likelyWriterManages(write, field);
+  return isControllersOwn ? 'allow' : 'restore';
 }
 
-function fateInEdit(write: Write, field: MetadataField, isOnlyChange: () => boolean): Fate {
+function fateInEdit(write: Write, field: MetadataField, isMeant: () => boolean): Fate {
   const { isTerminating, policy } = write;
   if (!write.byGeneralClient) return 'allow';
   const isOwn = writerManages(write, field);
   // Flux's controllers are general clients, and also finish their own clean-up this way.
   if (isOwn && isTerminating) return 'allow';
   if (isOwn || isTerminating || policy.neverRestore(field.key)) return 'report';
-  if (!isOnlyChange()) return 'restore';
-  if (!write.claims.holders.length) return 'report';
+  if (!isMeant()) return 'restore';
+  if (write.claims.holders.length === 0) return 'report';
   return FATE_BY_POLICY[policy.finalizerRemoval];
 }
 
-function removedByFate(write: Write): Record<Fate, MetadataField[]> {
-  // Comparing whole objects is costly, so it is done only when needed, and once.
-  let onlyChange: boolean | undefined;
-  const isOnlyChange = (): boolean => {
-    onlyChange ??= onlyRemovesFinalizers(write);
-    return onlyChange;
+function fateOf(write: Write, field: MetadataField, isMeant: () => boolean): Fate {
+  if (isStrangersApply(write) && !write.policy.neverRestore(field.key)) return 'restore';
+  const usual = write.isRebuild ? fateInRebuild(write, field) : fateInEdit(write, field, isMeant);
+  return usual !== 'allow' && leftItsManifest(write, field) ? 'report' : usual;
+}
+
+function removedByFate(write: Write): Record<Fate, string[]> {
+  // Telling may take a comparison of the whole objects, so it is done only when needed, and once.
+  let deliberate: boolean | undefined;
+  const isMeant = (): boolean => {
+    deliberate ??= isDeliberate(write);
+    return deliberate;
   };
-  const removed: Record<Fate, MetadataField[]> = { restore: [], refuse: [], report: [], allow: [] };
+  const removed: Record<Fate, string[]> = {
+    restore: [],
+    undo: [],
+    refuse: [],
+    report: [],
+    allow: [],
+  };
   const kept = new Set(write.after.finalizers);
   for (const key of new Set(write.before.finalizers)) {
-    if (kept.has(key)) continue;
-    const field: MetadataField = { section: 'finalizers', key };
-    const fate = write.isRebuild
-      ? fateInRebuild(write, field)
-      : fateInEdit(write, field, isOnlyChange);
-    removed[fate].push(field);
+    if (!kept.has(key)) removed[fateOf(write, { section: 'finalizers', key }, isMeant)].push(key);
   }
   return removed;
 }
 
-function describeRemoval({ request }: Write, fields: MetadataField[]): string {
-  const names = fields.map((field) => field.key);
-  return `finalizer ${summarise(names)} from ${describeObject(request.ref)}`;
+function describeRemoval({ request }: Write, finalizers: string[]): string {
+  return `finalizer ${summarise(finalizers)} from ${describeObject(request.ref)}`;
 }
 
-function reportRemoval(write: Write, fields: MetadataField[]): Allow {
+function noteBlocked({ request, before, now }: Write, finalizers: string[]): BlockedRemoval[] {
+  if (!before.uid || finalizers.length === 0) return [];
+  const { ref, user } = request;
+  return [{ kind: 'blocked-removal', uid: before.uid, object: ref, user, finalizers, at: now }];
+}
+
+function reportRemoval(write: Write, finalizers: string[]): Allow {
+  const { claims, writer = 'a write' } = write;
   return {
     action: 'allow',
     notice: 'stored',
     rule: 'finalizer-removal',
-    message: `${write.writer} removed ${describeRemoval(write, fields)}`,
-    owner: write.claims.owner,
+    message: `${writer} removed ${describeRemoval(write, finalizers)}`,
+    owner: claims.owner,
     // A hold that has just begun would turn this into a refusal.
-    freshness: write.claims.holders.length > 0 || write.isTerminating ? 'any' : 'fresh',
+    freshness: claims.holders.length > 0 || write.isTerminating ? 'any' : 'fresh',
   };
 }
 
-function refuseRemoval(write: Write, fields: MetadataField[]): Refuse {
+function refuseRemoval(write: Write, finalizers: string[]): Refuse {
   const holders = describeParties(write.claims.holders);
   const why = `another controller set it, and ${holders} holds the object`;
   return {
     action: 'refuse',
     code: 403,
     rule: 'finalizer-removal',
-    message: `${write.writer} may not remove ${describeRemoval(write, fields)}: ${why}`,
+    message: `${write.writer} may not remove ${describeRemoval(write, finalizers)}: ${why}`,
     advice: 'Let its controller remove it',
     command: setOverrideCommand(write.request.ref, write.now),
     owner: write.claims.owner,
     freshness: 'fresh',
+    notes: noteBlocked(write, finalizers),
   };
 }
 
-export function judgeFinalizers(write: Write): {
-  restore: MetadataField[];
-  removal: Allow | Refuse | undefined;
-} {
-  const { restore, refuse, report } = removedByFate(write);
-  if (refuse.length) return { restore, removal: refuseRemoval(write, refuse) };
-  if (report.length) return { restore, removal: reportRemoval(write, report) };
-  return { restore, removal: undefined };
+function removalOf(write: Write, removed: Record<Fate, string[]>): Allow | Refuse | undefined {
+  if (removed.refuse.length > 0) return refuseRemoval(write, removed.refuse);
+  return removed.report.length > 0 ? reportRemoval(write, removed.report) : undefined;
+}
+
+export function judgeFinalizers(write: Write): FinalizerJudgement {
+  const removed = removedByFate(write);
+  const restored = [...removed.restore, ...removed.undo];
+  // The operation that takes a finalizer out of its manifest may have begun a moment ago.
+  const mayBeRetired = restored.some((key) => write.claims.manifestFinalizers.includes(key));
+  return {
+    restore: restored.map((key) => ({ section: 'finalizers', key })),
+    freshness: mayBeRetired ? 'fresh' : 'any',
+    notes: noteBlocked(write, removed.undo),
+    removal: removalOf(write, removed),
+  };
 }

@@ -1,9 +1,10 @@
 /**
  * A label or annotation that the policy protects is restored after a rebuild, unless the writer
- * set it.
+ * set it. After a stranger's apply, every one is.
  */
 import { isSameField, type KeyField, valueOf } from '../../model/managed-fields';
 import { DISOWNED_FROM, REASON, UNGUARDED_UNTIL } from '../../model/names';
+import { isStrangersApply } from './marks';
 import { type Write, writerManages } from './write';
 
 function lostKeys({ before, after }: Write): KeyField[] {
@@ -14,17 +15,21 @@ function lostKeys({ before, after }: Write): KeyField[] {
   return fields.filter((field) => valueOf(after, field) === undefined);
 }
 
-function isProtected({ request, policy }: Write, field: KeyField): boolean {
+/** Marks have a rule of their own, and nobody wants an override back. */
+function isRestorable({ request }: Write, field: KeyField): boolean {
   const { ownerFields, toolFields } = request.stored.marks;
-  // Marks have a rule of their own, and nobody wants an override back.
   if ([...ownerFields, ...toolFields].some((mark) => isSameField(mark, field))) return false;
-  if (field.key === UNGUARDED_UNTIL || field.key === REASON) return false;
-  return field.key === DISOWNED_FROM || policy.restoreKeys(field.key);
+  return field.key !== UNGUARDED_UNTIL && field.key !== REASON;
+}
+
+function isProtected(write: Write, field: KeyField): boolean {
+  const isWanted = field.key === DISOWNED_FROM || write.policy.restoreKeys(field.key);
+  return isWanted && !writerManages(write, field);
 }
 
 export function keysToRestore(write: Write): KeyField[] {
-  if (!write.isRebuild) return [];
-  return lostKeys(write).filter(
-    (field) => isProtected(write, field) && !writerManages(write, field),
-  );
+  const isStrangers = isStrangersApply(write);
+  if (!write.isRebuild && !isStrangers) return [];
+  const lost = lostKeys(write).filter((field) => isRestorable(write, field));
+  return isStrangers ? lost : lost.filter((field) => isProtected(write, field));
 }

@@ -12,7 +12,7 @@ import {
 } from '../override';
 import { EXEMPT, isExempt } from '../scope';
 import type { Updating } from '../situation';
-import { judgeFinalizers } from './finalizers';
+import { type FinalizerJudgement, judgeFinalizers } from './finalizers';
 import { keysToRestore } from './keys';
 import { lostMarks, marksToRestore } from './marks';
 import { ownerReferencesToRestore } from './owner-references';
@@ -49,7 +49,7 @@ function judgeLosses(write: Write): Decision[] {
   // A new owner wants nothing of the old one's. And on a terminating object, a restored owner
   // reference would make the garbage collector take back what an orphaning delete let go.
   const others = transfer || write.isTerminating ? [] : ownershipToRestore(write);
-  const restore = restoration(write, [...finalizers.restore, ...others]);
+  const restore = restoration(write, finalizers, others);
   return [restore, transfer, finalizers.removal].filter((decision) => decision !== undefined);
 }
 
@@ -62,7 +62,8 @@ function ownershipToRestore(write: Write): MetadataField[] {
   ];
 }
 
-function restoration(write: Write, fields: MetadataField[]): Restore | undefined {
+function restoration(write: Write, finalizers: FinalizerJudgement, others: MetadataField[]): Restore | undefined {
+  const fields = [...finalizers.restore, ...others];
   if (fields.length === 0) return undefined;
   const { ref } = write.request;
   return {
@@ -72,7 +73,8 @@ function restoration(write: Write, fields: MetadataField[]): Restore | undefined
     message: `a write to ${describeObject(ref)} dropped ${summarise(fields.map(describeField))}`,
     owner: write.claims.owner,
     command: setOverrideCommand(ref, write.now),
-    freshness: 'any',
+    freshness: finalizers.freshness,
+    notes: finalizers.notes,
   };
 }
 

@@ -2,7 +2,7 @@
  * A change of owner is reported, or refused if the policy says so. It is never undone silently: a
  * controller with a standing claim would loop on that.
  */
-import { ownerHolds } from '../../model/claims';
+import { ownerHolds, surrendersIn } from '../../model/claims';
 import type { Allow, Refuse } from '../../model/decision';
 import { DISOWNED_FROM } from '../../model/names';
 import { describeObject } from '../../model/objects';
@@ -17,7 +17,7 @@ function changesOwner({ request, claims, after }: Write): boolean {
 }
 
 export function judgeTransfer(write: Write): Allow | Refuse | undefined {
-  const { request, claims, before, policy, now } = write;
+  const { request, claims, policy, now } = write;
   const { owner } = claims;
   if (!owner || !changesOwner(write)) return undefined;
   const newOwner = request.written.marks.owner;
@@ -31,7 +31,7 @@ export function judgeTransfer(write: Write): Allow | Refuse | undefined {
     message: `${object} moved ${route}`,
     freshness: 'fresh',
     // Should the object return to an owner that gave it up, that is a new claim.
-    voidNotes: claims.surrenderedBy && before.uid ? [before.uid] : undefined,
+    voidNotes: surrendersIn(claims),
   } satisfies Partial<Allow>;
 
   if (!ownerHolds(claims)) return { ...transfer, action: 'allow', notice: 'stored' };

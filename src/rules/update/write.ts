@@ -12,6 +12,10 @@ const GENERAL_CLIENTS = [
   /^(hashicorp|terraform|opentofu)([-_ ].*)?$/i,
 ];
 
+export function isGeneralClient(manager: string): boolean {
+  return GENERAL_CLIENTS.some((pattern) => pattern.test(manager));
+}
+
 export interface Write extends Updating {
   before: ObjectMeta;
   after: ObjectMeta;
@@ -69,7 +73,7 @@ export function describeWrite(situation: Updating): Write {
     // A client that read the object first sends its creation time back.
     isRebuild: !after.creationTimestamp,
     isTerminating: Boolean(before.deletionTimestamp),
-    byGeneralClient: GENERAL_CLIENTS.some((pattern) => pattern.test(writer ?? '')),
+    byGeneralClient: isGeneralClient(writer ?? ''),
   };
 }
 

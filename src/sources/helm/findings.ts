@@ -9,7 +9,6 @@ import { DAY, formatAge } from '../../util/time';
 import { helmCommand } from './advice';
 import { recordRef } from './formats/record';
 import { type History, ROLLBACK_WINDOW } from './history';
-import { endOf } from './inventory';
 import type { Releases } from './releases';
 
 const ROLLBACKS_IN_A_LOOP = 3;
@@ -20,8 +19,8 @@ function about(party: Party, type: Finding['type'], trouble: string, fix: string
   return { type, object: null, releases: [party.name], message, fix };
 }
 
-function stuck({ party, inFlight, base }: History, staleAfter: number, now: number): Finding[] {
-  if (!inFlight || now < endOf(inFlight, staleAfter)) return [];
+function stuck({ party, inFlight, base }: History, now: number): Finding[] {
+  if (!inFlight || now < inFlight.until) return [];
   const { status, writtenAt } = inFlight.revision.header;
   const fix =
     base && inFlight.verb !== 'uninstall'
@@ -91,7 +90,7 @@ function twins(histories: History[]): Finding[] {
 export function releaseFindings(releases: Releases, now: number): Finding[] {
   const histories = releases.all();
   const ofEach = histories.flatMap((history) => [
-    ...stuck(history, releases.staleAfter, now),
+    ...stuck(history, now),
     ...rollbackLoop(history, now),
     ...unreadable(history),
   ]);

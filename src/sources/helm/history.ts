@@ -10,51 +10,28 @@
  *
  * - The *base* is 2, the last revision that went live.
  * - The *held* revisions are 2, 3 and 4, since whatever a later attempt applied is still there. So
- *   the release holds web, db and queue. It does not hold cache, and revision 1 need not be read.
+ *   the release holds web, db and queue.
  * - Revision 4 is an *operation* in flight. Its *source* is 2, because an upgrade starts from the
  *   deployed revision. It deletes what its source lists and it does not: db. Helm forgets queue.
  * - For two minutes after it failed, revision 3 is an operation too. It may be cleaning up queue.
+ * - Revision 1 is *past*. It is read only because an operation is unfinished, and only cache is
+ *   remembered of it, in case all of the above has misjudged what Helm deletes.
  *
  * inventory.ts goes on from here, and says what this means for each object.
  */
 import type { Party } from '../../model/party';
 import { MINUTE } from '../../util/time';
-import type { Content } from './formats/content';
-import {
-  everDeployed,
-  type RecordHeader,
-  STORAGE_KINDS,
-  type StorageAddress,
-  verbOf,
-} from './formats/record';
-import type { Verb } from './formats/stamp';
+import { type RecordHeader, STORAGE_KINDS, type StorageAddress } from './formats/record';
 import { releaseName } from './marks';
-
-/** A cancelled Helm writes `failed` and goes on pruning. `--cleanup-on-fail` only starts then. */
-export const DROPS_AFTER_FAILURE = 2 * MINUTE;
+import { type Operation, operationsIn } from './operations';
+import { baseOf, newRevision, type Revision, sinceLastInstall, wasRead } from './revisions';
 
 /** How many revisions are looked at to tell whether a release keeps rolling back. */
 export const ROLLBACK_WINDOW = 6;
-
-export interface Revision {
-  header: RecordHeader;
-  /** It is kept only while the revision matters. */
-  content: Content | undefined;
-  /** The record has changed since its content was read. */
-  isOutdated: boolean;
-  /** It is known once the record has been read, and outlives the content. */
-  isRollback: boolean | undefined;
-}
-
-/** A run of Helm that may be deleting objects now. */
-export interface Operation {
-  verb: Verb;
-  /** The revision that it is rolling out, or uninstalling. */
-  revision: Revision;
-  /** The revisions whose objects it starts from. */
-  sources: Revision[];
-  hasFailed: boolean;
-}
+/** Twice what Helm keeps by default. Each costs a request, and the watch waits meanwhile. */
+export const MAX_PAST_REVISIONS = 20;
+/** Helm shortens a history just before it writes the record that announces its operation. */
+const REMOVED_KEPT_FOR = 2 * MINUTE;
 
 export function historyId({ driver, storageNamespace, name }: StorageAddress): string {
   return `helm/${driver}/${storageNamespace}/${name}`;
@@ -64,12 +41,17 @@ export function historyId({ driver, storageNamespace, name }: StorageAddress): s
 export class History {
   /** In order of version. */
   revisions: Revision[] = [];
+  /** Those whose records are gone, for as long as Helm may be working from its copy of one. */
+  removed: Revision[] = [];
   base: Revision | undefined;
   held: Revision[] = [];
   operations: Operation[] = [];
   party: Party;
 
-  constructor(readonly address: StorageAddress) {
+  constructor(
+    readonly address: StorageAddress,
+    readonly staleAfter: number,
+  ) {
     const { driver, storageNamespace, name } = address;
     this.party = {
       id: historyId(address),
@@ -83,7 +65,12 @@ export class History {
   }
 
   get inFlight(): Operation | undefined {
-    return this.operations.find((operation) => !operation.hasFailed);
+    return this.operations.find((operation) => operation.state === 'running');
+  }
+
+  /** Whether a later review could find otherwise, though no record changes. */
+  get changesWithTime(): boolean {
+    return this.removed.length > 0 || this.operations.some(({ state }) => state !== 'running');
   }
 
   find(version: number): Revision | undefined {
@@ -91,15 +78,21 @@ export class History {
   }
 
   add(header: RecordHeader): Revision {
-    const revision = { header, content: undefined, isOutdated: false, isRollback: undefined };
+    const revision = newRevision(header);
     const previous = this.revisions.findLastIndex((other) => other.header.version < header.version);
     this.revisions.splice(previous + 1, 0, revision);
     return revision;
   }
 
+  remove(revision: Revision, now: number): void {
+    this.revisions = this.revisions.filter((other) => other !== revision);
+    revision.removedAt = now;
+    this.removed = [...this.removed, revision].slice(-MAX_PAST_REVISIONS);
+  }
+
   /** A history to try a change on. */
   copy(): History {
-    const copy = new History(this.address);
+    const copy = new History(this.address, this.staleAfter);
     copy.party = this.party;
     copy.revisions = this.revisions.map((revision) => ({ ...revision }));
     return copy;
@@ -108,31 +101,33 @@ export class History {
   /** Call this after any change to the revisions. */
   review(now: number): void {
     this.learnName();
-    const lastUninstalled = this.revisions.findLastIndex(
-      (revision) => revision.header.status === 'uninstalled',
-    );
-    const live = this.revisions.slice(lastUninstalled + 1);
-    this.base = baseOf(live);
-    this.held = live.slice(this.base ? live.indexOf(this.base) : 0);
-    this.operations = live.flatMap((revision) => operationOf(revision, live, now) ?? []);
+    const installed = sinceLastInstall(this.revisions);
+    this.base = baseOf(installed);
+    this.held = installed.slice(this.base ? installed.indexOf(this.base) : 0);
+    this.operations = operationsIn(this, now);
+    if (this.operations.length > 0) return;
+    this.removed = this.removed.filter(({ removedAt = 0 }) => now - removedAt < REMOVED_KEPT_FOR);
   }
 
-  /** Whether a verdict can depend on what the revision lists. */
+  /** Whether a verdict can depend on all that the revision lists. */
   matters(revision: Revision): boolean {
-    const firstHeld = this.held[0]?.header.version ?? Infinity;
-    if (revision.header.version >= firstHeld) return true;
+    if (this.held.includes(revision)) return true;
     return this.operations.some(
       (operation) => operation.revision === revision || operation.sources.includes(revision),
     );
   }
 
-  /** The revisions whose records must still be read. */
+  /** The revisions that matter, and whose records must still be read. */
   unread(): Revision[] {
-    const window = this.rollbackWindow();
-    return this.revisions.filter((revision) => {
-      if (this.matters(revision)) return !revision.content || revision.isOutdated;
-      return window.includes(revision) && revision.isRollback === undefined;
-    });
+    const stale = this.revisions.filter((revision) => !revision.content || revision.isOutdated);
+    return stale.filter((revision) => this.matters(revision));
+  }
+
+  /** The past revisions that are worth reading now. Each is read once. */
+  unreadPast(): Revision[] {
+    const isUnfinished = this.operations.length > 0;
+    const wanted = isUnfinished ? this.revisions.slice(-MAX_PAST_REVISIONS) : this.rollbackWindow();
+    return wanted.filter((revision) => !wasRead(revision));
   }
 
   /** The last few revisions, but only after a rollback, so that they are seldom read. */
@@ -147,48 +142,4 @@ export class History {
     const namespace = newestRead?.content?.namespace;
     if (namespace) this.party = { ...this.party, name: releaseName(namespace, this.address.name) };
   }
-}
-
-function wentLiveAndIs(status: string, { header }: Revision): boolean {
-  return header.status === status && everDeployed(header);
-}
-
-function baseOf(revisions: Revision[]): Revision | undefined {
-  const latest = revisions.at(-1);
-  if (latest && wentLiveAndIs('uninstalling', latest)) return latest;
-  const deployed = revisions.findLast((revision) => wentLiveAndIs('deployed', revision));
-  // A failed rollback can leave no revision deployed.
-  return deployed ?? revisions.findLast((revision) => wentLiveAndIs('superseded', revision));
-}
-
-function sourcesOf(verb: Verb, revision: Revision, earlier: Revision[]): Revision[] {
-  if (verb === 'install') return [];
-  if (verb === 'uninstall') return [revision];
-  const previous = earlier.slice(-1);
-  const base = baseOf(earlier);
-  if (verb === 'rollback' || !base) return previous;
-  if (base.header.status === 'deployed') return [base];
-  // Either the base was still deployed when the upgrade began, or Helm took the previous revision.
-  return [...new Set([base, ...previous])];
-}
-
-function hasJustFailed({ status, stamp, writtenAt }: RecordHeader, now: number): boolean {
-  // Only a record that never deployed keeps its stamp when a rollback relabels it `superseded`.
-  const hasFailed = status === 'failed' || (status === 'superseded' && stamp?.deployed === false);
-  return hasFailed && now - writtenAt < DROPS_AFTER_FAILURE;
-}
-
-function failedVerb({ stamp, version }: RecordHeader): Verb {
-  return stamp?.operation ?? (version === 1 ? 'install' : 'upgrade');
-}
-
-function operationOf(revision: Revision, live: Revision[], now: number): Operation | undefined {
-  const { header } = revision;
-  const hasFailed = hasJustFailed(header, now);
-  // A killed Helm leaves its record pending for ever, even after a later revision has deployed.
-  if (!hasFailed && revision !== live.at(-1)) return undefined;
-  const verb = hasFailed ? failedVerb(header) : verbOf(header.status);
-  if (!verb) return undefined;
-  const earlier = live.slice(0, live.indexOf(revision));
-  return { verb, revision, sources: sourcesOf(verb, revision, earlier), hasFailed };
 }

@@ -38,3 +38,11 @@ export function toolFieldsOf(metadata: ObjectMeta): KeyField[] {
   const isHelms = metadata.labels?.[MANAGED_BY] === 'Helm' && ownerOf(metadata) !== undefined;
   return isHelms ? [{ section: 'labels', key: MANAGED_BY }] : [];
 }
+
+export function saysKeep(resourcePolicy: string | undefined): boolean {
+  return resourcePolicy?.trim().toLowerCase() === 'keep';
+}
+
+export function isKept({ annotations }: ObjectMeta): boolean {
+  return saysKeep(annotations?.[RESOURCE_POLICY]);
+}

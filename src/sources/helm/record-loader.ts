@@ -15,8 +15,9 @@ import {
   type RecordHeader,
   recordName,
 } from './formats/record';
-import type { History, Revision } from './history';
+import type { History } from './history';
 import type { Releases } from './releases';
+import { type Revision, wasRead } from './revisions';
 
 /** A record is at most 1 MiB, which bounds what a page can take in memory. */
 const RECORDS_PER_PAGE = 40;
@@ -85,7 +86,7 @@ export class RecordLoader implements Follower {
   }
 
   async load(): Promise<bigint> {
-    const isRepeat = this.hasStarted && this.releases.count > 0;
+    const isRepeat = this.hasStarted && this.releases.roughCount > 0;
     this.hasStarted = true;
     const listings = isRepeat ? LATER_LISTINGS : FIRST_LISTINGS;
     const seen = new Set<Revision | undefined>();
@@ -104,15 +105,31 @@ export class RecordLoader implements Follower {
 
   async accept({ type, object }: WatchEvent): Promise<void> {
     const address = addressOf(this.driver, object.metadata.namespace, object.metadata.name);
-    if (!address) {
-      if (type !== 'DELETED') await this.acceptChunk(object);
-      return;
+    if (address) await this.acceptRecord(address, object, type === 'DELETED');
+    else if (type !== 'DELETED') await this.acceptChunk(object);
+    // A barrier's event comes here too, so a fresh verdict never rests on a needless skip.
+    for (const history of this.releases.takeThoseWithRoom(this.driver)) {
+      await this.complete(history);
     }
-    const header = type === 'DELETED' ? undefined : readHeader(this.driver, object.metadata);
-    const history = header
-      ? await this.put(header, object)
-      : this.releases.remove(address, Date.now());
+  }
+
+  private async acceptRecord(
+    address: RecordAddress,
+    record: KubeObject,
+    isDeleted: boolean,
+  ): Promise<void> {
+    const header = isDeleted ? undefined : readHeader(this.driver, record.metadata);
+    const history = header ? await this.put(header, record) : await this.remove(address, record);
     if (history) await this.complete(history);
+  }
+
+  /** The event is the last chance to read a record that an operation may be about to work from. */
+  private async remove(address: RecordAddress, record: KubeObject): Promise<History | undefined> {
+    const known = this.releases.find(address);
+    const isLatest = known === this.releases.historyAt(address)?.latest;
+    const isNeeded = known && !known.content && (isLatest || !wasRead(known));
+    const content = isNeeded ? await this.decode(known.header, record) : undefined;
+    return this.releases.remove(address, Date.now(), content);
   }
 
   /** Chunks are written after their index, which may have been read too early. */
@@ -167,14 +184,17 @@ export class RecordLoader implements Follower {
     return history;
   }
 
-  /** Each read can change which revisions matter, so they are read one at a time. */
   private async complete(history: History): Promise<void> {
-    let [next] = history.unread();
-    while (next) {
-      await this.read(next);
-      [next] = history.unread();
-    }
+    await this.readAll(() => history.unread());
+    // An owner's prune can pass from here on. Any other delete waits for the past at a barrier.
     this.releases.publish(history);
+    await this.readAll(() => [...history.unread(), ...history.unreadPast()]);
+    this.releases.publish(history);
+  }
+
+  /** Each read can change which revisions are wanted, so they are read one at a time. */
+  private async readAll(wanted: () => Revision[]): Promise<void> {
+    for (let [next] = wanted(); next; [next] = wanted()) await this.read(next);
   }
 
   /** It takes only the content, because the status must change in the order of the events. */

@@ -3,6 +3,7 @@ import type { Api } from '../../kube/api';
 import type { Inventory } from '../../model/inventory';
 import type { KubeObject } from '../../model/objects';
 import { UserError } from '../../util/errors';
+import { isHookOf } from './drops';
 import { type Content, contentOf, type ListedObject } from './formats/content';
 import { UnreadableError } from './formats/limits';
 import { splitDocuments } from './formats/manifest';
@@ -10,11 +11,12 @@ import { parseAnnotation } from './formats/manifest-parse';
 import type { Payload } from './formats/payload';
 import { everDeployed, type RecordHeader } from './formats/record';
 import type { Verb } from './formats/stamp';
-import { History, type Operation, type Revision } from './history';
-import { isHookOf } from './inventory';
-import { RESOURCE_POLICY, splitReleaseName } from './marks';
+import { History } from './history';
+import { RESOURCE_POLICY, saysKeep, splitReleaseName } from './marks';
+import type { Operation } from './operations';
 import { type NamedRelease, readRevision, requireHistory } from './release-lookup';
 import type { Releases } from './releases';
+import type { Revision } from './revisions';
 
 export type Change =
   | { kind: 'manifest'; rendered: Pick<Payload, 'manifest' | 'hooks'> }
@@ -80,7 +82,7 @@ async function nextRecord(
   if (change.kind === 'manifest') {
     const { namespace } = splitReleaseName(history.party.name);
     const verb = history.held.length > 0 ? 'upgrade' : 'install';
-    const payload = { ...change.rendered, namespace, isRollback: false };
+    const payload = { ...change.rendered, namespace, isRollback: false, isInPreDeleteHook: false };
     return { header: pendingHeader(history, verb, run), payload };
   }
   const latestVersion = history.latest?.header.version ?? 0;
@@ -113,13 +115,13 @@ function previousObjects({ sources }: Operation): ListedObject[] {
   });
 }
 
-function saysKeep(document: string): boolean {
+function isKeptDocument(document: string): boolean {
   if (!document.includes(RESOURCE_POLICY)) return false;
-  return parseAnnotation(document, RESOURCE_POLICY).trim().toLowerCase() === 'keep';
+  return saysKeep(parseAnnotation(document, RESOURCE_POLICY));
 }
 
 async function keptByManifest(payload: Payload, history: History): Promise<ListedObject[]> {
-  const manifest = [...splitDocuments(payload.manifest)].filter(saysKeep).join('\n---\n');
+  const manifest = [...splitDocuments(payload.manifest)].filter(isKeptDocument).join('\n---\n');
   const { objects } = await readWhole({ ...payload, manifest, hooks: [] }, history);
   return objects;
 }
@@ -127,7 +129,8 @@ async function keptByManifest(payload: Payload, history: History): Promise<Liste
 function startingHistory(releases: Releases, release: NamedRelease, change: Change): History {
   if (change.kind !== 'manifest') return requireHistory(releases, release);
   const { namespace, name } = splitReleaseName(release.party.name);
-  return release.history ?? new History({ driver: 'secrets', storageNamespace: namespace, name });
+  const address = { driver: 'secrets', storageNamespace: namespace, name } as const;
+  return release.history ?? new History(address, releases.staleAfter);
 }
 
 export async function rehearse(
@@ -142,9 +145,9 @@ export async function rehearse(
 
   const history = before.copy();
   const revision = history.find(header.version) ?? history.add(header);
-  Object.assign(revision, { header, content });
+  Object.assign(revision, { header, content, isInPreDeleteHook: false });
   history.review(run.now);
-  for (const unread of history.unread().filter((other) => history.matters(other))) {
+  for (const unread of history.unread()) {
     unread.content = await readWhole(await readRevision(api, unread), history);
   }
 

@@ -8,10 +8,11 @@ import { newRelease } from './advice';
 import { UnreadableError } from './formats/limits';
 import { type Payload, readPayload } from './formats/payload';
 import { recordName } from './formats/record';
-import type { History, Revision } from './history';
+import type { History } from './history';
 import { releaseName, splitReleaseName } from './marks';
 import { chunksIn, recordPath } from './record-loader';
 import type { Releases } from './releases';
+import type { Revision } from './revisions';
 
 const VALID_NAME = /^(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 

@@ -1,40 +1,73 @@
 import type { Ledger } from '../../ledger/ledger';
 import type { Inventory } from '../../model/inventory';
-import type { Problem } from '../../model/problem';
+import { objectKey } from '../../model/objects';
 import { type Content, unreadable } from './formats/content';
-import type { RecordAddress, RecordHeader } from './formats/record';
-import { History, historyId, type Revision } from './history';
+import type { Driver, RecordAddress, RecordHeader } from './formats/record';
+import { History, historyId } from './history';
 import { inventoryOf } from './inventory';
+import type { Revision } from './revisions';
+import { MAX_LISTED_PER_NAMESPACE, Room, sizeOf } from './room';
 
-/** Ten times the largest record, so that no namespace can fill the guard's memory. */
-export const MAX_LISTED_PER_NAMESPACE = 200_000;
+function setContent(revision: Revision, content: Content | undefined): void {
+  revision.content = content;
+  revision.formerObjects = undefined;
+  revision.isOutdated = false;
+  revision.isInPreDeleteHook = content?.isInPreDeleteHook ?? false;
+  if (content) revision.isRollback = content.isRollback;
+}
 
-function sizeOf(content: Content | undefined): number {
-  return content ? content.objects.length + content.hooks.length : 0;
+/** Revisions mostly list the same objects, so a past one keeps only those that it alone has. */
+function shrinkPastRevisions(history: History): void {
+  const read = history.revisions.filter((revision) => revision.content);
+  const past = read.filter((revision) => !history.matters(revision));
+  if (past.length === 0) return;
+  const current = history.held.flatMap((revision) => revision.content?.objects ?? []);
+  const currentKeys = new Set(current.map(objectKey));
+  for (const revision of past) {
+    const objects = revision.content?.objects ?? [];
+    revision.formerObjects = objects.filter((object) => !currentKeys.has(objectKey(object)));
+    revision.content = undefined;
+  }
 }
 
 /** Keeps every release's history, and gives the ledger their inventories. It does no I/O. */
 export class Releases {
   private readonly histories = new Map<string, History>();
   private readonly unpublished = new Set<History>();
-  private readonly listedPerNamespace = new Map<string, number>();
+  private readonly room: Room;
+  /** Removed revisions have a limit of their own, so that they crowd out no live one. */
+  private readonly roomForRemoved: Room;
+  private readonly waitingForRoom = new Map<Revision, { history: History; size: number }>();
 
   constructor(
     private readonly ledger: Ledger,
     readonly staleAfter: number,
-    private readonly maxListedPerNamespace = MAX_LISTED_PER_NAMESPACE,
-  ) {}
+    maxListedPerNamespace = MAX_LISTED_PER_NAMESPACE,
+  ) {
+    this.room = new Room(maxListedPerNamespace);
+    this.roomForRemoved = new Room(maxListedPerNamespace);
+  }
 
-  get count(): number {
+  /** It counts the few that have just lost their last record too, which `all` leaves out. */
+  get roughCount(): number {
     return this.histories.size;
   }
 
+  get count(): number {
+    return this.all().length;
+  }
+
+  /** The releases that have records. */
   all(): History[] {
-    return [...this.histories.values()];
+    return [...this.histories.values()].filter((history) => history.revisions.length > 0);
+  }
+
+  historyAt(address: RecordAddress): History | undefined {
+    return this.histories.get(historyId(address));
   }
 
   find(address: RecordAddress): Revision | undefined {
-    return this.histories.get(historyId(address))?.find(address.version);
+    return this.historyAt(address)?.find(address.version);
   }
 
   /** Without `content`, what was read from the same record stays until it is read again. */
@@ -47,19 +80,22 @@ export class Releases {
 
     const revision = known ?? history.add(header);
     revision.header = header;
-    if (content || !isSameRecord) this.setContent(revision, content);
+    if (content || !isSameRecord) this.setContentIfRoom(history, revision, content);
     // Being superseded changes a record's status and nothing that it lists.
     else if (header.status !== 'superseded') revision.isOutdated = true;
     this.review(history, now);
     return history;
   }
 
-  remove(address: RecordAddress, now: number): History | undefined {
-    const history = this.histories.get(historyId(address));
+  /** `lastContent` is what the record listed when it went, if the caller has read that. */
+  remove(address: RecordAddress, now: number, lastContent?: Content): History | undefined {
+    const history = this.historyAt(address);
     const revision = history?.find(address.version);
     if (!history || !revision) return history;
-    this.setContent(revision, undefined);
-    history.revisions = history.revisions.filter((other) => other !== revision);
+    this.waitingForRoom.delete(revision);
+    if (lastContent) setContent(revision, lastContent);
+    if (!this.roomForRemoved.fits(history, sizeOf(revision))) setContent(revision, undefined);
+    history.remove(revision, now);
     this.review(history, now);
     return history;
   }
@@ -67,50 +103,62 @@ export class Releases {
   /** Call this once the history's records are read: the ledger never sees half of a change. */
   publish(history: History): void {
     if (!this.unpublished.delete(history)) return;
-    if (history.revisions.length > 0) {
-      this.ledger.put(this.inventoryOf(history));
-    } else {
-      this.ledger.remove(history.party);
-      this.histories.delete(history.party.id);
+    const isInstalled = history.revisions.length > 0 || history.operations.length > 0;
+    if (isInstalled) this.ledger.put(this.inventoryOf(history));
+    else this.ledger.remove(history.party);
+    if (!isInstalled && history.removed.length === 0) this.histories.delete(history.party.id);
+  }
+
+  /** Frees what was kept for operations that are over. Verdicts do not wait for this. */
+  forgetEnded(now: number): void {
+    for (const history of this.histories.values()) {
+      // An unpublished one is in the loader's hands.
+      if (!history.changesWithTime || this.unpublished.has(history)) continue;
+      this.review(history, now);
+      this.publish(history);
     }
   }
 
+  /** The histories with a skipped record that would fit now, which is marked to be read again. */
+  takeThoseWithRoom(driver: Driver): History[] {
+    const histories = new Set<History>();
+    for (const [revision, { history, size }] of this.waitingForRoom) {
+      if (!revision.content) this.waitingForRoom.delete(revision);
+      else if (history.address.driver === driver && this.room.fits(history, size)) {
+        revision.isOutdated = true;
+        histories.add(history);
+      }
+    }
+    return [...histories];
+  }
+
   inventoryOf(history: History): Inventory {
-    return inventoryOf(history, { staleAfter: this.staleAfter, scopes: this.ledger.scopes });
+    return inventoryOf(history, this.ledger.scopes);
   }
 
   private historyFor({ driver, storageNamespace, name }: RecordAddress): History {
     const address = { driver, storageNamespace, name };
-    const history = this.histories.get(historyId(address)) ?? new History(address);
+    const history = this.histories.get(historyId(address)) ?? new History(address, this.staleAfter);
     this.histories.set(history.party.id, history);
     return history;
   }
 
   private review(history: History, now: number): void {
     history.review(now);
-    for (const revision of history.revisions) {
-      if (revision.content && !history.matters(revision)) this.setContent(revision, undefined);
-    }
+    shrinkPastRevisions(history);
+    this.room.count(history, history.revisions);
+    this.roomForRemoved.count(history, history.removed);
     this.unpublished.add(history);
   }
 
-  private setContent(revision: Revision, given: Content | undefined): void {
-    const { storageNamespace } = revision.header;
-    const listed = this.listedPerNamespace.get(storageNamespace) ?? 0;
-    const listedByOthers = listed - sizeOf(revision.content);
-    const fits = listedByOthers + sizeOf(given) <= this.maxListedPerNamespace;
-    revision.content = fits ? given : unreadable(this.noRoom(), given?.namespace);
-    revision.isOutdated = false;
-    if (given) revision.isRollback = given.isRollback;
-
-    const listedNow = listedByOthers + sizeOf(revision.content);
-    if (listedNow > 0) this.listedPerNamespace.set(storageNamespace, listedNow);
-    else this.listedPerNamespace.delete(storageNamespace);
-  }
-
-  private noRoom(): Problem {
-    const limit = this.maxListedPerNamespace;
-    const message = `the records of its namespace list more than ${limit} objects`;
-    return { code: 'no-room', message };
+  private setContentIfRoom(history: History, revision: Revision, content?: Content): void {
+    const size = sizeOf({ content, formerObjects: undefined });
+    if (this.room.fits(history, size - sizeOf(revision))) {
+      this.waitingForRoom.delete(revision);
+      setContent(revision, content);
+    } else {
+      this.waitingForRoom.set(revision, { history, size });
+      setContent(revision, unreadable(this.room.problem, content?.namespace));
+    }
   }
 }

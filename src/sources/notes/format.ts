@@ -1,34 +1,63 @@
-/** The guard's notes are the keys of a ConfigMap. Each holds one note as JSON. */
+/** The guard's notes are the keys of ConfigMaps. Each key holds one note as JSON. */
+import { createHash } from 'node:crypto';
+import type { NotePage } from '../../ledger/note-pages';
 import { SURRENDERS_NAME } from '../../model/names';
 import type { Note } from '../../model/notes';
 import { isMapping, type KubeObject, type ObjectRef } from '../../model/objects';
+import { isTextList } from '../../model/shape';
 import { parseJson } from '../../util/json';
 
-export function holdsNotes({ metadata }: KubeObject): boolean {
-  return metadata.name === SURRENDERS_NAME;
+/** The chart's Role names each of them. */
+export const MAX_PAGES = 100;
+
+export function pageName(number: number): string {
+  return number === 0 ? SURRENDERS_NAME : `${SURRENDERS_NAME}-${number}`;
+}
+
+const PAGE_NUMBERS = new Map(
+  Array.from({ length: MAX_PAGES }, (_, number) => [pageName(number), number]),
+);
+
+/** Undefined for a ConfigMap that holds no notes. */
+export function pageNumberOf({ metadata }: KubeObject): number | undefined {
+  return PAGE_NUMBERS.get(metadata.name ?? '');
+}
+
+/** A user's name may have characters that a ConfigMap's key may not. */
+export function keyOf(note: Note): string {
+  if (note.kind === 'surrender') return note.uid;
+  return `${note.uid}.${createHash('sha256').update(note.user).digest('hex').slice(0, 12)}`;
 }
 
 function readNote(key: string, text: string): Note | undefined {
   const stored = parseJson(text);
   if (!isMapping(stored) || !isMapping(stored.object)) return undefined;
-  if (typeof stored.release !== 'string') return undefined;
+  const { release, user, finalizers } = stored;
+  const [uid = ''] = key.split('.');
   const object = stored.object as unknown as ObjectRef;
-  return { key, owner: stored.release, object, at: Date.parse(String(stored.at)) || 0 };
+  const base = { uid, object, at: Date.parse(String(stored.at)) || 0 };
+  if (typeof release === 'string') return { ...base, kind: 'surrender', owner: release };
+  if (typeof user !== 'string' || !isTextList(finalizers)) return undefined;
+  return { ...base, kind: 'blocked-removal', user, finalizers: finalizers as string[] };
 }
 
 /** A damaged note is left out, and hides no other. */
-export function readNotes(configMap: KubeObject | undefined): Map<string, Note> {
-  const entries = Object.entries(configMap?.data ?? {});
-  const notes = entries.flatMap(([key, text]) => readNote(key, text) ?? []);
-  return new Map(notes.map((note) => [note.key, note]));
+export function readPage({ metadata, data = {} }: KubeObject): NotePage {
+  const page: NotePage = { uid: metadata.uid, size: 0, notes: new Map() };
+  for (const [key, text] of Object.entries(data)) {
+    page.size += key.length + text.length;
+    const note = readNote(key, text);
+    if (note) page.notes.set(note.uid, [...(page.notes.get(note.uid) ?? []), note]);
+  }
+  return page;
 }
 
-export function writeNote({ owner, object, at }: Note): string {
-  const { group, kind, namespace, name } = object;
-  return JSON.stringify({
-    v: 1,
-    release: owner,
-    object: { group, kind, namespace, name },
-    at: new Date(at).toISOString(),
-  });
+export function writeNote(note: Note): string {
+  const { group, kind, namespace, name } = note.object;
+  const own =
+    note.kind === 'surrender'
+      ? { release: note.owner }
+      : { user: note.user, finalizers: note.finalizers };
+  const at = new Date(note.at).toISOString();
+  return JSON.stringify({ v: 1, ...own, object: { group, kind, namespace, name }, at });
 }

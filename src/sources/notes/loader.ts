@@ -1,8 +1,8 @@
 import type { Api, WatchEvent } from '../../kube/api';
 import { ignoring, resourcePath } from '../../kube/requests';
 import type { Ledger } from '../../ledger/ledger';
-import { SURRENDERS_NAME } from '../../model/names';
-import { holdsNotes, readNotes } from './format';
+import type { NotePage } from '../../ledger/note-pages';
+import { MAX_PAGES, pageName, pageNumberOf, readPage } from './format';
 
 /** Brings the guard's notes into the ledger. */
 export class NoteLoader {
@@ -12,15 +12,26 @@ export class NoteLoader {
     private readonly guardNamespace: string,
   ) {}
 
-  /** A user who may not read the notes still gets an answer, which then keeps more objects. */
+  /** Pages are made in order, so the first that is missing is the end. */
   async load(): Promise<void> {
-    const path = resourcePath('v1', 'configmaps', this.guardNamespace, SURRENDERS_NAME);
-    this.ledger.notes = readNotes(await ignoring([403, 404], this.api.call('GET', path)));
+    const pages: NotePage[] = [];
+    while (pages.length < MAX_PAGES) {
+      const path = resourcePath('v1', 'configmaps', this.guardNamespace, pageName(pages.length));
+      // A user who may not read the notes still gets an answer, which then keeps more objects.
+      const configMap = await ignoring([403, 404], this.api.call('GET', path));
+      if (!configMap) break;
+      pages.push(readPage(configMap));
+    }
+    const { byNumber } = this.ledger.notes;
+    byNumber.clear();
+    for (const [number, page] of pages.entries()) byNumber.set(number, page);
   }
 
   /** It takes the events of any ConfigMap, and passes over those that are not about notes. */
   accept({ type, object }: WatchEvent): void {
-    if (object.metadata.namespace !== this.guardNamespace || !holdsNotes(object)) return;
-    this.ledger.notes = readNotes(type === 'DELETED' ? undefined : object);
+    const number = pageNumberOf(object);
+    if (number === undefined || object.metadata.namespace !== this.guardNamespace) return;
+    if (type === 'DELETED') this.ledger.notes.byNumber.delete(number);
+    else this.ledger.notes.byNumber.set(number, readPage(object));
   }
 }

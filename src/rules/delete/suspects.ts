@@ -1,0 +1,60 @@
+/**
+ * A DELETE names no party. But a deployer stores its intent before it acts, so a *suspect* is a
+ * party with an unfinished operation that lists the object, or once did.
+ *
+ * A guess may refuse a delete, and only certainty may allow one. So any suspect can get a delete
+ * refused. Only the *actor*, whose own intent says that it deletes the object, can get it past the
+ * rules for direct deletes.
+ */
+import type { Claims, Dropper } from '../../model/claims';
+import { compareParties } from '../../model/party';
+import type { Deleting } from '../situation';
+
+const PHASE_RANK = { 'in-flight': 0, failed: 1, uncertain: 2, stale: 3 };
+
+function isRunBy({ user }: Dropper, requester: string): boolean {
+  return user === undefined || user === requester;
+}
+
+/** Some operators write their state as one service account, and delete as another. */
+function mayActThrough({ request, policy }: Deleting, dropper: Dropper): boolean {
+  const isServiceAccount = request.user.startsWith('system:serviceaccount:');
+  const isDroppingNow = dropper.phase === 'in-flight' && dropper.isExpected;
+  return isServiceAccount && isDroppingNow && !policy.gitOpsUsers(request.user);
+}
+
+/** Nothing but a failure can keep the party from deleting the object in the next moments. */
+export function hasLetGo(dropper: Dropper): boolean {
+  return dropper.phase === 'in-flight' && dropper.isCertain;
+}
+
+/** Sorts the likeliest first. That is the one whom a refusal names. */
+function compareSuspects({ owner }: Claims, left: Dropper, right: Dropper): number {
+  const owns = ({ party }: Dropper): number => Number(party.name === owner);
+  return (
+    Number(right.isExpected) - Number(left.isExpected) ||
+    PHASE_RANK[left.phase] - PHASE_RANK[right.phase] ||
+    owns(right) - owns(left) ||
+    right.writtenAt - left.writtenAt ||
+    compareParties(left.party, right.party)
+  );
+}
+
+export function suspectsOf(situation: Deleting): Dropper[] {
+  const { request, claims } = situation;
+  const own = claims.droppers.filter((dropper) => isRunBy(dropper, request.user));
+  // Whatever its owner may delete now is going anyway, whoever has sent this request.
+  const leavingOwners = own.filter((one) => one.party.name === claims.owner && hasLetGo(one));
+  const others = claims.droppers.filter(
+    (dropper) => !own.includes(dropper) && mayActThrough(situation, dropper),
+  );
+  const suspects = leavingOwners.length > 0 ? leavingOwners : [...own, ...others];
+  return suspects.sort((left, right) => compareSuspects(claims, left, right));
+}
+
+export function actorOf({ request }: Deleting, suspects: Dropper[]): Dropper | undefined {
+  return suspects.find(
+    (suspect) =>
+      suspect.isExpected && suspect.phase !== 'uncertain' && isRunBy(suspect, request.user),
+  );
+}

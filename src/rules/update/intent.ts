@@ -1,0 +1,73 @@
+/** The signs that a write means to remove a finalizer, and has not just forgotten it. */
+import { isDeepStrictEqual } from 'node:util';
+import { entriesManaging, managersOf, type MetadataField } from '../../model/managed-fields';
+import { isMapping, type KubeObject, type ObjectMeta } from '../../model/objects';
+import { parseJson } from '../../util/json';
+import { isGeneralClient, type Write } from './write';
+
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+/** With these, a person spells out each change. */
+const BY_HAND = ['kubectl-patch', 'kubectl-edit'];
+
+/** The object without its finalizers and the bookkeeping that changes along with them. */
+function substance(object: KubeObject): object {
+  const metadata = {
+    ...object.metadata,
+    annotations: { ...object.metadata.annotations, [LAST_APPLIED]: '' },
+    finalizers: null,
+    managedFields: null,
+    resourceVersion: null,
+    generation: null,
+  };
+  return { ...object, metadata };
+}
+
+function onlyRemovesFinalizers({ request, before, after }: Write): boolean {
+  const addsOne = after.finalizers?.some((finalizer) => !before.finalizers?.includes(finalizer));
+  if (addsOne) return false;
+  return isDeepStrictEqual(substance(request.stored.object), substance(request.written.object));
+}
+
+export function isDeliberate(write: Write): boolean {
+  return BY_HAND.includes(write.writer ?? '') || onlyRemovesFinalizers(write);
+}
+
+/** The finalizers in the manifest that `kubectl apply` last sent; undefined if it sent none. */
+function lastAppliedFinalizers({ annotations }: ObjectMeta): unknown[] | undefined {
+  const manifest = parseJson(annotations?.[LAST_APPLIED] ?? '');
+  if (!isMapping(manifest) || !isMapping(manifest.metadata)) return undefined;
+  const { finalizers } = manifest.metadata;
+  return Array.isArray(finalizers) ? finalizers : [];
+}
+
+/**
+ * Whether the finalizer came from a manifest whose new version leaves it out. Generators write
+ * `creationTimestamp: null` into manifests, so such a write can look like a rebuild.
+ */
+export function leftItsManifest(write: Write, field: MetadataField): boolean {
+  const { claims, before, after, writer } = write;
+  if (claims.retiredFinalizers.includes(field.key)) return true;
+  const wasApplied = lastAppliedFinalizers(before)?.includes(field.key);
+  if (wasApplied && lastAppliedFinalizers(after)?.includes(field.key) === false) return true;
+  // In a server-side apply, the manager's entry is its manifest. A PUT by the same client, such as
+  // a forced upgrade, knows nothing of that, and so proves nothing if a chart still lists it.
+  const managing = entriesManaging(before, field);
+  const isWritersAlone =
+    managing.length > 0 &&
+    managing.every((entry) => entry.operation === 'Apply' && entry.manager === writer);
+  return isWritersAlone && !claims.manifestFinalizers.includes(field.key);
+}
+
+/**
+ * A rebuild that only removes fields advances no manager. But a controller that sends whole
+ * objects sends what it manages, so the sole manager of all that survived is the likely writer.
+ */
+export function likelyWriterManages(write: Write, field: MetadataField): boolean {
+  if (write.writer !== undefined) return false;
+  // A write to the object itself leaves its status alone, whoever manages that.
+  const surviving = (write.after.managedFields ?? []).filter((entry) => !entry.subresource);
+  const [manager, ...others] = new Set(surviving.map((entry) => entry.manager ?? ''));
+  if (manager === undefined || others.length > 0 || isGeneralClient(manager)) return false;
+  return managersOf(write.before, field).includes(manager);
+}

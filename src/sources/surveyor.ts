@@ -1,0 +1,109 @@
+/** Lists what is inside a Namespace or CRD, because marks and annotations are in no inventory. */
+import { type Api, hasStatus } from '../kube/api';
+import { locate, type ResourceType } from '../kube/discovery';
+import { listPages, resourcePath } from '../kube/requests';
+import type { Inventory } from '../model/inventory';
+import type { MarkedObject } from '../model/marks';
+import { apiVersionOf, isNamespace, type KubeObject, qualifiedKind } from '../model/objects';
+import type { Survey } from '../model/survey';
+import { messageOf } from '../util/errors';
+import { mapParallel } from '../util/parallel';
+import { withMarks } from './marks';
+
+/** They hold data, so they are looked for even if the party lists none. */
+const PROTECTED_KINDS = ['PersistentVolumeClaim'];
+/** This bounds the memory of one request. The time of a webhook call would hardly list more. */
+export const MAX_SURVEYED = 10_000;
+const PAGE_SIZE = 500;
+const PARALLEL_LISTS = 6;
+
+export interface TypeFinder {
+  /** Those of the kinds that the cluster serves. It may fail once the deadline has passed. */
+  findTypes(kinds: string[], deadline: number): Promise<ResourceType[]> | ResourceType[];
+}
+
+interface CrdSpec {
+  group: string;
+  scope: string;
+  names: { kind: string; plural: string };
+  versions?: { name: string; served: boolean; storage: boolean }[];
+}
+
+/** The stored version needs no conversion webhook, which may have been uninstalled a moment ago. */
+function typesDefinedBy(crd: KubeObject): ResourceType[] {
+  const { spec } = crd as { spec?: CrdSpec };
+  const served = spec?.versions?.filter((version) => version.served) ?? [];
+  const version = served.find(({ storage }) => storage) ?? served[0];
+  if (!spec || !version) return [];
+  const { group, names, scope } = spec;
+  const apiVersion = apiVersionOf({ group, version: version.name });
+  const namespaced = scope === 'Namespaced';
+  const { kind, plural } = names;
+  return [{ apiVersion, group, kind, plural, namespaced, listable: true, names: [] }];
+}
+
+function kindsToLookFor(inventories: Inventory[]): string[] {
+  const items = inventories.flatMap((inventory) => inventory.items);
+  return [...new Set([...items.map((item) => qualifiedKind(item.object)), ...PROTECTED_KINDS])];
+}
+
+export class Surveyor {
+  constructor(
+    private readonly api: Api,
+    private readonly finder: TypeFinder,
+  ) {}
+
+  /** `inventories` are those of the parties that may be deleting the container. It never fails. */
+  async survey(container: MarkedObject, inventories: Inventory[], deadline: number): Promise<Survey> {
+    const survey: Survey = { objects: [], kinds: [], failure: undefined };
+    const namespace = isNamespace(container.ref) ? container.ref.name : undefined;
+    try {
+      const types = namespace
+        ? await this.namespacedTypes(inventories, deadline)
+        : typesDefinedBy(container.object);
+      await mapParallel(types, PARALLEL_LISTS, (type) =>
+        this.list(type, namespace, survey, deadline),
+      );
+    } catch (error) {
+      survey.failure = `its contents could not be listed (${messageOf(error)})`;
+    }
+    return survey;
+  }
+
+  private async namespacedTypes(
+    inventories: Inventory[],
+    deadline: number,
+  ): Promise<ResourceType[]> {
+    const types = await this.finder.findTypes(kindsToLookFor(inventories), deadline);
+    return types.filter((type) => type.namespaced && type.listable);
+  }
+
+  private async list(
+    type: ResourceType,
+    namespace: string | undefined,
+    survey: Survey,
+    deadline: number,
+  ): Promise<void> {
+    const path = resourcePath(type.apiVersion, type.plural, namespace);
+    const options = {
+      metadataOnly: 'list' as const,
+      // Each page gets the time that is left.
+      get timeout() {
+        return Math.max(1, deadline - Date.now());
+      },
+    };
+    try {
+      for await (const page of listPages(this.api, path, PAGE_SIZE, options)) {
+        for (const object of page.items) {
+          const { ref } = locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '');
+          survey.objects.push(withMarks(ref, object));
+        }
+        if (survey.objects.length > MAX_SURVEYED) throw new Error(`over ${MAX_SURVEYED} objects`);
+      }
+      survey.kinds.push(qualifiedKind(type));
+    } catch (error) {
+      // Without the right to list a kind, or with its CRD gone, the ledger alone speaks for it.
+      if (!hasStatus(error, 403, 404)) throw error;
+    }
+  }
+}
