@@ -9,6 +9,7 @@ import { countLedgerFindings } from './inspect/ledger-findings';
 import { LedgerFeed } from './sources/feed';
 import { ServedTypes } from './sources/served-types';
 import { emptySources } from './sources/sources';
+import { Surveyor } from './sources/surveyor';
 import { formatTime, sleep } from './util/time';
 import { Guard } from './webhook/guard';
 import { Notebook } from './webhook/notebook';
@@ -99,6 +100,7 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
     log,
     now: Date.now,
     servedTypes,
+    surveyor: new Surveyor(api, servedTypes),
     notebook,
     trail: audit.trail,
   });

@@ -14,6 +14,11 @@ policy:
 
 logLevel: info
 
+rbac:
+  # Lets the guard list every kind, to see what a Namespace or CRD contains before a release deletes
+  # it. Without this, it goes by Helm's records, and by the Secrets and ConfigMaps that it can list.
+  listContents: true
+
 # Limits on the stored decisions.
 audit:
   retention: 30d

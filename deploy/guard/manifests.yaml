@@ -135,6 +135,10 @@ rules:
   - apiGroups: ['']
     resources: [secrets, configmaps]
     verbs: [get, list, watch]
+  # The guard asks for metadata alone, but RBAC has no narrower verb for that.
+  - apiGroups: ['*']
+    resources: ['*']
+    verbs: [list]
   - apiGroups: ['']
     resources: [events]
     verbs: [create]
@@ -178,6 +182,110 @@ rules:
     resources: [configmaps]
     resourceNames: [release-guard-barrier, release-guard-surrenders]
     verbs: [create, patch]
+  # Further pages of notes. Some clusters let only those who may delete an object give it an owner.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames:
+      - release-guard-surrenders-1
+      - release-guard-surrenders-2
+      - release-guard-surrenders-3
+      - release-guard-surrenders-4
+      - release-guard-surrenders-5
+      - release-guard-surrenders-6
+      - release-guard-surrenders-7
+      - release-guard-surrenders-8
+      - release-guard-surrenders-9
+      - release-guard-surrenders-10
+      - release-guard-surrenders-11
+      - release-guard-surrenders-12
+      - release-guard-surrenders-13
+      - release-guard-surrenders-14
+      - release-guard-surrenders-15
+      - release-guard-surrenders-16
+      - release-guard-surrenders-17
+      - release-guard-surrenders-18
+      - release-guard-surrenders-19
+      - release-guard-surrenders-20
+      - release-guard-surrenders-21
+      - release-guard-surrenders-22
+      - release-guard-surrenders-23
+      - release-guard-surrenders-24
+      - release-guard-surrenders-25
+      - release-guard-surrenders-26
+      - release-guard-surrenders-27
+      - release-guard-surrenders-28
+      - release-guard-surrenders-29
+      - release-guard-surrenders-30
+      - release-guard-surrenders-31
+      - release-guard-surrenders-32
+      - release-guard-surrenders-33
+      - release-guard-surrenders-34
+      - release-guard-surrenders-35
+      - release-guard-surrenders-36
+      - release-guard-surrenders-37
+      - release-guard-surrenders-38
+      - release-guard-surrenders-39
+      - release-guard-surrenders-40
+      - release-guard-surrenders-41
+      - release-guard-surrenders-42
+      - release-guard-surrenders-43
+      - release-guard-surrenders-44
+      - release-guard-surrenders-45
+      - release-guard-surrenders-46
+      - release-guard-surrenders-47
+      - release-guard-surrenders-48
+      - release-guard-surrenders-49
+      - release-guard-surrenders-50
+      - release-guard-surrenders-51
+      - release-guard-surrenders-52
+      - release-guard-surrenders-53
+      - release-guard-surrenders-54
+      - release-guard-surrenders-55
+      - release-guard-surrenders-56
+      - release-guard-surrenders-57
+      - release-guard-surrenders-58
+      - release-guard-surrenders-59
+      - release-guard-surrenders-60
+      - release-guard-surrenders-61
+      - release-guard-surrenders-62
+      - release-guard-surrenders-63
+      - release-guard-surrenders-64
+      - release-guard-surrenders-65
+      - release-guard-surrenders-66
+      - release-guard-surrenders-67
+      - release-guard-surrenders-68
+      - release-guard-surrenders-69
+      - release-guard-surrenders-70
+      - release-guard-surrenders-71
+      - release-guard-surrenders-72
+      - release-guard-surrenders-73
+      - release-guard-surrenders-74
+      - release-guard-surrenders-75
+      - release-guard-surrenders-76
+      - release-guard-surrenders-77
+      - release-guard-surrenders-78
+      - release-guard-surrenders-79
+      - release-guard-surrenders-80
+      - release-guard-surrenders-81
+      - release-guard-surrenders-82
+      - release-guard-surrenders-83
+      - release-guard-surrenders-84
+      - release-guard-surrenders-85
+      - release-guard-surrenders-86
+      - release-guard-surrenders-87
+      - release-guard-surrenders-88
+      - release-guard-surrenders-89
+      - release-guard-surrenders-90
+      - release-guard-surrenders-91
+      - release-guard-surrenders-92
+      - release-guard-surrenders-93
+      - release-guard-surrenders-94
+      - release-guard-surrenders-95
+      - release-guard-surrenders-96
+      - release-guard-surrenders-97
+      - release-guard-surrenders-98
+      - release-guard-surrenders-99
+    verbs: [create, patch, delete]
   - apiGroups: [release-guard.io]
     resources: [guarddecisions]
     verbs: [get, list, create, update, delete]
@@ -364,8 +472,9 @@ webhooks:
         || (oldObject.metadata.?annotations[?'meta.helm.sh/release-name'].hasValue() &&
         (oldObject.metadata.annotations[?'meta.helm.sh/release-name'] != object.metadata.?annotations[?'meta.helm.sh/release-name']
         || oldObject.metadata.annotations[?'meta.helm.sh/release-namespace'] != object.metadata.?annotations[?'meta.helm.sh/release-namespace']
-        || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].hasValue() &&
-        !object.metadata.?labels[?'app.kubernetes.io/managed-by'].hasValue()))) || object.metadata.?annotations[?'release-guard.io/unguarded-until'].hasValue()
+        || (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') ==
+        'Helm' && object.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('')
+        != 'Helm'))) || object.metadata.?annotations[?'release-guard.io/unguarded-until'].hasValue()
         || (object.metadata.?creationTimestamp.orValue(null) == null && ((has(oldObject.metadata.ownerReferences)
         && (!has(object.metadata.ownerReferences) || oldObject.metadata.ownerReferences
         != object.metadata.ownerReferences)) || (has(oldObject.metadata.labels) && (!has(object.metadata.labels)
@@ -386,6 +495,40 @@ webhooks:
       - UPDATE
       resources:
       - '*'
+      scope: '*'
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - namespaces/status
+      - persistentvolumeclaims/status
+      - persistentvolumes/status
+      - replicationcontrollers/status
+      - resourcequotas/status
+      - services/status
+      scope: '*'
+    - apiGroups:
+      - admissionregistration.k8s.io
+      - apiextensions.k8s.io
+      - apiregistration.k8s.io
+      - apps
+      - autoscaling
+      - batch
+      - certificates.k8s.io
+      - flowcontrol.apiserver.k8s.io
+      - networking.k8s.io
+      - policy
+      - resource.k8s.io
+      - storage.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - '*/status'
       scope: '*'
     sideEffects: NoneOnDryRun
     timeoutSeconds: 3

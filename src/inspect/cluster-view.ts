@@ -63,8 +63,8 @@ export async function viewCluster(cluster: Cluster, options: ViewOptions): Promi
     Discovery.load(api),
   ]);
   const surveyor = new Surveyor(api, {
- findTypes: (kinds) => kinds.flatMap((kind) => discovery.types.get(kind) ?? []),
- });
+    findTypes: (kinds) => kinds.flatMap((kind) => discovery.types.get(kind) ?? []),
+  });
   const known = { api, policy, discovery, surveyor, guardNamespace };
   const onProgress = (count: number): void =>
     options.onProgress(`Read ${plural(count, 'release')}`);

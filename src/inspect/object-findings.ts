@@ -30,7 +30,9 @@ export class ObjectInspector {
 
   private ownership(target: MarkedObject): Finding | undefined {
     const claims = this.simulator.claimsOn(target);
-    const isBeingDropped = claims.droppers.some(({ phase, isExpected }) => phase === 'in-flight' && isExpected);
+    const isBeingDropped = claims.droppers.some(
+      ({ phase, isExpected }) => phase === 'in-flight' && isExpected,
+    );
     if (isBeingDropped || target.object.metadata.deletionTimestamp) return undefined;
 
     const [holder] = claims.holders;

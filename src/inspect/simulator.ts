@@ -86,7 +86,9 @@ export class Simulator {
     const real = ledger.inventoryOf(inventory.party);
     ledger.put(inventory);
     try {
-      return targets.map((target) => this.judgeDelete(target, this.surveys.get(surveyKey(inventory, target))));
+      return targets.map((target) =>
+        this.judgeDelete(target, this.surveys.get(surveyKey(inventory, target))),
+      );
     } finally {
       if (real) ledger.put(real);
       else ledger.remove(inventory.party);

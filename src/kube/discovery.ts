@@ -33,7 +33,6 @@ interface ApiResource {
 export interface DiscoveryOptions {
   /** Ask about these API groups alone. */
   groups?: string[];
-  timeout?: number;
 }
 
 const PARALLEL_REQUESTS = 8;
@@ -41,8 +40,8 @@ const PARALLEL_REQUESTS = 8;
 const TYPE_ARGUMENT = /^([^.]*)(?:\.(?:v\d\w*\.)?(.*))?$/;
 
 /** Each group's preferred version comes before its others. */
-async function servedVersions(api: Api, { groups, timeout }: DiscoveryOptions): Promise<string[]> {
-  const answer = await api.call<{ groups: ApiGroup[] }>('GET', '/apis', { timeout });
+async function servedVersions(api: Api, { groups }: DiscoveryOptions): Promise<string[]> {
+  const answer = await api.call<{ groups: ApiGroup[] }>('GET', '/apis');
   const versions = answer.groups.flatMap((group) => [group.preferredVersion, ...group.versions]);
   const all = new Set(['v1', ...versions.map((version) => version.groupVersion)]);
   if (!groups) return [...all];
@@ -62,9 +61,9 @@ function typeFrom(apiVersion: string, resource: ApiResource): ResourceType {
   };
 }
 
-async function typesIn(api: Api, apiVersion: string, timeout?: number): Promise<ResourceType[]> {
+async function typesIn(api: Api, apiVersion: string): Promise<ResourceType[]> {
   const path = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
-  const { resources } = await api.call<{ resources: ApiResource[] }>('GET', path, { timeout });
+  const { resources } = await api.call<{ resources: ApiResource[] }>('GET', path);
   const withoutSubresources = resources.filter(({ name }) => !name.includes('/'));
   return withoutSubresources.map((resource) => typeFrom(apiVersion, resource));
 }
@@ -91,7 +90,7 @@ export class Discovery {
     const versions = await servedVersions(api, options);
     const types = await mapParallel(versions, PARALLEL_REQUESTS, async (apiVersion) => {
       try {
-        return await typesIn(api, apiVersion, options.timeout);
+        return await typesIn(api, apiVersion);
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
         unavailable.push(apiVersion);
@@ -130,13 +129,15 @@ export class Discovery {
     if (!kind || !name) {
       throw new UserError(`"${argument}" must be KIND/NAME, such as configmap/settings`);
     }
-    const type = this.find(kind);
-    if (!type) {
-      const knownKinds = [...this.types.values()].map((known) => known.kind);
-      const hint = didYouMean(kind, knownKinds);
-      throw new UserError(`the cluster has no kind "${kind}".${hint}`);
-    }
-    return locate(type, namespace, name);
+    return locate(this.require(kind), namespace, name);
+  }
+
+  /** As `find`, but an unknown type is the user's mistake. */
+  require(text: string): ResourceType {
+    const type = this.find(text);
+    if (type) return type;
+    const knownKinds = [...this.types.values()].map((known) => known.kind);
+    throw new UserError(`the cluster has no kind "${text}".${didYouMean(text, knownKinds)}`);
   }
 }
 

@@ -77,11 +77,12 @@ export function describeObject({ kind, namespace, name }: ObjectRef): string {
   return namespace ? `${kind} ${namespace}/${name}` : `${kind} ${name}`;
 }
 
-/** The arguments that name the object to kubectl, safe to paste into a shell. */
-export function kubectlTarget(ref: ObjectRef): string {
-  const kind = qualifiedKind(ref).toLowerCase();
-  const target = shellWord(`${kind}/${ref.name}`);
-  return ref.namespace ? `${target} -n ${shellWord(ref.namespace)}` : target;
+/** The arguments that name objects of one namespace to kubectl, safe to paste into a shell. */
+export function kubectlTarget(...refs: ObjectRef[]): string {
+  const names = refs.map((ref) => shellWord(`${qualifiedKind(ref).toLowerCase()}/${ref.name}`));
+  const namespace = refs.find((ref) => ref.namespace)?.namespace;
+  const flags = namespace ? ['-n', shellWord(namespace)] : [];
+  return [...names, ...flags].join(' ');
 }
 
 export function isNamespace(ref: ObjectRef): boolean {

@@ -1,7 +1,7 @@
 /** Runs the checks of `release-guard doctor`, causes before their effects. */
 import { type Api, hasStatus } from '../kube/api';
 import { checkCertificates } from './checks/certificates';
-import { checkPermissions, checkReadiness } from './checks/deployment';
+import { checkContents, checkPermissions, checkReadiness } from './checks/deployment';
 import type { Installation } from './checks/installation';
 import { failed, type Outcome } from './checks/outcome';
 import { checkRegistration, checkRoute } from './checks/registration';
@@ -16,6 +16,7 @@ const CHECKS: Record<string, Check> = {
   registration: checkRegistration,
   certificates: checkCertificates,
   permissions: checkPermissions,
+  contents: checkContents,
   readiness: checkReadiness,
   '/validate': (installation) => checkRoute(installation, '/validate'),
   '/mutate': (installation) => checkRoute(installation, '/mutate'),

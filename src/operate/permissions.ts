@@ -3,6 +3,7 @@ import { DECISION_GROUP, DECISION_PLURAL } from '../audit/stored-decision';
 import type { Api } from '../kube/api';
 import { BOTH_WEBHOOK_KINDS } from '../kube/webhook-configuration';
 import { BARRIER_NAME, GUARD, SURRENDERS_NAME, TLS_SECRET_NAME } from '../model/names';
+import { pageName } from '../sources/notes/format';
 
 const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
 
@@ -33,6 +34,7 @@ function neededAlways(namespace: string): Permission[] {
     ...may(['get', 'list', 'watch'], { resource: 'configmaps' }),
     ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: BARRIER_NAME }),
     ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: SURRENDERS_NAME }),
+    ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: pageName(1) }),
     ...may(['get', 'list', 'create', 'update', 'delete'], decisions),
     ...may(['create'], { resource: 'events' }),
   ];
@@ -90,4 +92,9 @@ export async function missingPermissions(
     needed.map((permission) => isAllowed(api, namespace, account, permission)),
   );
   return needed.filter((_permission, index) => !allowed[index]).map(describePermission);
+}
+
+/** Without this right, the guard knows of a Namespace's or CRD's contents only what is listed. */
+export function mayListEverything(api: Api, namespace: string, account: string): Promise<boolean> {
+  return isAllowed(api, namespace, account, { verb: 'list', group: '*', resource: '*' });
 }

@@ -19,7 +19,12 @@ export interface Knowledge {
 }
 
 /** The verdict on the ledger as it stands. It has no side effect. */
-export function judge(knowledge: Knowledge, request: GuardedRequest, now: number, survey?: Survey): Judgement {
+export function judge(
+  knowledge: Knowledge,
+  request: GuardedRequest,
+  now: number,
+  survey?: Survey,
+): Judgement {
   const { policy, guardNamespace, ledger } = knowledge;
   const known = { claims: ledger.claims(request.stored, now, survey), policy, guardNamespace, now };
   const decisions =

@@ -72,8 +72,8 @@ export function setOverrideCommand(ref: ObjectRef, now: number): string {
   return `kubectl annotate ${kubectlTarget(ref)} --overwrite ${annotations}`;
 }
 
-export function endOverrideCommand(ref: ObjectRef): string {
-  return `kubectl annotate ${kubectlTarget(ref)} ${UNGUARDED_UNTIL}- ${REASON}-`;
+export function endOverrideCommand(...refs: ObjectRef[]): string {
+  return `kubectl annotate ${kubectlTarget(...refs)} ${UNGUARDED_UNTIL}- ${REASON}-`;
 }
 
 export function describeOverride(ref: ObjectRef, until: number): string {

@@ -8,6 +8,7 @@ import { apiVersionOf, isNamespace, type KubeObject, qualifiedKind } from '../mo
 import type { Survey } from '../model/survey';
 import { messageOf } from '../util/errors';
 import { mapParallel } from '../util/parallel';
+import { withDeadline } from '../util/time';
 import { withMarks } from './marks';
 
 /** They hold data, so they are looked for even if the party lists none. */
@@ -54,18 +55,23 @@ export class Surveyor {
   ) {}
 
   /** `inventories` are those of the parties that may be deleting the container. It never fails. */
-  async survey(container: MarkedObject, inventories: Inventory[], deadline: number): Promise<Survey> {
+  async survey(
+    container: MarkedObject,
+    inventories: Inventory[],
+    deadline: number,
+  ): Promise<Survey> {
     const survey: Survey = { objects: [], kinds: [], failure: undefined };
     const namespace = isNamespace(container.ref) ? container.ref.name : undefined;
     try {
       const types = namespace
         ? await this.namespacedTypes(inventories, deadline)
         : typesDefinedBy(container.object);
-      await mapParallel(types, PARALLEL_LISTS, (type) =>
-        this.list(type, namespace, survey, deadline),
+      const lists = mapParallel(types, PARALLEL_LISTS, (type) =>
+        this.list(type, namespace, survey),
       );
+      await withDeadline(lists, deadline);
     } catch (error) {
-      survey.failure = `its contents could not be listed (${messageOf(error)})`;
+      survey.failure = `listing it failed (${messageOf(error)})`;
     }
     return survey;
   }
@@ -82,18 +88,10 @@ export class Surveyor {
     type: ResourceType,
     namespace: string | undefined,
     survey: Survey,
-    deadline: number,
   ): Promise<void> {
     const path = resourcePath(type.apiVersion, type.plural, namespace);
-    const options = {
-      metadataOnly: 'list' as const,
-      // Each page gets the time that is left.
-      get timeout() {
-        return Math.max(1, deadline - Date.now());
-      },
-    };
     try {
-      for await (const page of listPages(this.api, path, PAGE_SIZE, options)) {
+      for await (const page of listPages(this.api, path, PAGE_SIZE, { metadataOnly: 'list' })) {
         for (const object of page.items) {
           const { ref } = locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '');
           survey.objects.push(withMarks(ref, object));

@@ -68,3 +68,19 @@ export function backoff(failures: number, ceiling = 2 * SECOND): number {
   const jitter = 0.5 + Math.random() / 2;
   return longest * jitter;
 }
+
+/** Fails if the work has not ended by then. The work itself goes on. */
+export async function withDeadline<Result>(
+  work: Promise<Result>,
+  deadline: number,
+): Promise<Result> {
+  let timer: NodeJS.Timeout | undefined;
+  const expiry = new Promise<never>((_resolve, reject) => {
+    timer = setTimeout(() => reject(new Error('it took too long')), deadline - Date.now());
+  });
+  try {
+    return await Promise.race([work, expiry]);
+  } finally {
+    clearTimeout(timer);
+  }
+}

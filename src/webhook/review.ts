@@ -47,7 +47,9 @@ function operationOf(given: Fields): Operation {
 }
 
 function isGuardsBusiness(given: Fields, operation: Operation): boolean {
-  if (operation === 'CONNECT' || given.subResource) return false;
+  if (operation === 'CONNECT') return false;
+  // A write to a built-in kind's status carries the whole object, and stores its metadata too.
+  if (given.subResource) return operation === 'UPDATE' && given.subResource === 'status';
   // An aggregated API server may send a DELETE without the object.
   const lacksObject = operation === 'DELETE' && given.oldObject === null;
   return !lacksObject;

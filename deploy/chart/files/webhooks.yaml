@@ -92,6 +92,36 @@ mutating:
     reinvocationPolicy: Never
     rules:
       - { apiGroups: ['*'], apiVersions: ['*'], resources: ['*'], scope: '*', operations: [UPDATE] }
+      # A write to a built-in kind's status stores its annotations and finalizers too. That of a
+      # custom resource does not. Pods and Nodes are left out, because their statuses never rest.
+      - apiGroups: ['']
+        apiVersions: ['*']
+        resources:
+          - namespaces/status
+          - persistentvolumeclaims/status
+          - persistentvolumes/status
+          - replicationcontrollers/status
+          - resourcequotas/status
+          - services/status
+        scope: '*'
+        operations: [UPDATE]
+      - apiGroups:
+          - admissionregistration.k8s.io
+          - apiextensions.k8s.io
+          - apiregistration.k8s.io
+          - apps
+          - autoscaling
+          - batch
+          - certificates.k8s.io
+          - flowcontrol.apiserver.k8s.io
+          - networking.k8s.io
+          - policy
+          - resource.k8s.io
+          - storage.k8s.io
+        apiVersions: ['*']
+        resources: ['*/status']
+        scope: '*'
+        operations: [UPDATE]
     matchConditions:
       - *not-exempt
       - *not-a-lease-event-or-record
@@ -105,7 +135,8 @@ mutating:
           (oldObject.metadata.?annotations[?'meta.helm.sh/release-name'].hasValue() &&
           (oldObject.metadata.annotations[?'meta.helm.sh/release-name'] != object.metadata.?annotations[?'meta.helm.sh/release-name'] ||
           oldObject.metadata.annotations[?'meta.helm.sh/release-namespace'] != object.metadata.?annotations[?'meta.helm.sh/release-namespace'] ||
-          (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].hasValue() && !object.metadata.?labels[?'app.kubernetes.io/managed-by'].hasValue()))) ||
+          (oldObject.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'Helm' &&
+          object.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') != 'Helm'))) ||
           object.metadata.?annotations[?'release-guard.io/unguarded-until'].hasValue() ||
           (object.metadata.?creationTimestamp.orValue(null) == null &&
           ((has(oldObject.metadata.ownerReferences) &&

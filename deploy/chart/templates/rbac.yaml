@@ -15,6 +15,13 @@ rules:
   - apiGroups: ['']
     resources: [secrets, configmaps]
     verbs: [get, list, watch]
+  {{- /* An upgrade with --reuse-values has no rbac key. */}}
+  {{- if dig "rbac" "listContents" true .Values.AsMap }}
+  # The guard asks for metadata alone, but RBAC has no narrower verb for that.
+  - apiGroups: ['*']
+    resources: ['*']
+    verbs: [list]
+  {{- end }}
   - apiGroups: ['']
     resources: [events]
     verbs: [create]
@@ -38,6 +45,14 @@ rules:
     resources: [configmaps]
     resourceNames: [release-guard-barrier, release-guard-surrenders]
     verbs: [create, patch]
+  # Further pages of notes. Some clusters let only those who may delete an object give it an owner.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames:
+      {{- range $page := untilStep 1 100 1 }}
+      - release-guard-surrenders-{{ $page }}
+      {{- end }}
+    verbs: [create, patch, delete]
   - apiGroups: [release-guard.io]
     resources: [guarddecisions]
     verbs: [get, list, create, update, delete]

@@ -1,7 +1,7 @@
 /** Checks that the guard's Pods are ready, and may do their work. */
 import { GUARD } from '../../model/names';
 import { summarise } from '../../util/text';
-import { missingPermissions } from '../permissions';
+import { mayListEverything, missingPermissions } from '../permissions';
 import {
   type Installation,
   logsCommand,
@@ -25,6 +25,21 @@ export async function checkPermissions(installation: Installation): Promise<Outc
     return failed(`the service account ${account} cannot ${summarise(missing, 6)}`, REINSTALL);
   }
   return ok(`the service account ${account} has what it needs`);
+}
+
+/** Withholding this right is a choice that the chart offers, so its lack is no failure. */
+export async function checkContents(installation: Installation): Promise<Outcome> {
+  if (runsOutsideCluster(installation)) return OUTSIDE;
+  const { api, namespace } = installation;
+  const deployment = await readDeployment(installation);
+  const account = deployment?.spec.template.spec.serviceAccountName ?? GUARD;
+  if (await mayListEverything(api, namespace, account)) {
+    return ok('the guard can look into a Namespace or CRD before a release deletes it');
+  }
+  return skipped(
+    'the guard may not list every kind (rbac.listContents), so for other kinds than Secrets and ' +
+      "ConfigMaps only Helm's records tell it what a Namespace or CRD contains",
+  );
 }
 
 export async function checkReadiness(installation: Installation): Promise<Outcome> {

@@ -21,7 +21,13 @@ export function marksToRestore(write: Write): KeyField[] {
  * applied before. The owner's own applies always bear its marks. So one that drops them is a
  * stranger's, as Helm 4's `--create-namespace` is, and all that it removes is lost by accident.
  */
-export function isStrangersApply({ request, claims, before, writer, isTerminating }: Write): boolean {
+export function isStrangersApply({
+  request,
+  claims,
+  before,
+  writer,
+  isTerminating,
+}: Write): boolean {
   if (isTerminating || request.written.marks.owner || !ownerHolds(claims)) return false;
   return request.stored.marks.ownerFields.every((field) =>
     entriesManaging(before, field).some(

@@ -62,7 +62,11 @@ function ownershipToRestore(write: Write): MetadataField[] {
   ];
 }
 
-function restoration(write: Write, finalizers: FinalizerJudgement, others: MetadataField[]): Restore | undefined {
+function restoration(
+  write: Write,
+  finalizers: FinalizerJudgement,
+  others: MetadataField[],
+): Restore | undefined {
   const fields = [...finalizers.restore, ...others];
   if (fields.length === 0) return undefined;
   const { ref } = write.request;

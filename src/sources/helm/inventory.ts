@@ -86,7 +86,8 @@ class InventoryMaker {
     const through = mentions.listings.filter(({ revision }) => held.includes(revision));
     if (through.length === 0) return undefined;
     // An install that failed may have stopped at this very object, because another release had it.
-    const needsMarks = !base && through.every(({ revision }) => revision.header.status === 'failed');
+    const needsMarks =
+      !base && through.every(({ revision }) => revision.header.status === 'failed');
     const sure = this.sureOperation;
     const isPaused = sure !== undefined && (sure.verb === 'uninstall' || prunes(sure, mentions));
     if (!needsMarks && !isPaused) return PLAIN_HOLD;

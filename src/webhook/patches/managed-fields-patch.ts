@@ -2,6 +2,7 @@
  * Before the API server asks the guard, it has already taken the lost fields from their managers in
  * `managedFields`. Restoring a field therefore includes giving it back to its manager.
  */
+import { isDeepStrictEqual } from 'node:util';
 import { fieldToken, isSameEntry, type MetadataField, sectionOf } from '../../model/managed-fields';
 import type { FieldSet, ManagedFieldsEntry, ObjectMeta } from '../../model/objects';
 import { type PatchOperation, reinsert } from './json-patch';
@@ -67,11 +68,69 @@ function reinsertEntries(
   return reinsert('managedFields', oldEntries, after.managedFields, isSameEntry, restored);
 }
 
-export function managedFieldsPatch(
+function giveBack(
   before: ObjectMeta,
   after: ObjectMeta,
   fields: MetadataField[],
 ): PatchOperation[] {
   // Refilling goes by index, so it must come before the insertions that shift the entries.
   return [...refillEntries(before, after, fields), ...reinsertEntries(before, after, fields)];
+}
+
+function withoutChild(parent: FieldSet, [name = '', ...deeper]: string[]): FieldSet {
+  const { [name]: child, ...others } = parent;
+  const rest = child && deeper.length > 0 ? withoutChild(child, deeper) : {};
+  return Object.keys(rest).length > 0 ? withChild(others, name, rest) : others;
+}
+
+/** The entry without those of the fields that its manager has only just overwritten. */
+function withoutGains(
+  entry: ManagedFieldsEntry,
+  oldEntry: ManagedFieldsEntry | undefined,
+  fields: MetadataField[],
+): ManagedFieldsEntry {
+  const manages = (one: ManagedFieldsEntry, field: MetadataField): boolean =>
+    sectionOf(one, field.section)?.[fieldToken(field)] !== undefined;
+  const gains = fields.filter((field) => manages(entry, field) && !manages(oldEntry ?? {}, field));
+  if (gains.length === 0) return entry;
+  let fieldsV1 = entry.fieldsV1 ?? {};
+  for (const field of gains) {
+    fieldsV1 = withoutChild(fieldsV1, ['f:metadata', `f:${field.section}`, fieldToken(field)]);
+  }
+  const isAsBefore = oldEntry && isDeepStrictEqual(oldEntry.fieldsV1, fieldsV1);
+  return isAsBefore ? oldEntry : { ...entry, fieldsV1 };
+}
+
+/**
+ * A writer that overwrites a field becomes its manager. Left so, each attempt would count as a
+ * change, wake the writer's controller, and bring the next attempt. Undefined if nobody gained.
+ */
+function takeBack(
+  before: ObjectMeta,
+  after: ObjectMeta,
+  fields: MetadataField[],
+): ManagedFieldsEntry[] | undefined {
+  const oldEntries = before.managedFields ?? [];
+  const written = after.managedFields ?? [];
+  const oldPlace = (entry: ManagedFieldsEntry): number =>
+    oldEntries.findIndex((other) => isSameEntry(entry, other));
+  const entries = written.map((entry) => withoutGains(entry, oldEntries[oldPlace(entry)], fields));
+  if (entries.every((entry, index) => entry === written[index])) return undefined;
+  const inUse = entries.filter((entry) => Object.keys(entry.fieldsV1 ?? {}).length > 0);
+  const known = inUse.filter((entry) => oldPlace(entry) >= 0);
+  known.sort((left, right) => oldPlace(left) - oldPlace(right));
+  return [...known, ...inUse.filter((entry) => oldPlace(entry) < 0)];
+}
+
+export function managedFieldsPatch(
+  before: ObjectMeta,
+  after: ObjectMeta,
+  fields: MetadataField[],
+): PatchOperation[] {
+  const managedFields = takeBack(before, after, fields);
+  if (!managedFields) return giveBack(before, after, fields);
+  return [
+    { op: 'add', path: '/metadata/managedFields', value: managedFields },
+    ...giveBack(before, { ...after, managedFields }, fields),
+  ];
 }

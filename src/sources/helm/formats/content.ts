@@ -15,6 +15,7 @@ import type { RecordAddress } from './record';
 export interface ListedObject extends ObjectRef {
   apiVersion: string;
   trackers: PartyName[] | undefined;
+  finalizers: string[] | undefined;
 }
 
 export interface ListedHook extends ListedObject {
@@ -28,6 +29,7 @@ export interface Content {
   objects: ListedObject[];
   hooks: ListedHook[];
   isRollback: boolean;
+  isInPreDeleteHook: boolean;
   /** Why the lists above are empty or incomplete. */
   problem: Problem | undefined;
 }
@@ -44,11 +46,19 @@ function listed(entry: ManifestEntry, releaseNamespace: string): ListedObject {
     name: detached(entry.name),
     apiVersion,
     trackers: entry.trackers?.map(detached),
+    finalizers: entry.finalizers?.map(detached),
   };
 }
 
 export function unreadable(problem: Problem, namespace?: string): Content {
-  return { namespace, objects: [], hooks: [], isRollback: false, problem };
+  return {
+    namespace,
+    objects: [],
+    hooks: [],
+    isRollback: false,
+    isInPreDeleteHook: false,
+    problem,
+  };
 }
 
 export async function contentOf(payload: Payload, storageNamespace: string): Promise<Content> {
@@ -63,7 +73,8 @@ export async function contentOf(payload: Payload, storageNamespace: string): Pro
       hooks.push({ ...listed(entry, namespace), events });
     }
   }
-  return { namespace, objects, hooks, isRollback: payload.isRollback, problem: reader.problem };
+  const { isRollback, isInPreDeleteHook } = payload;
+  return { namespace, objects, hooks, isRollback, isInPreDeleteHook, problem: reader.problem };
 }
 
 async function decode(

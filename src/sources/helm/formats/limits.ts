@@ -11,6 +11,8 @@ export const MAX_INFLATED_MIB = 64;
 export const MAX_MANIFESTS_MIB = 32;
 export const MAX_CHUNKS = 64;
 export const MAX_OBJECTS_PER_RECORD = 20_000;
+/** Any beyond these are taken for a controller's. No real chart sets more than two or three. */
+export const MAX_FINALIZERS_PER_OBJECT = 8;
 export const MAX_DOCUMENTS = 50_000;
 /**
  * Parsing blocks the event loop, so a document that needs the full parser may be little larger than

@@ -9,4 +9,5 @@ export interface ManifestEntry {
   name: string;
   /** GitOps tracking marks that the chart itself wrote. */
   trackers?: PartyName[];
+  finalizers?: string[];
 }

@@ -5,7 +5,13 @@ import type { PartyName } from '../../../model/party';
 import { ARGO_TRACKING_ID } from '../../argocd/marks';
 import { FLUX_NAME, FLUX_NAMESPACE } from '../../flux/marks';
 import { trackersOf } from '../../trackers';
-import { MAX_ALIAS_STEPS, MAX_NESTING, overLimit, UnreadableError } from './limits';
+import {
+  MAX_ALIAS_STEPS,
+  MAX_FINALIZERS_PER_OBJECT,
+  MAX_NESTING,
+  overLimit,
+  UnreadableError,
+} from './limits';
 import type { ManifestEntry } from './manifest-entry';
 
 const NULL = new yaml.Type('tag:yaml.org,2002:null', {
@@ -98,7 +104,15 @@ class DocumentReader {
     const entry: ManifestEntry = { apiVersion, kind, namespace, name };
     const trackers = this.trackersIn(metadata);
     if (trackers.length > 0) entry.trackers = trackers;
+    const finalizers = this.finalizersIn(metadata);
+    if (finalizers.length > 0) entry.finalizers = finalizers;
     this.entries.push(entry);
+  }
+
+  private finalizersIn(metadata: unknown): string[] {
+    const listed = this.field(metadata, 'finalizers');
+    if (!Array.isArray(listed)) return [];
+    return listed.slice(0, MAX_FINALIZERS_PER_OBJECT).filter((name) => typeof name === 'string');
   }
 
   private trackersIn(metadata: unknown): PartyName[] {

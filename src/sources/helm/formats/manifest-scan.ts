@@ -22,9 +22,9 @@ const NO_VALUE = /^(?:#.*)?$/;
 const CLOSED_LINE = /^[^"'[\]{}]*(?:(?:"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'|\{\}|\[\])(?: +#.*| *))?$/;
 /** Characters that the parser turns into a line break, or drops. */
 const OTHER_LINE_BREAKS = ['\r', '\x85', '\u2028', '\u2029', '\ufeff'];
-/** A GitOps tool's mark, or an escape or alias that could hide one. Only the parser reads marks. */
-const TRACKING_MARKS =
-  /argocd\.argoproj\.io\/tracking-id|kustomize\.toolkit\.fluxcd\.io\/|\\[xuU/]|: +\*/;
+/** Only the parser reads finalizers and GitOps marks, and the escapes and aliases that hide them. */
+const NEEDS_PARSER =
+  /finalizers|argocd\.argoproj\.io\/tracking-id|kustomize\.toolkit\.fluxcd\.io\/|\\[xuU/]|: +\*/;
 /** Longer lines could overflow the stack of the regular expressions above. */
 const MAX_METADATA_LINE = 10_000;
 
@@ -93,7 +93,7 @@ function scanNames(lines: string[], childIndent: number): Names | undefined {
 }
 
 function scanMetadata(block: string): Pick<ManifestEntry, 'name' | 'namespace'> | undefined {
-  if (TRACKING_MARKS.test(block)) return undefined;
+  if (NEEDS_PARSER.test(block)) return undefined;
   const lines = block.split('\n').filter(hasContent);
   const childIndent = indentOf(lines[0] ?? '');
   if (!lines.every((line) => isScannable(line, childIndent))) return undefined;

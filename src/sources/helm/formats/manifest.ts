@@ -39,10 +39,10 @@ export function* splitDocuments(manifest: string): Generator<string> {
   }
 }
 
-function hasLongName({ apiVersion, kind, namespace, name, trackers = [] }: ManifestEntry): boolean {
-  return [apiVersion, kind, namespace, name, ...trackers].some(
-    (text) => text.length > MAX_NAME_LENGTH,
-  );
+function hasLongName(entry: ManifestEntry): boolean {
+  const { apiVersion, kind, namespace, name, trackers = [], finalizers = [] } = entry;
+  const names = [apiVersion, kind, namespace, name, ...trackers, ...finalizers];
+  return names.some((text) => text.length > MAX_NAME_LENGTH);
 }
 
 /** Reads the manifests of one record, which share its limits. */

@@ -31,6 +31,8 @@ const NOT_JSON = 'it does not hold a release as JSON';
 export interface Payload {
   namespace: string | undefined;
   isRollback: boolean;
+  /** An uninstall wrote it before a pre-delete hook, which may still be running or have failed. */
+  isInPreDeleteHook: boolean;
   manifest: string;
   hooks: { manifest: string; events: string[] }[];
 }
@@ -112,6 +114,27 @@ function readHooks(hooks: unknown): Payload['hooks'] {
   }));
 }
 
+function isRunningPreDelete(hook: unknown, uninstalledAt: number): boolean {
+  if (!isMapping(hook) || !isMapping(hook.last_run) || !Array.isArray(hook.events)) return false;
+  // A rerun with `--no-hooks` leaves the hook of the earlier attempt as it was.
+  const isFromEarlierAttempt = Date.parse(String(hook.last_run.started_at)) < uninstalledAt;
+  const isRunning = hook.last_run.phase === 'Running' && !isFromEarlierAttempt;
+  return isRunning && hook.events.includes('pre-delete');
+}
+
+function progressOf({
+  info,
+  hooks,
+}: Record<string, unknown>): Pick<Payload, 'isRollback' | 'isInPreDeleteHook'> {
+  const { description, deleted } = isMapping(info) ? info : {};
+  const uninstalledAt = Date.parse(String(deleted));
+  return {
+    isRollback: typeof description === 'string' && description.startsWith('Rollback '),
+    isInPreDeleteHook:
+      Array.isArray(hooks) && hooks.some((hook) => isRunningPreDelete(hook, uninstalledAt)),
+  };
+}
+
 function checkSizes(fields: Buffer[]): void {
   const size = fields.reduce((sum, bytes) => sum + bytes.length, 0);
   if (size > MAX_MANIFESTS_MIB * MIB) {
@@ -149,9 +172,5 @@ export async function readPayload(
   if (namespace !== undefined && (typeof namespace !== 'string' || !isNamespaceName(namespace))) {
     throw corrupt('its namespace is not a valid name');
   }
-  const isRollback =
-    isMapping(release.info) &&
-    typeof release.info.description === 'string' &&
-    release.info.description.startsWith('Rollback ');
-  return { namespace, isRollback, manifest, hooks: readHooks(release.hooks) };
+  return { namespace, manifest, hooks: readHooks(release.hooks), ...progressOf(release) };
 }
