@@ -47,7 +47,15 @@ async function startFeed(options) {
     catchUp: () => feed.catchUp(),
     surrender: (name, release) =>
       notebook.write({
-        store: [{ key: `uid-${name}`, owner: release, object: refOf(name), at: Date.now() }],
+        store: [
+          {
+            kind: 'surrender',
+            uid: `uid-${name}`,
+            owner: release,
+            object: refOf(name),
+            at: Date.now(),
+          },
+        ],
         forget: [],
       }),
   };
@@ -406,7 +414,7 @@ describe('surrenders', () => {
     );
   const stored = () =>
     api.all('configmaps').find(({ metadata }) => metadata.name === SURRENDERS).data;
-  const surrenderedBy = (name) => claimsOn(name).surrenderedBy;
+  const surrenderedBy = (name) => claimsOn(name).notes[0]?.owner;
 
   test.each([
     ['a note', note('x'), 'prod/a'],

@@ -29,6 +29,7 @@ async function admit(
     ...knowledge,
     feed,
     servedTypes: { learnUnknown: async () => {} },
+    surveyor: { survey: async () => ({ objects: [], kinds: [] }) },
     notebook: { write: async ({ store }) => (seen.notes += store.length) },
     trail: { report: () => seen.records++ },
     now: () => NOW,

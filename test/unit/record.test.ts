@@ -47,6 +47,7 @@ describe('payloads', () => {
     expect(await reading()).toEqual({
       namespace: 'prod',
       isRollback: false,
+      isInPreDeleteHook: false,
       hooks: [],
       objects: [{ apiVersion: 'v1', group: '', kind: 'ConfigMap', namespace: 'prod', name: 'x' }],
     });
@@ -103,7 +104,13 @@ describe('payloads', () => {
     ],
   ])('%s is reported', async (_name, data, code, message) => {
     const problem = { code, message };
-    expect(await read(data)).toEqual({ objects: [], hooks: [], isRollback: false, problem });
+    expect(await read(data)).toEqual({
+      objects: [],
+      hooks: [],
+      isRollback: false,
+      isInPreDeleteHook: false,
+      problem,
+    });
   });
 
   test('a record just under the limit is read, however large its chart and values', async () => {

@@ -85,8 +85,8 @@ export class History {
   }
 
   remove(revision: Revision, now: number): void {
+    revision.removal = { at: now, wasLatest: revision === this.latest };
     this.revisions = this.revisions.filter((other) => other !== revision);
-    revision.removedAt = now;
     this.removed = [...this.removed, revision].slice(-MAX_PAST_REVISIONS);
   }
 
@@ -106,7 +106,9 @@ export class History {
     this.held = installed.slice(this.base ? installed.indexOf(this.base) : 0);
     this.operations = operationsIn(this, now);
     if (this.operations.length > 0) return;
-    this.removed = this.removed.filter(({ removedAt = 0 }) => now - removedAt < REMOVED_KEPT_FOR);
+    this.removed = this.removed.filter(
+      ({ removal }) => removal && now - removal.at < REMOVED_KEPT_FOR,
+    );
   }
 
   /** Whether a verdict can depend on all that the revision lists. */

@@ -59,7 +59,7 @@ function failure({ status, stamp, version, writtenAt }: RecordHeader): Progress 
 }
 
 function progressOf(revision: Revision, history: Revisions): Progress | undefined {
-  const { header, removedAt } = revision;
+  const { header, removal } = revision;
   const verb = verbOf(header.status);
   if (!verb) return failure(header);
   if (revision === history.revisions.at(-1)) {
@@ -69,7 +69,8 @@ function progressOf(revision: Revision, history: Revisions): Progress | undefine
   if (verb === 'uninstall' && !revision.isInPreDeleteHook) return undefined;
   // The record was removed by hand, or a later revision has overtaken it. People do that when Helm
   // is stuck, and it may be stuck only in a hook that is about to end.
-  return { verb, state: 'uncertain', until: (removedAt ?? header.writtenAt) + history.staleAfter };
+  const lastSign = removal?.wasLatest ? removal.at : header.writtenAt;
+  return { verb, state: 'uncertain', until: lastSign + history.staleAfter };
 }
 
 export function operationsIn(history: Revisions, now: number): Operation[] {

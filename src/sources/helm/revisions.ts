@@ -12,7 +12,8 @@ export interface Revision {
   /** These two are known once the record has been read, and outlive the content. */
   isRollback: boolean | undefined;
   isInPreDeleteHook: boolean;
-  removedAt: number | undefined;
+  /** Set once its record is gone. */
+  removal: { at: number; wasLatest: boolean } | undefined;
 }
 
 export function newRevision(header: RecordHeader): Revision {
@@ -23,7 +24,7 @@ export function newRevision(header: RecordHeader): Revision {
     isOutdated: false,
     isRollback: undefined,
     isInPreDeleteHook: false,
-    removedAt: undefined,
+    removal: undefined,
   };
 }
 
