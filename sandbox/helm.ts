@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import yaml from 'js-yaml';
 import type { ControlPlane, User } from './control-plane';
 import { type Run, run } from './processes';
-import { program } from './programs';
+import { program, type ProgramName } from './programs';
 
 export interface Chart {
   objects: object[];
@@ -13,6 +13,8 @@ export interface Chart {
 export interface HelmOptions {
   user?: User;
   env?: NodeJS.ProcessEnv;
+  /** Another build of the same major version, such as `oldHelm4`. */
+  program?: ProgramName;
 }
 
 function writeChart(directory: string, name: string, { objects, subcharts = {} }: Chart): string {
@@ -61,9 +63,8 @@ export class Helm {
     };
     const translated = this.major === 4 ? args.flatMap((arg) => renamed[arg] ?? [arg]) : args;
     const env = { ...this.controlPlane.environment(this.options.user), ...this.options.env };
-    return run(program(`helm${this.major}`), [...translated, '--namespace', this.namespace], {
-      env,
-    });
+    const binary = program(this.options.program ?? `helm${this.major}`);
+    return run(binary, [...translated, '--namespace', this.namespace], { env });
   }
 
   install(release: string, chart: Chart | object[], ...flags: string[]): Run {

@@ -64,6 +64,13 @@ const PROGRAMS = {
     versionArguments: ['version', '--short'],
     version: /^v4\.([2-9]|\d\d)\./,
   },
+  // After a change of `apiVersion`, this Helm deletes an object that its new revision still lists.
+  oldHelm4: {
+    binary: 'helm',
+    condaPackage: 'kubernetes-helm=4.0.4',
+    versionArguments: ['version', '--short'],
+    version: /^v4\.0\.4\b/,
+  },
   promtool: {
     binary: 'promtool',
     debianPackage: 'prometheus',

@@ -16,6 +16,7 @@ export function describeCluster(name, options, body) {
     ...CONTROL_PLANE_PROGRAMS,
     'helm3',
     'helm4',
+    'oldHelm4',
     ...(options.old ? ['oldApiServer', 'oldControllerManager'] : []),
   ];
   describeWith(...programs)(name, () => {

@@ -7,6 +7,7 @@ const CLUSTER_PROGRAMS = [
   ...CONTROL_PLANE_PROGRAMS,
   'helm3',
   'helm4',
+  'oldHelm4',
   'oldApiServer',
   'oldControllerManager',
   'imageNode',
