@@ -8,6 +8,7 @@ export async function admitDelete(knowledge, object, servedTypes = { learnUnknow
   const entries = [];
   const notes = [];
   const guard = new Guard({
+    surveyor: { survey: async () => undefined },
     ...knowledge,
     feed: { isLive: true, catchUp: async () => true },
     servedTypes,

@@ -1,5 +1,5 @@
 import { policyFrom } from '../../src/policy/parse';
-import { judge as judgeRequest } from '../../src/rules/judge';
+import { judge as judgeRequest, noteChangesOf } from '../../src/rules/judge';
 import { loadSaved } from '../../src/sources/saved';
 import { emptySources } from '../../src/sources/sources';
 import { answer } from '../../src/webhook/response';
@@ -16,10 +16,16 @@ export async function knowledgeOf(records, settings = {}, now = NOW) {
   return { ...sources, policy, guardNamespace: 'release-guard' };
 }
 
-/** The audit entries and the response for a review, given records and a policy. */
-export async function judge(review, records = [], settings = {}, now = NOW) {
+/** The audit entries, the response and the new notes for a review, given records and a policy. */
+export async function judge(review, records = [], settings = {}, now = NOW, survey) {
   const { request } = parseReview(review);
   const knowledge = await knowledgeOf(records, settings, now);
-  const { response, reports } = answer(judgeRequest(knowledge, request, now));
-  return { entries: reports.map((report) => report.entry), response };
+  return judgeWith(knowledge, request, now, survey);
+}
+
+export function judgeWith(knowledge, request, now, survey) {
+  const judgement = judgeRequest(knowledge, request, now, survey);
+  const { response, reports } = answer(judgement);
+  const notes = noteChangesOf(judgement).store;
+  return { entries: reports.map((report) => report.entry), response, notes };
 }

@@ -3,12 +3,12 @@
  * `verdict rule [code] [by actor]`, such as `refuse foreign-owner 404 by a`.
  */
 import { applyPatch } from 'fast-json-patch';
-import { judge } from './judge';
+import { judge, NOW } from './judge';
 import { review } from './objects';
 
 /** Any further key, such as `user`, `groups` or `dryRun`, goes into the request. */
-export const judgeDelete = ({ object, records, policy, ...request }) =>
-  judge(review('DELETE', { oldObject: object, ...request }), records, policy);
+export const judgeDelete = ({ object, records, policy, survey, ...request }) =>
+  judge(review('DELETE', { oldObject: object, ...request }), records, policy, NOW, survey);
 
 export function judgeUpdate({ before, after, writer, records, policy, ...request }) {
   const options = { fieldManager: writer };
@@ -16,7 +16,7 @@ export function judgeUpdate({ before, after, writer, records, policy, ...request
   return judge(sent, records, policy);
 }
 
-function describeEntry({ verdict, rule, code, actor }) {
+export function describeEntry({ verdict, rule, code, actor }) {
   const byActor = actor && `by ${actor.replace('prod/', '')}`;
   return [verdict, rule, code, byActor].filter(Boolean).join(' ');
 }
@@ -47,10 +47,19 @@ function restoredKeys({ before, after }, { patch }) {
   return changes.map(([key]) => key).sort();
 }
 
-/** Cases are keyed by name. `shared` holds what a case does not say itself. */
+function expectNotes({ notes }, noted) {
+  if (noted) expect(notes.map((note) => note.owner ?? note.finalizers).flat()).toEqual(noted);
+}
+
+/**
+ * Cases are keyed by name. `shared` holds what a case does not say itself. `noted` lists the owners
+ * whose surrender is noted, or the finalizers whose blocked removal is.
+ */
 export function testDeletes(cases, shared = {}) {
-  test.each(Object.entries(cases))('%s', async (_name, { expected, ...situation }) => {
-    const result = await judgeDelete({ ...shared, ...situation });
+  test.each(Object.entries(cases))('%s', async (_name, { expected, ...own }) => {
+    const { noted, ...situation } = { ...shared, ...own };
+    const result = await judgeDelete(situation);
+    expectNotes(result, noted);
     expect(result.entries.map(describeEntry)).toEqual([expected]);
     expectResponseToAgree(result);
   });
@@ -59,8 +68,9 @@ export function testDeletes(cases, shared = {}) {
 /** One write may bring a list of decisions. `restored` lists all that the patch puts back. */
 export function testUpdates(cases, shared = {}) {
   test.each(Object.entries(cases))('%s', async (_name, { expected, restored = [], ...own }) => {
-    const write = { ...shared, ...own };
+    const { noted, ...write } = { ...shared, ...own };
     const result = await judgeUpdate(write);
+    expectNotes(result, noted);
     expect(result.entries.map(describeEntry)).toEqual([expected].flat());
     expect(restoredKeys(write, result.response)).toEqual([...restored].sort());
     expectResponseToAgree(result);

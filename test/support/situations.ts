@@ -2,8 +2,10 @@
  * What the rules' cases are made of. Unless a case says otherwise, the object is the ConfigMap
  * prod/x, the releases are in prod, and alice sends the request.
  */
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { withMarks } from '../../src/sources/marks';
 import { ago, NOW } from './judge';
-import { configMap, configMaps, marks, record } from './objects';
+import { configMap, configMaps, encodeRelease, marks, record } from './objects';
 
 export const HOUR = 3600;
 /** Just past the default `staleAfter`. */
@@ -124,3 +126,45 @@ export function setBy(manager, metadata) {
 
 /** The object as a client sends it that built it from scratch. */
 export const rebuilt = (object) => withMetadata(object, { creationTimestamp: null });
+
+/** For a record's `hooks`: an unrelated object as a hook of `event`. */
+export const hookOn = (event) => ({ [event]: configMaps('job') });
+
+/**
+ * A release that alice is uninstalling, and whose pre-delete hook has last run in `phase`. By
+ * default the hook began after the uninstall did.
+ */
+export function uninstallingWithHook(name, phase, { hookAge = 5, age = 5, ...rest } = {}) {
+  const hooks = hookOn('pre-delete');
+  const stored = uninstalling(name, { hooks, stamp: stamp(age, { deployed: true }), ...rest });
+  const zipped = Buffer.from(Buffer.from(stored.data.release, 'base64').toString(), 'base64');
+  const release = JSON.parse(gunzipSync(zipped).toString());
+  release.info.deleted = timeAgo(age);
+  release.hooks[0].last_run = { phase, started_at: timeAgo(hookAge) };
+  return { ...stored, data: { release: encodeRelease(gzipSync(JSON.stringify(release))) } };
+}
+
+export const KEPT = { annotations: { 'helm.sh/resource-policy': 'keep' } };
+
+/** The guard's note that alice was kept from removing the finalizers. */
+export function blockedRemoval(finalizers, secondsAgo = 1, uid = 'u') {
+  const object = { group: '', kind: 'ConfigMap', namespace: 'prod', name: 'x' };
+  const note = JSON.stringify({ v: 1, user: 'alice', finalizers, object, at: timeAgo(secondsAgo) });
+  const data = { [`${uid}.0123456789ab`]: note };
+  return configMap('release-guard-surrenders', { namespace: 'release-guard' }, data);
+}
+
+/** A survey that has listed the ConfigMaps whole, and found these. */
+export function surveyFinding(...found) {
+  const objects = found.map((object) => {
+    const { namespace, name } = object.metadata;
+    return withMarks({ group: '', kind: 'ConfigMap', namespace, name }, object);
+  });
+  return { objects, kinds: ['ConfigMap'], failure: undefined };
+}
+
+/** An entry of `managedFields` for a manager of everything in `metadata`. */
+export const entryOf = (manager, metadata, rest) => ({
+  ...setBy(manager, metadata).managedFields[0],
+  ...rest,
+});

@@ -1,16 +1,20 @@
 /** The loader, the watch and the barrier, seen through the holders that the ledger then names. */
 import { MINUTE, SECOND } from '../../src/util/time';
 import { LedgerFeed } from '../../src/sources/feed';
+import { Releases } from '../../src/sources/helm/releases';
 import { withMarks } from '../../src/sources/marks';
 import { emptySources } from '../../src/sources/sources';
 import { Notebook } from '../../src/webhook/notebook';
+import { parseReview } from '../../src/webhook/review';
 import { RecordLoader } from '../../src/sources/helm/record-loader';
 import { policyFrom } from '../../src/policy/parse';
 import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';
-import { NOW } from '../support/judge';
+import { judgeWith, NOW } from '../support/judge';
 import { memoryLog } from '../support/memory-log';
-import { configMap, configMaps, record } from '../support/objects';
+import { configMap, configMaps, record, review } from '../support/objects';
+import { describeEntry } from '../support/rule-cases';
 import { ScriptedApi } from '../support/scripted-api';
+import { owned, stamp, uninstalling, uninstallingWithHook } from '../support/situations';
 
 useFakeTime();
 const stopping = useStopping();
@@ -170,7 +174,7 @@ describe.each(['secrets', 'configmaps'])('records in %s', (driver) => {
 describe('the first load', () => {
   test.each([
     [['superseded', 'superseded', 'deployed'], [], [3]],
-    [['superseded', 'deployed', 'pending-upgrade'], ['a.v3'], [3]],
+    [['superseded', 'deployed', 'pending-upgrade'], ['a.v3', 'a.v1'], [3]],
     [['superseded', 'superseded'], ['a.v2'], [2]],
     [['superseded', 'uninstalled'], [], []],
   ])('of %j fetches %j beside the deployed records', async (statuses, fetched, held) => {
@@ -475,5 +479,135 @@ describe('surrenders', () => {
     expect(log.problems()).toMatchObject([{ cause: 'scripted 500' }]);
     await elapse(10 * MINUTE);
     expect(stored()).toEqual({});
+  });
+});
+
+/** The verdict on alice's delete of x, which is marked for b. */
+function verdict() {
+  const { request } = parseReview(review('DELETE', { oldObject: owned('b') }));
+  const knowledge = { ...sources, policy: policyFrom({}), guardNamespace: 'guard' };
+  return describeEntry(judgeWith(knowledge, request, Date.now()).entries[0]);
+}
+
+const IN_FLIGHT = 'refuse foreign-owner 404 by a';
+const AT_REST = 'refuse foreign-owner 403 by a';
+const NO_SUSPECT = 'allow unclaimed';
+
+/** Stores a revision of a, which alice has just written. */
+const revise = (version, status, listed) =>
+  api.put('secrets', release('a', listed, { version, status, stamp: stampFor(status) }));
+const stampFor = (status) =>
+  status === 'failed' || status.startsWith('pending') ? stamp(0) : undefined;
+
+describe('a record that is skipped for lack of room', () => {
+  let filler;
+  beforeEach(async () => {
+    sources.releases = new Releases(sources.ledger, 30 * MINUTE, 3);
+    filler = api.put('secrets', release('filler', ['p', 'q']));
+    await startFeed();
+    revise(1, 'deployed', ['x', 'y']);
+    await settle();
+  });
+
+  test('is read again when there is room, and not before', async () => {
+    api.put('secrets', release('small', ['r']));
+    await settle();
+    expect([holdersOf('x'), recordsFetched()]).toEqual([[], []]);
+    api.remove('secrets', filler);
+    await settle();
+    expect([holdersOf('x'), recordsFetched()]).toEqual([['prod/a'], ['a.v1']]);
+  });
+
+  test("cannot delete what bears another's marks", async () => {
+    expect(verdict()).toBe(NO_SUSPECT);
+    api.put('secrets', uninstalling('a', { objects: configMaps('x', 'y') }));
+    await settle();
+    expect(verdict()).toBe(IN_FLIGHT);
+  });
+});
+
+describe('a removed record', () => {
+  test.each(['failed', 'uninstalled', 'superseded'])(
+    'that was %s is still known to the rollback that pruned it',
+    async (status) => {
+      revise(1, 'superseded', ['y']);
+      const old = stamp(3600, { deployed: status !== 'failed' });
+      const pruned = api.put('secrets', release('a', ['x'], { version: 2, status, stamp: old }));
+      await startFeed();
+      api.remove('secrets', pruned);
+      await settle();
+      expect(verdict()).toBe(NO_SUSPECT);
+      revise(3, 'pending-rollback', ['y']);
+      await settle();
+      expect(verdict()).toBe(IN_FLIGHT);
+      expect(claimsOn('x').droppers).toMatchObject([{ isExpected: true }]);
+      revise(3, 'deployed', ['y']);
+      await settle();
+      expect(verdict()).toBe(NO_SUSPECT);
+    },
+  );
+
+  test('is forgotten if no operation follows soon', async () => {
+    const old = revise(1, 'superseded', ['x']);
+    revise(2, 'deployed', ['y']);
+    await startFeed();
+    api.remove('secrets', old);
+    await elapse(3 * MINUTE);
+    revise(3, 'pending-upgrade', ['y']);
+    await settle();
+    expect(verdict()).toBe(NO_SUSPECT);
+  });
+
+  test.each([
+    ['an upgrade', () => [revise(1, 'deployed', ['x']), revise(2, 'pending-upgrade', [])]],
+    ['an uninstall in its hook', () => [api.put('secrets', uninstallingWithHook('a', 'Running'))]],
+  ])('of %s stays a suspect until staleAfter, and is then freed', async (_name, store) => {
+    const records = store();
+    await startFeed();
+    for (const stored of records) api.remove('secrets', stored);
+    await elapse(29 * MINUTE);
+    expect([verdict(), sources.releases.roughCount]).toEqual([AT_REST, 1]);
+    await elapse(2 * MINUTE);
+    expect([verdict(), sources.releases.roughCount]).toEqual([NO_SUSPECT, 0]);
+    expect(sources.ledger.itemsFor(refOf('x'))).toEqual([]);
+  });
+
+  test('of an uninstall that has ended is no suspect', async () => {
+    const stored = api.put('secrets', uninstalling('a'));
+    await startFeed();
+    api.remove('secrets', stored);
+    await settle();
+    expect(verdict()).toBe(NO_SUSPECT);
+  });
+});
+
+describe('past revisions', () => {
+  beforeEach(async () => {
+    revise(1, 'superseded', ['x']);
+    revise(2, 'superseded', ['y']);
+    revise(3, 'deployed', ['y']);
+    await startFeed();
+  });
+
+  test('are read when an operation begins, and only once', async () => {
+    expect([verdict(), recordsFetched()]).toEqual([NO_SUSPECT, []]);
+    revise(4, 'pending-upgrade', ['y']);
+    await settle();
+    expect([verdict(), recordsFetched()]).toEqual([IN_FLIGHT, ['a.v1', 'a.v2']]);
+    revise(3, 'superseded', ['y']);
+    revise(4, 'deployed', ['y']);
+    await settle();
+    expect(verdict()).toBe(NO_SUSPECT);
+    revise(5, 'pending-upgrade', ['y']);
+    await settle();
+    expect([verdict(), recordsFetched()]).toEqual([IN_FLIGHT, ['a.v1', 'a.v2']]);
+  });
+
+  test('leave the ledger soon after a failure, though no record changes', async () => {
+    revise(4, 'failed', ['y']);
+    await settle();
+    expect(verdict()).toBe(AT_REST);
+    await elapse(3 * MINUTE);
+    expect(sources.ledger.itemsFor(refOf('x'))).toEqual([]);
   });
 });

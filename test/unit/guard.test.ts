@@ -1,8 +1,12 @@
+import { ApiError } from '../../src/kube/api';
 import { Guard } from '../../src/webhook/guard';
+import { NotebookFull } from '../../src/webhook/notebook';
 import { parseReview } from '../../src/webhook/review';
 import { loadSaved } from '../../src/sources/saved';
 import { ago, knowledgeOf, NOW } from '../support/judge';
+import { memoryLog } from '../support/memory-log';
 import { configMap, configMaps, marks, namespaceObject, record, review } from '../support/objects';
+import { droppingObject, ownedBy, surveyFinding } from '../support/situations';
 
 const owned = (owner) => configMap('x', { namespace: 'prod', uid: 'u', ...marks(owner, 'prod') });
 const holding = (name) => record({ name, objects: configMaps('x') });
@@ -13,10 +17,10 @@ const pending = (name) =>
 async function admit(
   sent,
   known,
-  { late = [], isLive = true, catchesUp = true, policy = {} } = {},
+  { late = [], isLive = true, catchesUp = true, policy = {}, found = [], noteError } = {},
 ) {
   const knowledge = await knowledgeOf(known, policy);
-  const seen = { barriers: 0, notes: 0, records: 0 };
+  const seen = { barriers: 0, notes: 0, records: 0, surveys: 0 };
   const feed = {
     isLive,
     async catchUp() {
@@ -29,8 +33,19 @@ async function admit(
     ...knowledge,
     feed,
     servedTypes: { learnUnknown: async () => {} },
-    surveyor: { survey: async () => ({ objects: [], kinds: [] }) },
-    notebook: { write: async ({ store }) => (seen.notes += store.length) },
+    surveyor: {
+      async survey() {
+        seen.surveys++;
+        return surveyFinding(...found);
+      },
+    },
+    notebook: {
+      async write({ store }) {
+        if (noteError) throw noteError;
+        seen.notes += store.length;
+      },
+    },
+    log: memoryLog(),
     trail: { report: () => seen.records++ },
     now: () => NOW,
   });
@@ -110,4 +125,36 @@ test('a surrender is noted only for a real refusal', async () => {
     notes: 0,
     records: 1,
   });
+});
+
+test.each([
+  ['a server error', 503, new ApiError(500, 'failed')],
+  ['a conflict', 503, new ApiError(409, 'conflict')],
+  ['throttling', 503, new ApiError(429, 'slow down')],
+  ['a broken connection', 503, new Error('socket hang up')],
+  ['a missing right', 404, new ApiError(403, 'forbidden')],
+  ['full pages', 404, new NotebookFull('full')],
+])('a refusal whose note meets %s is answered with %d', async (_name, code, noteError) => {
+  const known = [holding('a'), holding('b'), pending('b')];
+  expect(await admit(deleting(owned('b')), known, { noteError })).toMatchObject({ code });
+});
+
+test('a Namespace is looked into only if a release may be deleting it', async () => {
+  const namespace = namespaceObject('shop');
+  const known = droppingObject('a', namespace);
+  const found = [ownedBy('b', configMap('x', { namespace: 'shop' }))];
+  const sentBy = (user) => deleting(ownedBy('a', namespace), { user });
+  expect(await admit(sentBy('alice'), known, { found })).toMatchObject({ code: 404, surveys: 1 });
+  expect(await admit(sentBy('alice'), known)).toMatchObject({ code: undefined, surveys: 1 });
+  expect(await admit(sentBy('bob'), known, { found })).toMatchObject({
+    code: undefined,
+    surveys: 0,
+  });
+});
+
+test('a write to a subresource is judged only if that is the status', async () => {
+  const stripping = (subResource) =>
+    review('UPDATE', { oldObject: owned('a'), object: configMap('x'), subResource });
+  expect(await admit(stripping('status'), [holding('a')])).toMatchObject({ patched: true });
+  expect(await admit(stripping('scale'), [holding('a')])).toMatchObject({ patched: false });
 });

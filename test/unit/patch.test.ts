@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { applyPatch } from 'fast-json-patch';
 import { fieldToken, managersOf } from '../../src/model/managed-fields';
 import { judge } from '../support/judge';
-import { configMap, record, review } from '../support/objects';
+import { configMap, marks, record, review } from '../support/objects';
 import { arbitraryMetadata, arbitraryWriter } from '../support/writes';
 
 const OWNERS = ['u1', 'u2', 'u3'].map((uid) => ({
@@ -123,7 +123,7 @@ test('a patch applies, only adds metadata, keeps its managers, and is idempotent
   expect(patches).toBeGreaterThan(400);
 });
 
-test('without a field manager, the writer is the one manager that advanced', async () => {
+test('without a field manager, the writer is the one manager that advanced or survived', async () => {
   const entry = (manager, time, fieldsV1) => ({
     manager,
     operation: 'Update',
@@ -148,11 +148,69 @@ test('without a field manager, the writer is the one manager that advanced', asy
   expect(await ruleFor(entry('controller', CREATED, { 'f:data': { 'f:new': {} } }))).toBe(
     'nothing-lost',
   );
-  expect(await ruleFor(entry('controller', CREATED, { 'f:data': {} }))).toBe('restore');
+  expect(await ruleFor(entry('controller', CREATED, { 'f:data': {} }))).toBe('nothing-lost');
   expect(
     await ruleFor(
       entry('controller', later, { 'f:data': {} }),
       entry('other', later, { 'f:spec': {} }),
     ),
   ).toBe('restore');
+});
+
+describe('a writer that overwrites managed-by', () => {
+  const LABEL = 'app.kubernetes.io/managed-by';
+  const LATER = '2026-01-02T00:00:00Z';
+  const DATA = { 'f:data': { 'f:key': {} } };
+  const entry = (manager, time, fieldsV1) => ({ manager, operation: 'Update', time, fieldsV1 });
+  const labelled = (...keys) => ({
+    'f:metadata': { 'f:labels': Object.fromEntries(keys.map((key) => [`f:${key}`, {}])) },
+  });
+  const objectWith = (value, managedFields) =>
+    configMap('x', {
+      ...marks('a', 'prod'),
+      namespace: 'prod',
+      creationTimestamp: CREATED,
+      labels: { [LABEL]: value, tier: 'web' },
+      managedFields,
+    });
+
+  async function storedAfter(oldEntries, newEntries) {
+    const oldObject = objectWith('Helm', oldEntries);
+    const object = objectWith('operator', newEntries);
+    const { response } = await judge(review('UPDATE', { oldObject, object }), RECORDS);
+    const operations = JSON.parse(Buffer.from(response.patch, 'base64').toString());
+    return applyPatch(object, operations, true, false).newDocument;
+  }
+
+  // The API server compares bytes. It stores nothing, and wakes nobody, only if they are the same.
+  test.each([
+    [
+      'managed nothing',
+      [entry('helm', CREATED, { ...DATA, ...labelled(LABEL) })],
+      [entry('helm', CREATED, DATA), entry('operator', LATER, labelled(LABEL))],
+    ],
+    [
+      'managed another label, and had the older entry',
+      [
+        entry('operator', CREATED, labelled('tier')),
+        entry('helm', CREATED, { ...DATA, ...labelled(LABEL) }),
+      ],
+      [entry('helm', CREATED, DATA), entry('operator', LATER, labelled(LABEL, 'tier'))],
+    ],
+    [
+      "took the last of Helm's fields",
+      [entry('helm', CREATED, labelled(LABEL)), entry('operator', CREATED, DATA)],
+      [entry('operator', LATER, { ...DATA, ...labelled(LABEL) })],
+    ],
+  ])('changes nothing at all if it %s', async (_name, oldEntries, newEntries) => {
+    const stored = await storedAfter(oldEntries, newEntries);
+    expect(JSON.stringify(stored)).toBe(JSON.stringify(objectWith('Helm', oldEntries)));
+  });
+
+  test('keeps the other fields that it has gained', async () => {
+    const helm = entry('helm', CREATED, { ...DATA, ...labelled(LABEL) });
+    const written = [entry('helm', CREATED, DATA), entry('op', LATER, labelled(LABEL, 'tier'))];
+    const { metadata } = await storedAfter([helm], written);
+    expect(metadata.managedFields).toEqual([helm, entry('op', LATER, labelled('tier'))]);
+  });
 });

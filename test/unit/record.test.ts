@@ -210,7 +210,8 @@ test('one namespace cannot fill the ledger, and gets its room back', async () =>
   const message = 'the records of its namespace list more than 3 objects';
   expect(problems()).toEqual([undefined, { code: 'no-room', message }, undefined]);
 
-  releases.remove({ driver: 'secrets', storageNamespace: 'prod', name: 'a', version: 1 }, NOW);
+  const first = { driver: 'secrets', storageNamespace: 'prod', name: 'a', version: 1 };
+  releases.publish(releases.remove(first, NOW));
   await load(second);
   expect(problems()).toEqual([undefined, undefined]);
   const isListed = (name) =>

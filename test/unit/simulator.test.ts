@@ -14,9 +14,9 @@ import { stampRecord } from '../../src/webhook/stamp-route';
 import { admitDelete } from '../support/admission';
 import { NOW } from '../support/judge';
 import { MemoryCluster } from '../support/memory-cluster';
-import { configMap, manifestOf, review } from '../support/objects';
+import { configMap, manifestOf, namespaceObject, record, review } from '../support/objects';
 import { builtFrom, recordOf, settledWorld } from '../support/settled-worlds';
-import { X } from '../support/situations';
+import { disownedFrom, KEPT, ownedBy, withMetadata, X } from '../support/situations';
 
 const RUNS = { seed: 20260301, numRuns: 80 };
 const REF = { group: '', kind: 'ConfigMap', namespace: 'prod', name: 'x' };
@@ -51,14 +51,15 @@ function uninstall(release) {
   };
 }
 
-function upgrade(release, { listsX = false, hasHook = false } = {}) {
+function upgrade(release, { listsX = false, hasHook = false, waitsForHook = false } = {}) {
   const { revisions } = release;
   const source = revisions.find(({ status }) => status === 'deployed') ?? revisions.at(-1);
+  const hookObjects = [...(hasHook ? X : []), ...(waitsForHook ? [configMap('job')] : [])];
   const rendered = {
     manifest: listsX ? manifestOf(X) : '',
-    hooks: hasHook ? [{ manifest: manifestOf(X), events: ['pre-upgrade'] }] : [],
+    hooks: hookObjects.map((one) => ({ manifest: manifestOf([one]), events: ['pre-upgrade'] })),
   };
-  const hooks = hasHook ? { 'pre-upgrade': X } : {};
+  const hooks = { 'pre-upgrade': hookObjects };
   return {
     change: { kind: 'manifest', rendered },
     written: pending(release, { status: 'pending-upgrade', listsX, hooks }),
@@ -79,6 +80,7 @@ const operationsOn = (release) => [
   upgrade(release),
   upgrade(release, { listsX: true }),
   upgrade(release, { hasHook: true }),
+  upgrade(release, { waitsForHook: true }),
   ...release.revisions.map((revision) => rollback(release, revision)),
 ];
 
@@ -120,9 +122,10 @@ function expectVariety(answers) {
 }
 
 /** `explain` gives a row to each holder and to the owner, and names twins alike. */
-function explainedDeleteByActor(view, object) {
+async function explainedDeleteByActor(view, object) {
   const target = withMarks(REF, object);
-  const rows = explainObject(view, target, NOW).deletes.filter(({ by }) => by === 'prod/a');
+  const { deletes } = await explainObject(view, target, NOW);
+  const rows = deletes.filter(({ by }) => by === 'prod/a');
   const actor = lookUpRelease(view.releases, 'a', 'prod').party;
   if (view.ledger.partiesNamed('prod/a').length === 1) return rows[0];
   const holders = view.ledger.claims(target, NOW).holders.filter(({ name }) => name === 'prod/a');
@@ -134,7 +137,7 @@ test("explain predicts the server's answer to a release's delete", async () => {
   const agrees = fc.asyncProperty(settledWorld, async (generated) => {
     const world = builtFrom(generated);
     const view = await viewOf(clusterOf(world));
-    const predicted = explainedDeleteByActor(view, world.object);
+    const predicted = await explainedDeleteByActor(view, world.object);
     const drops = [uninstall(world.actor), upgrade(world.actor)].filter((one) => one.deletesX);
     fc.pre(predicted !== undefined && drops.length > 0);
     for (const operation of drops) {
@@ -162,7 +165,7 @@ test("plan predicts Helm's deletes, and the server's answer to each", async () =
     const release = lookUpRelease(view.releases, 'a', 'prod');
     for (const operation of operationsOn(world.actor)) {
       const { steps } = await plan(view, release, operation.change, NOW);
-      const deletes = steps.filter(({ rule }) => rule !== null);
+      const deletes = steps.filter(({ rule, object }) => rule !== null && object.name === 'x');
       expect(deletes).toHaveLength(operation.deletesX ? 1 : 0);
       if (!operation.deletesX) continue;
       const answer = await serversAnswer(world, operation);
@@ -173,4 +176,24 @@ test("plan predicts Helm's deletes, and the server's answer to each", async () =
   await fc.assert(agrees, RUNS);
   expectVariety(answers);
   expect(new Set(answers.map(({ kind }) => kind)).size).toBe(3);
+});
+
+const INSIDE = configMap('x', { namespace: 'shop' });
+
+test.each([
+  ['its own object', ownedBy('a', INSIDE), 'own-delete'],
+  ["another's object", ownedBy('b', INSIDE), 'contains-held'],
+  ['a kept object', withMetadata(ownedBy('a', INSIDE), KEPT), 'contains-held'],
+  ['a disowned object', withMetadata(INSIDE, disownedFrom('a')), 'contains-held'],
+])('plan and the server agree on a Namespace with %s in it', async (_name, inside, rule) => {
+  const chart = { name: 'a', objects: [namespaceObject('shop'), INSIDE] };
+  const object = ownedBy('a', namespaceObject('shop'));
+  const world = { object, stored: [inside, record(chart)], settings: {} };
+  const view = await viewOf(clusterOf(world));
+  const release = lookUpRelease(view.releases, 'a', 'prod');
+  const { steps } = await plan(view, release, { kind: 'uninstall' }, NOW);
+  const written = record({ ...chart, status: 'uninstalling' });
+  const answer = await serversAnswer(world, { written });
+  expect(answer.rule).toBe(rule);
+  expect(answer).toMatchObject(predictionIn(steps.find((step) => step.object.name === 'shop')));
 });

@@ -93,11 +93,18 @@ test('dry runs that pass the guard by fail each route', async () => {
   expect(checksThat('failed', json)).toEqual(['/validate', '/mutate', '/stamp']);
 });
 
+test('a guard that may not list every kind is told so, and does not fail', async () => {
+  const cluster = installed();
+  cluster.denied.push('list *');
+  const { code, json } = await cliJson('doctor', { cluster });
+  expect([code, checksThat('skipped', json)]).toEqual([0, ['contents']]);
+});
+
 test('a guard outside the cluster needs no Deployment', async () => {
   const cluster = new ProbedCluster(configurations(pem.ca, { isOutside: true }));
   const { code, json } = await cliJson('doctor', { cluster });
   expect(code).toBe(0);
-  expect(checksThat('skipped', json)).toEqual(['permissions', 'readiness']);
+  expect(checksThat('skipped', json)).toEqual(['permissions', 'contents', 'readiness']);
 });
 
 test('the table puts the fix under each failure', async () => {

@@ -35,7 +35,7 @@ describe('an older object', () => {
     {
       'outlives the clean-up of the failed upgrade that adopted it': {
         records: [record({ name: 'a' }), failedUpgrade],
-        expected: REFUSED,
+        expected: 'refuse adopted-by-failed 403 by a',
       },
       'outlives the rollback of that upgrade': {
         records: [record({ name: 'a' }), failedUpgrade, rollback],

@@ -1,11 +1,15 @@
+import { configMap } from '../../support/objects';
 import { expectRefusal, judgeUpdate, testUpdates } from '../../support/rule-cases';
 import {
+  entryOf,
   holding,
   owned,
   rebuilt,
   setBy,
+  STALE,
   timeAgo,
   unowned,
+  upgrading,
   withMetadata,
 } from '../../support/situations';
 
@@ -129,4 +133,125 @@ test('a removal that is allowed joins the trail', async () => {
       message: `kubectl-patch removed finalizer ${KEEP} from ConfigMap prod/x`,
     },
   ]);
+});
+
+describe('a person removes a finalizer and changes the data too', () => {
+  testUpdates(
+    {
+      'with kubectl patch': { ...REFUSED, noted: [KEEP] },
+      'with kubectl edit': { writer: 'kubectl-edit', ...REFUSED, noted: [KEEP] },
+      'under allow': { policy: { finalizerRemoval: 'allow' }, ...REPORTED },
+      'under restore': { policy: { finalizerRemoval: 'restore' }, ...RESTORED, noted: [KEEP] },
+      'in a dry run': { dryRun: true, ...REFUSED },
+      'with kubectl apply, which may just have forgotten it': {
+        writer: 'kubectl-client-side-apply',
+        policy: { finalizerRemoval: 'allow' },
+        ...RESTORED,
+      },
+    },
+    {
+      ...shared,
+      after: { ...owned('a'), data: { key: 'changed' } },
+      writer: 'kubectl-patch',
+      noted: [],
+    },
+  );
+});
+
+describe('a manifest with a null creation time leaves out a finalizer', () => {
+  const OTHER = 'example.com/other';
+  const listing = (...finalizers) => ({ objects: [configMap('x', { finalizers })] });
+  const retiring = (age) => [holding('a', listing(KEEP)), upgrading('a', age, listing())];
+  const lastApplied = (...finalizers) => ({
+    annotations: {
+      'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(
+        configMap('x', { finalizers }),
+      ),
+    },
+  });
+  const appliedBy = (...managers) => {
+    const set = { finalizers: [KEEP] };
+    const managedFields = managers.map((one) => entryOf(one, set, { operation: 'Apply' }));
+    return owned('a', { ...set, managedFields });
+  };
+  testUpdates(
+    {
+      "that the chart's last revision had": { records: retiring(1), ...REPORTED },
+      'whatever the field manager is called': {
+        records: retiring(1),
+        writer: 'helm-controller',
+        ...REPORTED,
+      },
+      "and a controller's too": {
+        before: owned('a', { finalizers: [KEEP, OTHER] }),
+        records: retiring(1),
+        expected: ['restore restore', 'allow finalizer-removal'],
+        restored: [OTHER],
+      },
+      'that the new revision still has': {
+        records: [holding('a', listing(KEEP)), upgrading('a', 1, listing(KEEP))],
+        ...RESTORED,
+      },
+      'long after the upgrade fell silent': { records: retiring(STALE), ...RESTORED },
+      'that kubectl last applied': {
+        before: withMetadata(shared.before, lastApplied(KEEP)),
+        after: rebuilt(owned('a', lastApplied())),
+        writer: 'kubectl-client-side-apply',
+        ...REPORTED,
+      },
+      'that kubectl never applied': {
+        before: withMetadata(shared.before, lastApplied()),
+        after: rebuilt(owned('a', lastApplied())),
+        writer: 'kubectl-client-side-apply',
+        ...RESTORED,
+      },
+      'that kubectl last applied, in a write with no new manifest': {
+        before: withMetadata(shared.before, lastApplied(KEEP)),
+        writer: 'kubectl-replace',
+        ...RESTORED,
+      },
+      'that the writer alone applied server-side': { before: appliedBy('helm'), ...REPORTED },
+      'that another manager applied too': { before: appliedBy('helm', 'operator'), ...RESTORED },
+      'that the writer applied, and a chart still lists': {
+        before: appliedBy('helm'),
+        records: [holding('a', listing(KEEP))],
+        ...RESTORED,
+      },
+    },
+    { ...shared, before: finalizedBy('helm'), after: rebuilt(owned('a')), writer: 'helm' },
+  );
+});
+
+describe('a rebuild in which no manager advanced', () => {
+  const data = (manager, rest) => entryOf(manager, {}, { fieldsV1: { 'f:data': {} }, ...rest });
+  const finalizerOf = (manager) => entryOf(manager, { finalizers: [KEEP] });
+  function write(manager, surviving) {
+    const own = finalizerOf(manager);
+    const hasData = surviving.some((entry) => entry.manager === manager);
+    if (hasData) own.fieldsV1['f:data'] = {};
+    const others = surviving.filter((entry) => entry.manager !== manager);
+    return {
+      before: unowned({ finalizers: [KEEP], managedFields: [own, ...others] }),
+      after: rebuilt(unowned({ managedFields: surviving })),
+    };
+  }
+  testUpdates({
+    'is taken for that of the sole manager of what survived': {
+      ...write('operator', [data('operator')]),
+      ...PASSES,
+    },
+    'whoever manages the status': {
+      ...write('operator', [data('operator'), data('other', { subresource: 'status' })]),
+      ...PASSES,
+    },
+    'but not if two managers survived': {
+      ...write('operator', [data('operator'), data('other')]),
+      ...RESTORED,
+    },
+    'nor if that one is a general client': { ...write('helm', [data('helm')]), ...RESTORED },
+    "a platform API's gets Flux's finalizer back": {
+      ...write('helm-controller', [data('platform-api')]),
+      ...RESTORED,
+    },
+  });
 });

@@ -24,7 +24,7 @@ describe.each([
   test('does give the object up to a release of another name', async () => {
     const knowledge = await knowledgeOf([holding('b'), older(uninstalling)]);
     const { notes } = await admitDelete(knowledge, owned('a'));
-    expect(notes).toMatchObject([{ key: 'u', owner: 'prod/a' }]);
+    expect(notes).toMatchObject([{ kind: 'surrender', uid: 'u', owner: 'prod/a' }]);
   });
 
   test('is counted as twins, and not as a contest', async () => {

@@ -15,11 +15,12 @@ import {
 } from '../../support/situations';
 
 const BY_A = 'refuse foreign-owner 404 by a';
+const BY_A_AT_REST = 'refuse foreign-owner 403 by a';
 
-describe('the candidates', () => {
+describe('the suspects', () => {
   testDeletes(
     {
-      "another user's release is no candidate": {
+      "another user's release is no suspect": {
         records: [holding('b'), ...dropping('a', 1, { stamp: stamp(1, { user: 'bob' }) })],
         expected: 'warn direct-delete',
       },
@@ -32,7 +33,7 @@ describe('the candidates', () => {
         records: dropping('a', 1, { stamp: undefined, createdAt: ago(1) }),
         expected: BY_A,
       },
-      'a failure drops for two minutes': { records: failedDrop('a', 119), expected: BY_A },
+      'a failure drops for two minutes': { records: failedDrop('a', 119), expected: BY_A_AT_REST },
       'and no longer': { records: failedDrop('a', 121), expected: 'warn direct-delete' },
       'and still after its rollback has finished': {
         records: [
@@ -45,7 +46,7 @@ describe('the candidates', () => {
           }),
           holding('a', { version: 3 }),
         ],
-        expected: BY_A,
+        expected: BY_A_AT_REST,
       },
       'an operation is fresh until staleAfter': {
         records: dropping('a', 59),
@@ -57,8 +58,12 @@ describe('the candidates', () => {
         policy: { staleAfter: '1m' },
         expected: 'refuse foreign-owner 403 by a',
       },
-      'a pending revision below the highest is not in flight': {
+      'a pending revision below the highest is a suspect, but not in flight': {
         records: [...dropping('a'), record({ name: 'a', version: 3 })],
+        expected: BY_A_AT_REST,
+      },
+      'and no suspect once it has been silent for staleAfter': {
+        records: [...dropping('a', STALE), record({ name: 'a', version: 3 })],
         expected: 'allow unclaimed',
       },
       'an unreadable pending revision may be dropping anything': {
@@ -69,9 +74,9 @@ describe('the candidates', () => {
         records: [installingWithHook('a', 'post-install')],
         expected: 'refuse foreign-owner 403 by a',
       },
-      'a hook of another operation is not dropped': {
+      'a hook of another operation is not expected to go, but still makes a suspect': {
         records: [installingWithHook('a', 'pre-upgrade')],
-        expected: 'allow unclaimed',
+        expected: BY_A,
       },
       'an untrusted record still tells who is deleting': {
         records: [uninstalling('a', { storedIn: 'tenant' })],
@@ -86,17 +91,17 @@ describe('the candidates', () => {
 describe('their order', () => {
   testDeletes(
     {
-      'a running candidate beats an owner that has just failed': {
+      'a running suspect beats an owner that has just failed': {
         records: [...dropping('a'), ...failedDrop('b', 5)],
         expected: BY_A,
       },
-      'a fresh candidate beats a stale owner': {
+      'a fresh suspect beats a stale owner': {
         records: [...dropping('a'), ...dropping('b', STALE)],
         expected: BY_A,
       },
       'one that has just failed beats a stale owner': {
         records: [...failedDrop('a', 5), ...dropping('b', STALE)],
-        expected: BY_A,
+        expected: BY_A_AT_REST,
       },
       'of two that have just failed, the owner is not blamed while it holds the object': {
         records: [
@@ -106,9 +111,9 @@ describe('their order', () => {
           record({ name: 'a', version: 2, status: 'failed', stamp: stamp(5) }),
           record({ name: 'a', version: 3 }),
         ],
-        expected: BY_A,
+        expected: BY_A_AT_REST,
       },
-      'the owner wins among fresh candidates': {
+      'the owner wins among fresh suspects': {
         records: [...dropping('a', 1), ...dropping('b', 60)],
         expected: 'allow own-delete by b',
       },
