@@ -81,16 +81,18 @@ export class Notebook {
   }
 
   private async writeBatch(changes: NoteChanges): Promise<void> {
-    for (const [number, data] of this.layOut(changes)) {
+    const { patches, isFull } = this.layOut(changes);
+    for (const [number, data] of patches) {
       const { namespace } = this;
       const target = { plural: 'configmaps', namespace, name: pageName(number) } as const;
       const patch = { metadata: this.metadataOf(number), data };
       await patchOwnObject(this.api, target, patch, WRITE_TIMEOUT);
     }
+    if (isFull) throw new NotebookFull(`all ${MAX_PAGES} pages of notes are full`);
   }
 
   /** The merge patch for each page. A note that exists is changed where it is. */
-  private layOut({ store, forget }: NoteChanges): Map<number, Data> {
+  private layOut({ store, forget }: NoteChanges): { patches: Map<number, Data>; isFull: boolean } {
     const patches = new Map<number, Data>();
     const set = (number: number, note: Note, text: string | null): void => {
       const data = patches.get(number) ?? {};
@@ -104,12 +106,12 @@ export class Notebook {
     const sizes = Array.from({ length: MAX_PAGES }, (_, number) => pages.get(number)?.size ?? 0);
     for (const note of store) {
       const number = this.pagesWith(note)[0] ?? sizes.findIndex((size) => size < PAGE_SIZE);
-      if (number < 0) throw new NotebookFull(`all ${MAX_PAGES} pages of notes are full`);
+      if (number < 0) return { patches, isFull: true };
       const text = writeNote(note);
       set(number, note, text);
       sizes[number] = (sizes[number] ?? 0) + keyOf(note).length + text.length;
     }
-    return patches;
+    return { patches, isFull: false };
   }
 
   private pagesWith(note: Note): number[] {

@@ -42,7 +42,10 @@ async function runOverride(words: string[], options: OverrideOptions): Promise<v
 }
 
 export function overrideCommand(): Command {
-  const all = new Option('--all', 'every object of the kind in the namespace');
+  const all = new Option(
+    '--all',
+    'every object of the kind; of a namespaced kind, in one namespace',
+  );
   return withSessionOptions(new Command('override'))
     .description('lift the guard for some objects, for a while; it is audited')
     .argument('<kind/name...>', 'the objects, as KIND/NAME..., KIND NAME..., or a lone KIND')

@@ -59,11 +59,9 @@ export function gitOpsPrune(situation: Deleting): Refuse | undefined {
 }
 
 /** The policy decides on anyone else's delete of a held object, or of what contains one. */
-export function directDelete(situation: Deleting, suspects: Dropper[]): Decision | undefined {
+export function directDelete(situation: Deleting): Decision | undefined {
   const { request, claims, policy } = situation;
-  // A party that deletes through a second account is no actor. Its own hold must not stop it.
-  const dropping = suspects.filter(({ phase, isExpected }) => phase === 'in-flight' && isExpected);
-  const holders = claims.holders.filter(({ id }) => !dropping.some(({ party }) => party.id === id));
+  const { holders } = claims;
   const contents = describeHeldContents(claims.contents);
   if (holders.length === 0 && !contents) return undefined;
   const object = describeObject(request.ref);

@@ -52,9 +52,8 @@ export function suspectsOf(situation: Deleting): Dropper[] {
   return suspects.sort((left, right) => compareSuspects(claims, left, right));
 }
 
+/** A failed operation counts, because `--cleanup-on-fail` deletes only after it has said so. */
 export function actorOf({ request }: Deleting, suspects: Dropper[]): Dropper | undefined {
-  return suspects.find(
-    (suspect) =>
-      suspect.isExpected && suspect.phase !== 'uncertain' && isRunBy(suspect, request.user),
-  );
+  const atWork = suspects.filter(({ phase }) => phase === 'in-flight' || phase === 'failed');
+  return atWork.find((suspect) => suspect.isExpected && isRunBy(suspect, request.user));
 }

@@ -24,7 +24,7 @@ export function decideDelete(situation: Deleting): Decision {
   return (
     wrongForASuspect(situation, suspects) ??
     anyone.finalizerPending(situation, suspects) ??
-    (actor ? ownDelete(situation, actor) : byAnyoneElse(situation, suspects))
+    (actor ? ownDelete(situation, actor) : byAnyoneElse(situation))
   );
 }
 
@@ -38,11 +38,11 @@ function wrongForASuspect(situation: Deleting, suspects: Dropper[]): Refuse | un
   return undefined;
 }
 
-function byAnyoneElse(situation: Deleting, suspects: Dropper[]): Decision {
+function byAnyoneElse(situation: Deleting): Decision {
   return (
     anyone.hookCollision(situation) ??
     anyone.gitOpsPrune(situation) ??
-    anyone.directDelete(situation, suspects) ??
+    anyone.directDelete(situation) ??
     anyone.unclaimed(situation)
   );
 }

@@ -1,7 +1,21 @@
 import adoption from './adoption';
+import containers from './containers';
 import controllers from './controllers';
 import deletes from './deletes';
+import finalizers from './finalizers';
 import interruptions from './interruptions';
+import strips from './strips';
+import suspects from './suspects';
 import updates from './updates';
 
-export default [...adoption, ...interruptions, ...deletes, ...updates, ...controllers];
+export default [
+  ...adoption,
+  ...interruptions,
+  ...deletes,
+  ...updates,
+  ...controllers,
+  ...suspects,
+  ...containers,
+  ...finalizers,
+  ...strips,
+];

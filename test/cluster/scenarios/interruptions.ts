@@ -98,7 +98,7 @@ export default [
     },
     unguarded: { status: 'failed', fate: 'lost' },
     guarded: { status: 'failed', fate: 'kept' },
-    trail: ['transfer:warn', 'foreign-owner:refuse:404'],
+    trail: ['transfer:warn', 'foreign-owner:refuse:403'],
   },
   {
     name: '--cleanup-on-fail removes what the run created',

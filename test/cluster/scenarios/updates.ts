@@ -263,10 +263,14 @@ export default [
   }),
   cell(
     "kubectl removes another manager's finalizer along with other changes",
-    { unguarded: [[], 'x'], guarded: [[FINALIZER], 'x'], trail: RESTORED },
+    {
+      unguarded: [[], 'x'],
+      guarded: [[FINALIZER], undefined],
+      trail: ['finalizer-removal:refuse:403'],
+    },
     async (t) => {
       await heldWithFinalizer(t);
-      await succeeded(removeFinalizers(t, { labels: { added: 'x' } }));
+      await removeFinalizers(t, { labels: { added: 'x' } });
       return [await finalizersOf(t), (await t.meta('own')).labels.added];
     },
   ),
