@@ -31,8 +31,8 @@ ${HEAD}metadata:
   labels:
     name: other
     v: "1.0"
-  finalizers:
-  - x/y
+  ownerReferences:
+  - name: parent
 data:
   kind: |
     it's {
@@ -40,6 +40,12 @@ data:
   expect(scanDocument(document)).toEqual([
     { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'prod', name: 'a' },
   ]);
+});
+
+test('a document with finalizers is left to the parser, which reads them', async () => {
+  const document = `${HEAD}metadata:\n  name: a\n  finalizers:\n  - x/y\n`;
+  expect(scanDocument(document)).toBeUndefined();
+  expect((await read(document)).entries).toMatchObject([{ name: 'a', finalizers: ['x/y'] }]);
 });
 
 test('a bad document is reported without its text, and the others still count', async () => {

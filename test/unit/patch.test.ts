@@ -123,7 +123,7 @@ test('a patch applies, only adds metadata, keeps its managers, and is idempotent
   expect(patches).toBeGreaterThan(400);
 });
 
-test('without a field manager, the writer is the one manager that advanced or survived', async () => {
+test('without a field manager, the writer is the one that advanced or survived', async () => {
   const entry = (manager, time, fieldsV1) => ({
     manager,
     operation: 'Update',
