@@ -51,10 +51,9 @@ function uninstall(release) {
   };
 }
 
-function upgrade(release, { listsX = false, hasHook = false, waitsForHook = false } = {}) {
+function upgrade(release, { listsX = false, hookObjects = [] } = {}) {
   const { revisions } = release;
   const source = revisions.find(({ status }) => status === 'deployed') ?? revisions.at(-1);
-  const hookObjects = [...(hasHook ? X : []), ...(waitsForHook ? [configMap('job')] : [])];
   const rendered = {
     manifest: listsX ? manifestOf(X) : '',
     hooks: hookObjects.map((one) => ({ manifest: manifestOf([one]), events: ['pre-upgrade'] })),
@@ -63,7 +62,7 @@ function upgrade(release, { listsX = false, hasHook = false, waitsForHook = fals
   return {
     change: { kind: 'manifest', rendered },
     written: pending(release, { status: 'pending-upgrade', listsX, hooks }),
-    deletesX: hasHook || (source.listsX && !listsX),
+    deletesX: hookObjects === X || (source.listsX && !listsX),
   };
 }
 
@@ -79,8 +78,8 @@ const operationsOn = (release) => [
   uninstall(release),
   upgrade(release),
   upgrade(release, { listsX: true }),
-  upgrade(release, { hasHook: true }),
-  upgrade(release, { waitsForHook: true }),
+  upgrade(release, { hookObjects: X }),
+  upgrade(release, { hookObjects: [configMap('job')] }),
   ...release.revisions.map((revision) => rollback(release, revision)),
 ];
 
