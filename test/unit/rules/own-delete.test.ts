@@ -25,9 +25,9 @@ testDeletes(
       expected: ALLOWED,
     },
     'a cancelled upgrade goes on pruning': { records: failedDrop('a', 5), expected: ALLOWED },
-    'a slow upgrade prunes after it has gone stale': {
+    'the prune of an upgrade that has gone stale counts as a direct delete': {
       records: dropping('a', STALE),
-      expected: ALLOWED,
+      expected: 'warn direct-delete',
     },
     'a prune passes where direct deletes are denied': {
       records: dropping('a'),

@@ -172,10 +172,10 @@ describe('one service account writes the records, and another deletes', () => {
     {
       "another's object is refused": { records: [holding('b'), ...run('a')], expected: BY_A },
       'its own object goes': { records: run('b'), policy: DENY, expected: 'allow unclaimed' },
-      'also after a pre-hook': {
+      'but after a pre-hook it still holds that, and the account gains no rights': {
         records: run('b', 1, { hooks: hookOn('pre-upgrade') }),
         policy: DENY,
-        expected: 'allow unclaimed',
+        expected: 'refuse direct-delete 403',
       },
       'a person is not taken for it': {
         records: [holding('b'), ...run('a')],
