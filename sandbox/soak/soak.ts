@@ -1,56 +1,34 @@
 import type { ControlPlane } from '../control-plane';
-import { until } from '../processes';
-import { type Attempt, type Change, findLosses } from './model';
-import { type Tally, Worker } from './worker';
+import { sharedObjects } from './charts';
+import type { Command } from './facts';
+import { type Failures, sortFailures } from './failures';
+import { judge, type Verdict } from './model';
+import { attemptsSince, ChangeLog } from './observe';
+import { Worker } from './worker';
 
-export const SOAK_AUDIT_RULES = [
-  {
-    level: 'RequestResponse',
-    verbs: ['delete'],
-    resources: [{ group: '', resources: ['configmaps'] }],
-  },
+export { SOAK_CONTROL_PLANE } from './observe';
+
+/** Each worker's releases. Two names are in use under both drivers, by different workers. */
+const RELEASES = [
+  ['secret/ant', 'secret/bee', 'configmap/cat'],
+  ['secret/cat', 'secret/dog', 'configmap/eel'],
+  ['secret/fox', 'secret/gnu', 'configmap/ant'],
 ];
 
-const WORKERS = 3;
-
-interface AuditEvent {
-  objectRef: { namespace: string; name: string };
-  responseStatus?: { code: number };
-  impersonatedUser?: { groups: string[] };
-  responseObject?: { status?: string; details?: { uid?: string } };
+export interface SoakResult extends Verdict, Failures {
+  commands: Command[];
 }
 
-export interface SoakResult extends Tally {
-  deletes: number;
-  losses: string[];
-  /** Objects that remain after every release is uninstalled. */
-  leftovers: number;
-}
-
-function releaseOf(event: AuditEvent): string | undefined {
-  const group = event.impersonatedUser?.groups.find((name) => name.startsWith('release:'));
-  return group?.slice('release:'.length);
-}
-
-function wasRefused({ responseStatus }: AuditEvent): boolean {
-  return responseStatus?.code === 403 || responseStatus?.code === 404;
-}
-
-function deletedUid({ responseObject }: AuditEvent): string | undefined {
-  return responseObject?.status === 'Success' ? responseObject.details?.uid : undefined;
-}
-
-function attemptsIn(events: AuditEvent[]): Attempt[] {
-  return events.flatMap((event) => {
-    const release = releaseOf(event);
-    if (!release || wasRefused(event)) return [];
-    return [{ name: event.objectRef.name, release, uid: deletedUid(event) }];
-  });
+/** Each CRD slows every later Helm down, so none should outlast its soak. */
+async function removeContainers(controlPlane: ControlPlane, namespace: string): Promise<void> {
+  for (const { path } of sharedObjects(namespace)) {
+    if (path) await controlPlane.call('DELETE', path);
+  }
 }
 
 /**
- * Concurrent Helm operations in a new namespace, for as long as `goesOn` says, given each worker's
- * count of steps.
+ * Runs concurrent Helm operations in a new namespace, uninstalls everything, and judges what
+ * happened. Each worker asks `goesOn` with its count of steps.
  */
 export async function soak(
   controlPlane: ControlPlane,
@@ -58,40 +36,15 @@ export async function soak(
   seed: number,
   goesOn: (steps: number) => boolean,
 ): Promise<SoakResult> {
+  const start = Date.now();
   await controlPlane.must('POST', '/api/v1/namespaces', { metadata: { name: namespace } });
-  const collections = ['secrets', 'configmaps'].map(
-    (plural) => `/api/v1/namespaces/${namespace}/${plural}`,
-  );
-  const watches = await Promise.all(
-    collections.map(async (path) => {
-      const { metadata } = await controlPlane.must('GET', path);
-      const watch = {
-        seen: '',
-        run: controlPlane.kubectl([
-          'get',
-          '--raw',
-          `${path}?watch=true&timeoutSeconds=86400&resourceVersion=${metadata.resourceVersion}`,
-        ]),
-      };
-      watch.run.child.stdout?.on(
-        'data',
-        (text: string) => (watch.seen = (watch.seen + text).slice(-2000)),
-      );
-      return watch;
-    }),
-  );
+  const changeLog = new ChangeLog(controlPlane, namespace);
+  await changeLog.start();
 
-  const tally: Tally = { operations: {}, otherFailures: 0, rollbacksOntoKept: 0, stuck: [] };
-  const workers = Array.from(
-    { length: WORKERS },
-    (_, index) =>
-      new Worker(
-        controlPlane,
-        namespace,
-        [`r${index}a`, `r${index}b`],
-        seed * WORKERS + index,
-        tally,
-      ),
+  const commands: Command[] = [];
+  const workers = RELEASES.map(
+    (releases, index) =>
+      new Worker(controlPlane, namespace, releases, seed * RELEASES.length + index, commands),
   );
   await Promise.all(
     workers.map(async (worker) => {
@@ -99,26 +52,9 @@ export async function soak(
     }),
   );
   for (const worker of workers) await worker.uninstallAll();
-  const { items } = await controlPlane.must<{ items: unknown[] }>(
-    'GET',
-    `${collections[1]}?labelSelector=app.kubernetes.io/managed-by`,
-  );
 
-  // A last write proves that each watch was alive to the end.
-  for (const path of collections)
-    await controlPlane.must('POST', path, { metadata: { name: 'the-end' } });
-  await until('the watches to catch up', () =>
-    watches.every((watch) => watch.seen.includes('the-end')),
-  );
-  const outputs = await Promise.all(watches.map(({ run }) => (run.child.kill(), run)));
-  const changes = outputs.flatMap(({ stdout }) =>
-    stdout
-      .split('\n')
-      .filter((line) => line && !line.includes('the-end'))
-      .map((line) => JSON.parse(line) as Change),
-  );
-  const events = controlPlane
-    .auditLog<AuditEvent>()
-    .filter((event) => event.objectRef.namespace === namespace);
-  return { ...tally, ...findLosses(changes, attemptsIn(events)), leftovers: items.length };
+  const changes = await changeLog.finish();
+  const attempts = attemptsSince(controlPlane, start);
+  await removeContainers(controlPlane, namespace);
+  return { ...judge(changes, attempts, commands), ...sortFailures(commands, attempts), commands };
 }

@@ -1,87 +1,36 @@
-import type { ChildProcess } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ControlPlane } from '../control-plane';
-import { Helm } from '../helm';
-import { hasEnded, type Result } from '../processes';
+import { hasEnded, type Run } from '../processes';
+import { BROKEN, configMap, hookObject, type Shared, sharedObjects } from './charts';
+import { Dice, type Draw, type Operation, SHARED_USER } from './draw';
+import { type Command, isInFlight } from './facts';
+import { Release } from './release';
 
-const SHARED = Array.from({ length: 8 }, (_, index) => `shared-${index}`);
-const CHOICES = [
-  'adopt',
-  'adopt',
-  'drop',
-  'drop',
-  'drop',
-  'rollback',
-  'cancel',
-  'cancel',
-  'uninstall',
-] as const;
-const IN_FLIGHT = /^pending|^uninstalling/;
+/** Helm can neither upgrade nor uninstall a release that lists an instance of a deleted CRD. */
+const LOST_KIND = /no matches for kind|unable to build kubernetes objects/;
 
-type Choice = (typeof CHOICES)[number];
-type Operation = Choice | 'install';
-
-/** The random choices of one step. */
-interface Draw {
-  release: string;
-  choice: Choice;
-  major: 3 | 4;
-  user: string;
-  /** The shared object that an install or an adoption adds. */
-  extra: string;
-  /** The shared objects that any other upgrade keeps. */
-  kept: string[];
-  isAtomic: boolean;
-  cancelDelay: number;
+/** Replaces an operation that Helm would turn down with one that a person would try next. */
+function operationFor(status: string | undefined, { operation }: Draw): Operation {
+  if (status === undefined) return operation === 'break' ? 'break' : 'adopt';
+  if (status === 'uninstalled') return operation === 'adopt' ? 'adopt' : 'rollback';
+  if (!isInFlight(status) || operation === 'forget') return operation;
+  return operation === 'adopt' || operation === 'rollback' ? 'rollback' : 'uninstall';
 }
 
-export interface Tally {
-  operations: Record<string, number>;
-  /** Commands that failed for a reason of Helm's own, such as a race between two releases. */
-  otherFailures: number;
-  /** Helm 3 cannot roll back onto an object that still exists: a documented limit. */
-  rollbacksOntoKept: number;
-  stuck: string[];
-}
-
-/** Lehmer's generator: all that a soak needs, and the same everywhere. */
-function randomFrom(seed: number): () => number {
-  let state = ((Math.imul(seed + 1, 2654435761) >>> 1) % 2147483646) + 1;
-  return () => (state = (state * 48271) % 2147483647) / 2147483647;
-}
-
-function operationFor(status: string | undefined, choice: Choice): Operation {
-  if (status === undefined) return 'install';
-  return IN_FLIGHT.test(status) ? 'uninstall' : choice;
-}
-
-/** The group names the release in the audit log. The guard pays it no attention. */
-function identityFlags(user: string, release: string): string[] {
-  return [
-    `--kube-as-user=${user}`,
-    '--kube-as-group=system:masters',
-    `--kube-as-group=release:${release}`,
-  ];
-}
-
-function deployFlags(operation: Operation, { user, release, major, isAtomic }: Draw): string[] {
-  const flags = ['--take-ownership', ...identityFlags(user, release)];
-  if (major === 4) flags.push('--server-side=false');
-  if (operation === 'cancel' && isAtomic) flags.push('--atomic', '--timeout=3s');
-  return flags;
-}
-
-async function cancelInFlight(helm: Helm, child: ChildProcess, draw: Draw): Promise<void> {
-  while (!hasEnded(child) && !IN_FLIGHT.test((await helm.status(draw.release)) ?? ''))
-    await sleep(10);
-  await sleep(draw.cancelDelay);
-  child.kill('SIGINT');
+async function interfere(release: Release, { child }: Run, draw: Draw): Promise<void> {
+  if (draw.operation !== 'cancel' && draw.operation !== 'meddle') return;
+  while (!hasEnded(child) && !isInFlight(await release.status())) await sleep(10);
+  await sleep(draw.delay);
+  if (draw.operation === 'cancel') child.kill('SIGINT');
+  else await release.forget(draw.forgotten);
 }
 
 /** Runs one operation after another on releases of its own, over objects that all workers share. */
 export class Worker {
-  private readonly random: () => number;
-  private readonly wanted = new Map<string, string[]>();
+  private readonly dice: Dice;
+  private readonly shared: Shared[];
+  /** The shared objects in each release's latest chart. */
+  private readonly wanted = new Map<string, Shared[]>();
   private serial = 0;
 
   constructor(
@@ -89,93 +38,97 @@ export class Worker {
     private readonly namespace: string,
     private readonly releases: string[],
     seed: number,
-    private readonly tally: Tally,
+    private readonly commands: Command[],
   ) {
-    this.random = randomFrom(seed);
+    this.dice = new Dice(seed);
+    this.shared = sharedObjects(namespace);
   }
 
   async step(): Promise<void> {
-    // Drawn before anything is looked at, so that a seed always gives the same choices.
-    const draw = this.draw();
-    const { release } = draw;
-    const helm = new Helm(this.controlPlane, draw.major, this.namespace);
-    const operation = operationFor(await helm.status(release), draw.choice);
-    this.tally.operations[operation] = (this.tally.operations[operation] ?? 0) + 1;
+    const draw = this.dice.draw(this.releases, this.shared);
+    const release = this.release(draw.release);
+    const status = await release.status();
+    if (status === undefined) this.wanted.delete(release.id);
+    const operation = operationFor(status, draw);
+    if (operation === 'forget') return release.forget(draw.forgotten);
 
-    const result =
-      operation === 'uninstall' || operation === 'rollback'
-        ? await helm.run(operation, release, ...identityFlags(draw.user, release))
-        : await this.deploy(helm, operation, draw);
-    await this.judge(helm, release, result, operation === 'cancel');
+    // Only a release that a hook has stopped gives anyone a reason for `--no-hooks`.
+    const skipsHooks = draw.skipsHooks && isInFlight(status);
+    const { error = '' } = await this.perform(release, { ...draw, operation, skipsHooks });
+    if (LOST_KIND.test(error) && operation === 'uninstall') await release.forget('all');
   }
 
   async uninstallAll(): Promise<void> {
-    const helm = new Helm(this.controlPlane, 4, this.namespace);
-    for (const release of this.releases) {
-      const { code, stderr } = await helm.uninstall(
-        release,
-        '--ignore-not-found',
-        ...identityFlags('alice', release),
-      );
-      if (code !== 0) this.tally.stuck.push(`${release} cannot be uninstalled: ${stderr}`);
+    for (const id of this.releases) {
+      const release = this.release(id);
+      if ((await release.status()) === undefined) continue;
+      const { error } = await release.run({
+        operation: 'uninstall',
+        major: 4,
+        user: SHARED_USER,
+        verb: 'uninstall',
+        args: ['--no-hooks'],
+      });
+      if (error) await release.forget('all');
     }
   }
 
-  private draw(): Draw {
-    return {
-      release: this.pick(this.releases),
-      choice: this.pick(CHOICES),
-      major: this.pick([3, 4] as const),
-      user: this.pick(['alice', 'bob']),
-      extra: this.pick(SHARED),
-      kept: SHARED.filter(() => this.random() < 0.4),
-      isAtomic: this.random() < 0.5,
-      cancelDelay: this.random() * 40,
-    };
+  private release(id: string): Release {
+    return new Release(this.controlPlane, this.namespace, id, this.commands);
   }
 
-  private async deploy(helm: Helm, operation: Operation, draw: Draw): Promise<Result> {
-    const { release } = draw;
-    const names = this.sharedNamesAfter(operation, draw);
-    this.wanted.set(release, names);
-    const chart = [`own-${release}-${this.serial++ % 2}`, ...names].map((name) => ({
-      apiVersion: 'v1',
-      kind: 'ConfigMap',
-      metadata: { name },
-      data: { same: 'everywhere' },
-    }));
-    const flags = deployFlags(operation, draw);
-    const running =
-      operation === 'install'
-        ? helm.install(release, chart, ...flags)
-        : helm.upgrade(release, chart, '--history-max=5', ...flags);
-    if (operation === 'cancel') await cancelInFlight(helm, running.child, draw);
-    return running;
+  private async perform(release: Release, draw: Draw): Promise<Command> {
+    const args = draw.skipsHooks ? ['--no-hooks'] : [];
+    if (draw.operation === 'uninstall') {
+      if (draw.keepsHistory) args.push('--keep-history');
+      return release.run({ ...draw, verb: 'uninstall', args });
+    }
+    args.push(`--history-max=${draw.historyMax}`);
+    if (draw.operation === 'rollback') {
+      const revisions = await release.revisions();
+      const target = revisions[Math.floor(draw.target * revisions.length)];
+      return release.run({ ...draw, verb: 'rollback', args: [String(target?.version), ...args] });
+    }
+    args.push('--install', '--take-ownership');
+    if (draw.major === 4) args.push('--server-side=false');
+    if (draw.operation !== 'adopt') args.push(...draw.failureFlags);
+    return release.run({
+      ...draw,
+      verb: 'upgrade',
+      chart: await this.nextChart(draw),
+      args,
+      alongside: (running) => interfere(release, running, draw),
+    });
   }
 
-  private sharedNamesAfter(operation: Operation, { release, extra, kept }: Draw): string[] {
-    if (operation === 'install') return [extra];
-    const current = this.wanted.get(release) ?? [];
-    if (operation === 'adopt') return [...new Set([...current, extra])];
-    return current.filter((name) => kept.includes(name));
+  private async nextChart({ release, operation, added, kept, hook }: Draw): Promise<object[]> {
+    let wanted = this.wanted.get(release) ?? [];
+    if (operation !== 'adopt') wanted = wanted.filter((object) => kept.includes(object));
+    if (operation === 'adopt' || operation === 'break') wanted = [...wanted, ...added];
+    wanted = await this.deployable([...new Set(wanted)]);
+    this.wanted.set(release, wanted);
+
+    // Each chart has a new object that no one shares. A guard that keeps too much piles them up.
+    const prefix = release.replace('/', '-');
+    const own = configMap(this.namespace, `own-${prefix}-${this.serial++}`);
+    const chart = [own, ...wanted.map((object) => object.manifest)];
+    if (operation === 'break') chart.push(BROKEN);
+    if (hook) chart.push(hookObject(prefix, hook));
+    return chart;
   }
 
-  private async judge(
-    helm: Helm,
-    release: string,
-    { code, stderr }: Result,
-    wasCancelled: boolean,
-  ): Promise<void> {
-    if (code === 0) return;
-    const error = stderr.slice(stderr.lastIndexOf('Error: '));
-    const isLeftInFlight = !wasCancelled && IN_FLIGHT.test((await helm.status(release)) ?? '');
-    if (isLeftInFlight || /release-guard|webhook/.test(error))
-      this.tally.stuck.push(`${release}: ${error}`);
-    else if (/no ConfigMap with the name/.test(error)) this.tally.rollbacksOntoKept++;
-    else if (!wasCancelled) this.tally.otherFailures++;
+  /** Leaves out what is inside a Namespace or CRD that is missing or terminating. */
+  private async deployable(objects: Shared[]): Promise<Shared[]> {
+    const deployable: Shared[] = [];
+    for (const object of objects) {
+      const path = object.container?.path;
+      if (!path || (await this.isLive(path))) deployable.push(object);
+    }
+    return deployable;
   }
 
-  private pick<Item>(items: readonly Item[]): Item {
-    return items[Math.floor(this.random() * items.length)] as Item;
+  private async isLive(path: string): Promise<boolean> {
+    const { status, body } = await this.controlPlane.call('GET', path);
+    return status === 200 && !body.metadata.deletionTimestamp;
   }
 }

@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { BUNDLE } from '../../sandbox/guard-process';
 import { Installation } from '../../sandbox/installation';
 import { hasEnded, succeeded, until } from '../../sandbox/processes';
-import { soak, SOAK_AUDIT_RULES } from '../../sandbox/soak/soak';
+import { soak, SOAK_CONTROL_PLANE } from '../../sandbox/soak/soak';
 import { describeCluster } from '../support/cluster';
 import { encodeRelease, record } from '../support/objects';
 import { newStage } from '../support/stage';
@@ -16,24 +16,24 @@ const CAPPED = {
   command: [process.execPath, `--max-old-space-size=${MEMORY_LIMIT_MIB / 2}`, BUNDLE],
 };
 
-describeCluster('under strain', { auditRules: SOAK_AUDIT_RULES }, (cluster) => {
+describeCluster('under strain', SOAK_CONTROL_PLANE, (cluster) => {
   let installation;
   afterAll(() => installation?.stop());
 
   test("without the guard, the soak's model finds losses", async () => {
-    expect(
-      (await soak(cluster.plane, 'unguarded', 1, (steps) => steps < 25)).losses.length,
-    ).toBeGreaterThan(0);
+    const { losses } = await soak(cluster.plane, 'unguarded', 1, (steps) => steps < 20);
+    expect(losses.length).toBeGreaterThan(0);
   }, 300_000);
 
-  test('with two replicas, a short seeded soak loses nothing and leaves no release stuck', async () => {
+  test('with two replicas, a short seeded soak loses nothing and makes no command fail', async () => {
     installation = await new Installation(cluster.plane).listen();
     await succeeded(installation.apply());
     await installation.startReplicas(2);
     await installation.untilReached();
-    const result = await soak(cluster.plane, 'guarded', 1, (steps) => steps < 50);
-    expect(result).toMatchObject({ losses: [], stuck: [] });
-    expect([Object.keys(result.operations).length, result.deletes > 20]).toEqual([6, true]);
+    const result = await soak(cluster.plane, 'two-replicas', 1, (steps) => steps < 20);
+    expect(result).toMatchObject({ losses: [], guardFailures: [] });
+    // Keeping everything would lose nothing too.
+    expect(result.deletes).toBeGreaterThan(result.made / 2);
   }, 300_000);
 
   test('under a memory cap, input past each limit is skipped or refused while Helm is still served', async () => {
