@@ -51,6 +51,7 @@ export interface Command {
   error?: string;
   /** The status of the release's latest revision afterwards. */
   status?: string;
+  deletesLatestRecord?: boolean;
 }
 
 export function nameOf(release: string): string {

@@ -40,14 +40,29 @@ function ranIntoKept({ release, error = '', endedAt }: Command, attempts: Attemp
   return lastDelete !== undefined && wasRefused(lastDelete);
 }
 
+/**
+ * An uninstall does not say why it failed, so the audit log has to. Any other command names the
+ * webhook, or else went on past the refusal, as Helm 3's upgrade does.
+ */
+function blamesGuard(error: string, blocked: string[]): boolean {
+  if (/release-guard|webhook/.test(error)) return true;
+  return blocked.length > 0 && error.includes('failed to delete release');
+}
+
+/** A command whose record is deleted under it fails without the guard too. */
+function lostItsRecord({ release, startedAt, endedAt }: Command, commands: Command[]): boolean {
+  return commands
+    .filter((other) => other.release === release && other.deletesLatestRecord)
+    .some((other) => other.startedAt > startedAt && other.startedAt < endedAt);
+}
+
 export function sortFailures(commands: Command[], attempts: Attempt[]): Failures {
   const failures: Failures = { guardFailures: [], rollbacksOntoKept: 0, otherFailures: 0 };
   for (const command of commands) {
     const { release, text, error, startedAt, status } = command;
     if (error === undefined) continue;
-    // An uninstall does not say why it failed, so the audit log has to.
     const blocked = blockedDuring(command, attempts);
-    if (blocked.length || /release-guard|webhook/.test(error)) {
+    if (blamesGuard(error, blocked) && !lostItsRecord(command, commands)) {
       failures.guardFailures.push({
         time: new Date(startedAt).toISOString(),
         release,

@@ -104,6 +104,7 @@ export class Release {
       release: this.id,
       operation: 'forget',
       text: `delete the records of revisions [${versions.join(', ')}] by hand`,
+      deletesLatestRecord: which !== 'older',
       startedAt,
       endedAt: Date.now(),
     });

@@ -34,6 +34,7 @@ export function summarize(rounds: SoakResult[]): object {
       all: countEach(leftovers.map((leftover) => leftover.kind)),
       shareOfMade: share(leftovers.length, made),
       afterARefusal: countEach(refused.map((leftover) => leftover.kind)),
+      namesAfterARefusal: countEach(refused.map((leftover) => leftover.name)),
       afterARefusalShareOfMade: share(refused.length, made),
     },
   };

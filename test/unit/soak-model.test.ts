@@ -201,16 +201,18 @@ test('a leftover counts as refused only if the refusal came in its own lifetime'
 
 describe('whose fault a failure is', () => {
   const command = { release: 'secret/b', startedAt: RECEIVED - 1, endedAt: RECEIVED + 1 };
+  const VAGUE = 'failed to delete release';
   const NOT_FOUND = 'no Widget with the name "x" found';
   const blocked = attempt({ outcome: 'blocked' });
 
   test.each([
     ['a webhook in the error', 'failed calling webhook', [], [1, 0, 0]],
-    ['a blocked delete', 'failed to delete release', [blocked], [1, 0, 0]],
-    ['a 503 that Helm got past', 'timed out', [blocked, attempt()], [0, 0, 1]],
-    ["the guard's 404", 'timed out', [attempt({ outcome: 'skipped' })], [0, 0, 1]],
-    ["another release's refusal", 'timed out', [{ ...blocked, release: 'secret/a' }], [0, 0, 1]],
-    ['an earlier refusal', 'timed out', [{ ...blocked, receivedAt: 0 }], [0, 0, 1]],
+    ['a blocked delete', VAGUE, [blocked], [1, 0, 0]],
+    ['a refusal that an upgrade went past', 'timed out', [blocked], [0, 0, 1]],
+    ['a 503 that Helm got past', VAGUE, [blocked, attempt()], [0, 0, 1]],
+    ["the guard's 404", VAGUE, [attempt({ outcome: 'skipped' })], [0, 0, 1]],
+    ["another release's refusal", VAGUE, [{ ...blocked, release: 'secret/a' }], [0, 0, 1]],
+    ['an earlier refusal', VAGUE, [{ ...blocked, receivedAt: 0 }], [0, 0, 1]],
     ['a rollback onto a kept object', NOT_FOUND, [attempt({ outcome: 'skipped' })], [0, 1, 0]],
     ["a rollback onto Helm's own leftover", NOT_FOUND, [], [0, 0, 1]],
     ['no error', undefined, [blocked], [0, 0, 0]],
@@ -221,10 +223,19 @@ describe('whose fault a failure is', () => {
   });
 
   test.each([
+    [true, 0],
+    [false, 1],
+  ])('with records deleted under it, the latest among them: %s', (deletesLatestRecord, count) => {
+    const forget = { ...command, startedAt: RECEIVED, deletesLatestRecord };
+    const { guardFailures } = sortFailures([forget, { ...command, error: 'webhook' }], []);
+    expect(guardFailures).toHaveLength(count);
+  });
+
+  test.each([
     ['uninstalling', true],
     ['failed', false],
   ])('a release that it leaves %s is stuck: %s', (status, isStuck) => {
-    const { guardFailures } = sortFailures([{ ...command, error: 'failed', status }], [blocked]);
+    const { guardFailures } = sortFailures([{ ...command, error: VAGUE, status }], [blocked]);
     expect(guardFailures).toMatchObject([{ blocked: ['x'], isStuck }]);
   });
 });
