@@ -1,6 +1,6 @@
 import type { Drop, Phase } from './inventory';
 import type { MarkedObject } from './marks';
-import type { Note, Surrender } from './notes';
+import { BLOCKED_REMOVAL_LIFETIME, type Note, type Surrender } from './notes';
 import { namesOf, type Party, type PartyName } from './party';
 
 /** A party whose operation may delete the object. */
@@ -47,6 +47,14 @@ export interface Claims {
 
 export function ownerHolds({ owner, holders }: Claims): boolean {
   return holders.some((holder) => holder.name === owner);
+}
+
+/** The finalizers that this user was kept from removing a short while ago. */
+export function blockedFinalizers({ notes }: Claims, user: string, now: number): string[] {
+  return notes
+    .filter((note) => note.kind === 'blocked-removal')
+    .filter((note) => note.user === user && now - note.at < BLOCKED_REMOVAL_LIFETIME)
+    .flatMap((note) => note.finalizers);
 }
 
 export function surrendersIn({ notes }: Pick<Claims, 'notes'>): Surrender[] {

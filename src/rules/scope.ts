@@ -5,8 +5,14 @@
 import controlPlane from '../../deploy/chart/files/control-plane.json';
 import type { Allow } from '../model/decision';
 import type { MarkedObject } from '../model/marks';
-import { GUARD, OWN_LABEL } from '../model/names';
-import { isNamespace, namespaceOf, type ObjectRef } from '../model/objects';
+import { DISOWNED_FROM, GUARD, OWN_LABEL } from '../model/names';
+import {
+  hasController,
+  isContainer,
+  isNamespace,
+  namespaceOf,
+  type ObjectRef,
+} from '../model/objects';
 import type { GuardedRequest } from '../model/request';
 import type { Policy } from '../policy/policy';
 import type { Situation } from './situation';
@@ -40,6 +46,12 @@ function isGuardsOwn({ ref, object }: MarkedObject, guardNamespace: string): boo
 export function isLeaseOrEvent({ group, kind }: Pick<ObjectRef, 'group' | 'kind'>): boolean {
   if (group === '') return kind === 'Event';
   return group === 'coordination.k8s.io' || group === 'events.k8s.io';
+}
+
+/** What a controller made and no deployer has marked, such as a Pod, comes and goes all day. */
+export function isControllersOwn({ ref, object: { metadata }, marks }: MarkedObject): boolean {
+  if (marks.owner || metadata.annotations?.[DISOWNED_FROM] !== undefined) return false;
+  return hasController(metadata) && !isContainer(ref);
 }
 
 export function isExempt({ request, policy, guardNamespace }: Situation): boolean {

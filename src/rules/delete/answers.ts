@@ -44,7 +44,7 @@ export function codeFor({ policy }: Deleting, suspects: Dropper[]): 403 | 404 {
   return policy.refusal === 'skip' && inFlight.length > 0 && !isForHook ? 404 : 403;
 }
 
-/** An owner gives the object up by dropping it, unless its twin goes on holding it. */
+/** An owner gives the object up to the others by dropping it, unless one of them is its twin. */
 function surrenderAmong(suspects: Dropper[], { request, claims, now }: Deleting): Surrender[] {
   const { uid } = request.stored.object.metadata;
   const { owner, holders } = claims;
@@ -52,8 +52,9 @@ function surrenderAmong(suspects: Dropper[], { request, claims, now }: Deleting)
     ({ party, isExpected, phase }) => party.name === owner && isExpected && phase === 'in-flight',
   );
   if (!uid || !owner || !quitter || surrenderOf(claims)) return [];
-  const others = holders.filter((holder) => holder.id !== quitter.party.id);
-  if (others.length === 0 || others.some((holder) => holder.name === owner)) return [];
+  const parties = [...holders, ...suspects.filter((one) => one.isExpected).map((one) => one.party)];
+  const others = parties.filter((party) => party.id !== quitter.party.id);
+  if (others.length === 0 || others.some((party) => party.name === owner)) return [];
   return [{ kind: 'surrender', uid, owner, object: request.ref, at: now }];
 }
 

@@ -1,7 +1,6 @@
 /** The rows that need no party behind the delete. Each answers only if it matches. */
-import { type Dropper, ownerHolds } from '../../model/claims';
+import { blockedFinalizers, type Dropper, ownerHolds } from '../../model/claims';
 import type { Allow, Decision, Refuse } from '../../model/decision';
-import { BLOCKED_REMOVAL_LIFETIME } from '../../model/notes';
 import { describeObject, isContainer } from '../../model/objects';
 import { describeParties, describeParty } from '../../model/party';
 import { summarise } from '../../util/text';
@@ -15,10 +14,7 @@ import { describeHeldContents } from './contents';
  */
 export function finalizerPending(situation: Deleting, suspects: Dropper[]): Refuse | undefined {
   const { request, claims, now } = situation;
-  const blocked = claims.notes
-    .filter((note) => note.kind === 'blocked-removal')
-    .filter((note) => note.user === request.user && now - note.at < BLOCKED_REMOVAL_LIFETIME)
-    .flatMap((note) => note.finalizers);
+  const blocked = blockedFinalizers(claims, request.user, now);
   const pending = request.stored.object.metadata.finalizers?.filter((one) => blocked.includes(one));
   if (!pending?.length) return undefined;
   const message =

@@ -84,8 +84,10 @@ function adoptedByFailed({ target }: Subject, suspect: Dropper): Objection | und
 
 /** No prune or uninstall may delete what says that it is to be kept. A hook may replace it. */
 function keepPolicy({ target }: Subject, suspect: Dropper): Objection | undefined {
-  // Kept objects are what people delete by hand, so a faint suspicion is not enough.
-  const isLikely = suspect.isExpected || suspect.phase === 'in-flight';
+  // Kept objects are what people delete by hand, so a faint suspicion is not enough. And a failed
+  // upgrade cleans up only what it has just made; refusing that would stop its rollback.
+  const { isExpected, phase } = suspect;
+  const isLikely = phase === 'in-flight' || (isExpected && phase !== 'failed');
   if (!target.marks.isKept || suspect.forHook || !isLikely) return undefined;
   return {
     rule: 'keep-policy',

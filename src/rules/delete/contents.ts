@@ -4,10 +4,11 @@
  * goes on holding itself, or a live party's state.
  */
 import type { Contents, Dropper, Subject } from '../../model/claims';
-import { describeObject, hasController } from '../../model/objects';
+import { describeObject } from '../../model/objects';
 import { describeParties, includesParty, type Party } from '../../model/party';
 import { summarise } from '../../util/text';
 import { activeOverride } from '../override';
+import { isControllersOwn } from '../scope';
 import type { Deleting } from '../situation';
 import type { Objection } from './answers';
 import { objectionTo } from './by-party';
@@ -15,8 +16,7 @@ import { objectionTo } from './by-party';
 function isUnguarded({ target, claims }: Subject, now: number): boolean {
   const { metadata } = target.object;
   if (metadata.deletionTimestamp || activeOverride(metadata, now)) return true;
-  // Controllers copy marks to what they make. Such an object stands or falls with its parent.
-  return hasController(metadata) && claims.holders.length === 0;
+  return isControllersOwn(target) && claims.holders.length === 0 && !target.marks.isKept;
 }
 
 /** Why the object must not go with its container; undefined if it may. */

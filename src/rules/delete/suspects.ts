@@ -40,6 +40,15 @@ function compareSuspects({ owner }: Claims, left: Dropper, right: Dropper): numb
   );
 }
 
+/**
+ * A release can stay stuck for months. That it once listed the object must not stop, for all that
+ * time, each prune that a running operation has announced.
+ */
+function withoutFarFetched(droppers: Dropper[]): Dropper[] {
+  const isAnnounced = droppers.some((one) => one.phase === 'in-flight' && one.isExpected);
+  return isAnnounced ? droppers.filter((one) => one.isExpected || one.phase !== 'stale') : droppers;
+}
+
 export function suspectsOf(situation: Deleting): Dropper[] {
   const { request, claims } = situation;
   const own = claims.droppers.filter((dropper) => isRunBy(dropper, request.user));
@@ -48,7 +57,8 @@ export function suspectsOf(situation: Deleting): Dropper[] {
   const others = claims.droppers.filter(
     (dropper) => !own.includes(dropper) && mayActThrough(situation, dropper),
   );
-  const suspects = leavingOwners.length > 0 ? leavingOwners : [...own, ...others];
+  const suspects =
+    leavingOwners.length > 0 ? leavingOwners : [...withoutFarFetched(own), ...others];
   return suspects.sort((left, right) => compareSuspects(claims, left, right));
 }
 

@@ -1,10 +1,8 @@
 /** The DELETE table. The first row that matches wins, so the order here is the meaning. */
 import type { Dropper } from '../../model/claims';
 import type { Decision, Refuse } from '../../model/decision';
-import { DISOWNED_FROM } from '../../model/names';
-import { hasController, isContainer } from '../../model/objects';
 import { activeOverride, overrideUsed } from '../override';
-import { EXEMPT, isExempt } from '../scope';
+import { EXEMPT, isControllersOwn, isExempt } from '../scope';
 import type { Deleting } from '../situation';
 import { refuseSuspect } from './answers';
 import * as anyone from './by-anyone';
@@ -14,7 +12,11 @@ import { actorOf, suspectsOf } from './suspects';
 
 export function decideDelete(situation: Deleting): Decision {
   const { metadata } = situation.request.stored.object;
-  if (isExempt(situation) || metadata.deletionTimestamp || isControllersOwn(situation)) {
+  if (
+    isExempt(situation) ||
+    metadata.deletionTimestamp ||
+    isControllersOwn(situation.request.stored)
+  ) {
     return { ...EXEMPT, owner: situation.claims.owner };
   }
   const suspects = suspectsOf(situation);
@@ -45,11 +47,4 @@ function byAnyoneElse(situation: Deleting): Decision {
     anyone.directDelete(situation) ??
     anyone.unclaimed(situation)
   );
-}
-
-/** What a controller made and no deployer has marked, such as a Pod, comes and goes all day. */
-function isControllersOwn({ request: { ref, stored } }: Deleting): boolean {
-  const { metadata } = stored.object;
-  if (stored.marks.owner || metadata.annotations?.[DISOWNED_FROM] !== undefined) return false;
-  return hasController(metadata) && !isContainer(ref);
 }

@@ -6,6 +6,7 @@
  * objects with every verb. So only a rebuild, or a general client touching another's finalizer,
  * counts as an accident. Where a person plainly means to remove one, the policy decides.
  */
+import { blockedFinalizers } from '../../model/claims';
 import type { Allow, Freshness, Refuse } from '../../model/decision';
 import type { MetadataField } from '../../model/managed-fields';
 import type { BlockedRemoval } from '../../model/notes';
@@ -89,9 +90,11 @@ function describeRemoval({ request }: Write, finalizers: string[]): string {
   return `finalizer ${summarise(finalizers)} from ${describeObject(request.ref)}`;
 }
 
-function noteBlocked({ request, before, now }: Write, finalizers: string[]): BlockedRemoval[] {
-  if (!before.uid || finalizers.length === 0) return [];
+function noteBlocked({ request, claims, before, now }: Write, blocked: string[]): BlockedRemoval[] {
+  if (!before.uid || blocked.length === 0) return [];
   const { ref, user } = request;
+  // A user has one note for each object, so the new one takes over what the last one said.
+  const finalizers = [...new Set([...blockedFinalizers(claims, user, now), ...blocked])];
   return [{ kind: 'blocked-removal', uid: before.uid, object: ref, user, finalizers, at: now }];
 }
 

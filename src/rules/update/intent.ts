@@ -30,7 +30,9 @@ function onlyRemovesFinalizers({ request, before, after }: Write): boolean {
 }
 
 export function isDeliberate(write: Write): boolean {
-  return BY_HAND.includes(write.writer ?? '') || onlyRemovesFinalizers(write);
+  if (BY_HAND.includes(write.writer ?? '')) return true;
+  // A chart that drops its own finalizer sends a list that lacks the others' too.
+  return write.claims.retiredFinalizers.length === 0 && onlyRemovesFinalizers(write);
 }
 
 /** The finalizers in the manifest that `kubectl apply` last sent; undefined if it sent none. */
@@ -38,7 +40,7 @@ function lastAppliedFinalizers({ annotations }: ObjectMeta): unknown[] | undefin
   const manifest = parseJson(annotations?.[LAST_APPLIED] ?? '');
   if (!isMapping(manifest) || !isMapping(manifest.metadata)) return undefined;
   const { finalizers } = manifest.metadata;
-  return Array.isArray(finalizers) ? finalizers : [];
+  return Array.isArray(finalizers) ? (finalizers as unknown[]) : [];
 }
 
 /**

@@ -22,7 +22,9 @@ export function isReadWhole({ content }: Revision): boolean {
   return content !== undefined && content.problem === undefined;
 }
 
-/** An uninstall writes its record again after these hooks, so until then it deletes nothing else. */
+/**
+ * An uninstall writes its record again after these hooks, so until then it deletes nothing else.
+ */
 function isHeldUp({ verb, state, revision }: Operation): boolean {
   return verb === 'uninstall' && state === 'running' && revision.isInPreDeleteHook;
 }

@@ -21,6 +21,10 @@ export function isListedIn({ listings }: Mentions, revision: Revision): boolean 
   return listings.some((mention) => mention.revision === revision);
 }
 
+function knownObjectsOf({ content, formerObjects }: Revision): ListedObject[] {
+  return content?.objects ?? formerObjects ?? [];
+}
+
 export function mentionsIn(history: History, scopes: Scopes): Mentions[] {
   const byObject = new Map<string, Mentions>();
   const mentionsOf = (object: ObjectRef): Mentions => {
@@ -36,8 +40,8 @@ export function mentionsIn(history: History, scopes: Scopes): Mentions[] {
     for (const listed of hooks) mentionsOf(listed).hooks.push({ revision, listed });
   }
   // What a release once listed counts only while it may be deleting.
-  for (const { content, formerObjects } of history.operations.length > 0 ? revisions : []) {
-    for (const listed of content?.objects ?? formerObjects ?? []) mentionsOf(listed);
+  if (history.operations.length > 0) {
+    for (const listed of revisions.flatMap(knownObjectsOf)) mentionsOf(listed);
   }
   return [...byObject.values()];
 }

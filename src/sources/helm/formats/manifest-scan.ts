@@ -22,7 +22,9 @@ const NO_VALUE = /^(?:#.*)?$/;
 const CLOSED_LINE = /^[^"'[\]{}]*(?:(?:"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'|\{\}|\[\])(?: +#.*| *))?$/;
 /** Characters that the parser turns into a line break, or drops. */
 const OTHER_LINE_BREAKS = ['\r', '\x85', '\u2028', '\u2029', '\ufeff'];
-/** Only the parser reads finalizers and GitOps marks, and the escapes and aliases that hide them. */
+/**
+ * Only the parser reads finalizers and GitOps marks, and the escapes and aliases that hide them.
+ */
 const NEEDS_PARSER =
   /finalizers|argocd\.argoproj\.io\/tracking-id|kustomize\.toolkit\.fluxcd\.io\/|\\[xuU/]|: +\*/;
 /** Longer lines could overflow the stack of the regular expressions above. */
