@@ -71,6 +71,20 @@ const PROGRAMS = {
     versionArguments: ['version', '--short'],
     version: /^v4\.0\.4\b/,
   },
+  // This one binary is also Argo CD's controller and repo server.
+  argocd: {
+    binary: 'argocd',
+    condaPackage: 'argocd-cli=3.4.3',
+    versionArguments: ['version', '--client', '--short'],
+    version: /v3\.4\.3\b/,
+  },
+  redis: {
+    binary: 'redis-server',
+    condaPackage: 'redis-server',
+    versionArguments: ['--version'],
+    version: /Redis server/,
+  },
+  git: { binary: 'git', condaPackage: 'git', versionArguments: ['--version'], version: /^git / },
   promtool: {
     binary: 'promtool',
     debianPackage: 'prometheus',

@@ -11,6 +11,9 @@ const CLUSTER_PROGRAMS = [
   'oldApiServer',
   'oldControllerManager',
   'imageNode',
+  'argocd',
+  'redis',
+  'git',
 ];
 const OTHER_PROGRAMS = ['promtool', 'chromium'];
 
