@@ -83,8 +83,10 @@ export function oneOf<const Word extends string>(words: readonly Word[]): Field<
   return tidied(tidy, v.picklist(words, explain));
 }
 
+const notAList = mustBe('a list, such as [a, b]');
+
 export function listOf<Item>(item: Field<Item>): Field<Item[]> {
-  return v.array(item, mustBe('a list, such as [a, b]'));
+  return v.array(item, notAList);
 }
 
 const name = v.pipe(v.string(mustBe('a name')), v.nonEmpty(mustBe('a name')));
@@ -119,6 +121,13 @@ const pattern = tidied(asText, v.pipe(name, v.metadata({ pattern: '\\S' })));
 
 export const patterns: Field<Matcher> = v.pipe(
   listOf(pattern),
+  v.transform((texts) => matcher(texts)),
+);
+
+/** For a condition, in which an empty list would silently match nothing. */
+export const somePatterns: Field<Matcher> = v.pipe(
+  v.array(pattern, notAList),
+  v.nonEmpty('must not be empty; leave it out to match everything'),
   v.transform((texts) => matcher(texts)),
 );
 

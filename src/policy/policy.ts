@@ -14,6 +14,7 @@ import {
   patterns,
   section,
 } from './fields';
+import { scoped } from './scoped';
 
 export const MODES = ['enforce', 'warn', 'audit'] as const;
 export type Mode = (typeof MODES)[number];
@@ -45,8 +46,8 @@ export const POLICY = section({
   namespaceModes: v.optional(byNamespace(oneOf(MODES), 'modes'), {}),
   exempt: v.optional(exemptions, {}),
   refusal: v.optional(oneOf(['skip', 'fail']), 'skip'),
-  directDeletes: v.optional(oneOf(['warn', 'allow', 'deny']), 'warn'),
-  finalizerRemoval: v.optional(oneOf(['deny', 'restore', 'allow']), 'deny'),
+  directDeletes: scoped(['warn', 'allow', 'deny'], 'warn'),
+  finalizerRemoval: scoped(['deny', 'restore', 'allow'], 'deny'),
   transfers: v.optional(oneOf(['allow', 'deny']), 'allow'),
   restoreKeys: v.optional(patterns, ['*.fluxcd.io/*', 'argocd.argoproj.io/tracking-id']),
   neverRestore: v.optional(patterns, ['resources-finalizer*', 'orphan', 'foregroundDeletion']),
@@ -55,6 +56,8 @@ export const POLICY = section({
   recordOwners: v.optional(recordOwners, ['helm', 'operator-controller']),
   gitOpsUsers: v.optional(patterns, [
     'system:serviceaccount:argocd:argocd-application-controller',
+    'system:serviceaccount:kube-system:argocd-manager',
+    'system:serviceaccount:openshift-gitops:openshift-gitops-argocd-application-controller',
     'system:serviceaccount:flux-system:kustomize-controller',
   ]),
 });

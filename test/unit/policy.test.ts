@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { chartPolicySchema } from '../../sandbox/policy-schema';
 import { matcher } from '../../src/util/patterns';
 import { loadPolicy, parsePolicy } from '../../src/policy/parse';
+import { testDeletes } from '../support/rule-cases';
+import { holding, owned } from '../support/situations';
 
 const directory = mkdtempSync(join(tmpdir(), 'policy-'));
 afterAll(() => rmSync(directory, { recursive: true }));
@@ -45,7 +47,7 @@ test.each([
     mode: 'warn',
     namespaceModes: new Map([['prod', 'enforce']]),
     staleAfter: 5_400_000,
-    directDeletes: 'warn',
+    transfers: 'allow',
   });
   expect(['team.example.com/x', 'other/x'].map(policy.restoreKeys)).toEqual([true, false]);
 });
@@ -79,6 +81,26 @@ test.each([
   ['namespaceModes: {prod: Off}', 'namespaceModes.prod: must be one of enforce, warn, audit'],
   ['staleAfter: 0m', 'staleAfter: must be a duration such as 30m or 2h, not "0m"'],
   ['recordOwners: []', 'recordOwners: must not be empty'],
+  ['directDeletes: denny', 'directDeletes: must be one of warn, allow, deny, not "denny". Did you'],
+  ['directDeletes: true', 'directDeletes: must be one word or a list of entries, not true'],
+  ['directDeletes: {action: deny}', 'must be one word or a list of entries, not a mapping'],
+  ['directDeletes: [deny]', 'directDeletes[0]: must be a mapping of keys to values, not "deny"'],
+  ['directDeletes: [{kinds: [a]}]', 'directDeletes[0].action: is required'],
+  ['directDeletes: [{action: }]', 'directDeletes[0].action: must be one of warn, allow, deny'],
+  [
+    'directDeletes: [{action: deny}, {kind: [a], action: deny}]',
+    'directDeletes[1].kind: unknown key. Did you mean "kinds"?',
+  ],
+  ['directDeletes: [{users: bob, action: deny}]', 'directDeletes[0].users: must be a list'],
+  ['directDeletes: [{kinds: [], action: deny}]', 'directDeletes[0].kinds: must not be empty'],
+  [
+    'finalizerRemoval: [{namespaces: [a, {}], action: deny}]',
+    'finalizerRemoval[0].namespaces[1]: must be a name, not a mapping',
+  ],
+  [
+    'finalizerRemoval: [{action: warn}]',
+    'finalizerRemoval[0].action: must be one of deny, restore, allow, not "warn"',
+  ],
   ['- mode', 'the policy: must be a mapping'],
 ])('%j is refused with its cause', (text, message) => {
   expect(() => parsePolicy(text, 'p.yaml')).toThrow(message);
@@ -112,6 +134,75 @@ test.each([
   ['[helm, Helm, " helm "]', ['helm', 'Helm']],
 ])('recordOwners: %s looks for the owners %j', (written, owners) => {
   expect(parsePolicy(`recordOwners: ${written}`, 'p.yaml').recordOwners).toEqual(owners);
+});
+
+function subject(qualifiedKind, place, user = 'alice') {
+  const [kind, ...group] = qualifiedKind.split('.');
+  const [name, namespace = ''] = place.split('/').reverse();
+  return { ref: { group: group.join('.'), kind, namespace, name }, user };
+}
+
+describe('a scoped list', () => {
+  const { directDeletes } = parsePolicy(
+    `directDeletes:
+      - { users: ['system:serviceaccount:ops:*'], action: allow }
+      - { kinds: [Namespace, persistentvolumeclaim], namespaces: ['prod-*'], action: Deny }
+      - { kinds: [Cluster.db.example.com, StatefulSet, '*.vault.io'], action: deny }
+      - { kinds: [ClusterRole], namespaces: ['prod-*'], action: deny }
+      - { namespaces: ['*'], users: [bob], action: allow }`,
+    'p.yaml',
+  );
+
+  test.each([
+    ['PersistentVolumeClaim', 'prod-eu/data', 'alice', 'deny'],
+    ['PersistentVolumeClaim', 'prod-eu/data', 'system:serviceaccount:ops:janitor', 'allow'],
+    ['PersistentVolumeClaim', 'prod-eu/data', 'bob', 'deny'],
+    ['PersistentVolumeClaim', 'dev/data', 'alice', 'warn'],
+    ['ConfigMap', 'prod-eu/data', 'alice', 'warn'],
+    ['Namespace', 'prod-eu', 'alice', 'deny'],
+    ['Namespace', 'dev', 'alice', 'warn'],
+    ['Cluster.db.example.com', 'dev/x', 'alice', 'deny'],
+    ['Cluster.other.example.com', 'dev/x', 'alice', 'warn'],
+    ['StatefulSet.apps', 'dev/x', 'alice', 'deny'],
+    ['Key.vault.io', 'dev/x', 'alice', 'deny'],
+    ['ClusterRole.rbac.authorization.k8s.io', 'prod-eu', 'alice', 'warn'],
+    ['ClusterRole.rbac.authorization.k8s.io', 'prod-eu', 'bob', 'allow'],
+  ])('%s %s, deleted by %s, gets %s', (kind, place, user, action) => {
+    expect(directDeletes(subject(kind, place, user))).toBe(action);
+  });
+
+  describe('decides a direct delete', () => {
+    const denying = (kind) => ({ directDeletes: [{ kinds: [kind], action: 'deny' }] });
+    testDeletes(
+      {
+        'of a listed kind': { policy: denying('ConfigMap'), expected: 'refuse direct-delete 403' },
+        'of another kind': { policy: denying('Secret'), expected: 'warn direct-delete' },
+      },
+      { object: owned('a'), records: [holding('a')] },
+    );
+  });
+});
+
+test.each([
+  ['', 'deny'],
+  ['" Restore "', 'restore'],
+  ['[]', 'deny'],
+  ['[{action: allow}]', 'allow'],
+  ['[{kinds: null, action: allow}]', 'allow'],
+  ['[{users: [bob], action: allow}]', 'deny'],
+])('finalizerRemoval: %s gives alice %s', (written, action) => {
+  const { finalizerRemoval } = parsePolicy(`finalizerRemoval: ${written}`, 'p.yaml');
+  expect(finalizerRemoval(subject('ConfigMap', 'prod/x'))).toBe(action);
+});
+
+test.each([
+  ['argocd:argocd-application-controller', true],
+  ['kube-system:argocd-manager', true],
+  ['openshift-gitops:openshift-gitops-argocd-application-controller', true],
+  ['flux-system:kustomize-controller', true],
+  ['flux-system:helm-controller', false],
+])('by default, that the account %s is a GitOps user is %s', (account, expected) => {
+  expect(parsePolicy('', 'p.yaml').gitOpsUsers(`system:serviceaccount:${account}`)).toBe(expected);
 });
 
 test("the chart's schema holds the policy's schema (else: npm run manifests)", () => {

@@ -65,12 +65,13 @@ export function directDelete(situation: Deleting): Decision | undefined {
     holders.length > 0
       ? `${object} is held by ${describeParties(holders)}`
       : `deleting ${object} destroys ${contents}`;
-  if (policy.directDeletes === 'deny') {
+  const action = policy.directDeletes(request);
+  if (action === 'deny') {
     return refuse(situation, 'direct-delete', message, 'Remove it through Helm');
   }
   return {
     action: 'allow',
-    notice: policy.directDeletes === 'warn' ? 'warned' : 'stored',
+    notice: action === 'warn' ? 'warned' : 'stored',
     rule: 'direct-delete',
     message,
     owner: claims.owner,

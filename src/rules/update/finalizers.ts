@@ -56,7 +56,7 @@ function fateInEdit(write: Write, field: MetadataField, isMeant: () => boolean):
   if (isOwn || isTerminating || policy.neverRestore(field.key)) return 'report';
   if (!isMeant()) return 'restore';
   if (write.claims.holders.length === 0) return 'report';
-  return FATE_BY_POLICY[policy.finalizerRemoval];
+  return FATE_BY_POLICY[policy.finalizerRemoval(write.request)];
 }
 
 function fateOf(write: Write, field: MetadataField, isMeant: () => boolean): Fate {
