@@ -12,6 +12,8 @@ interface Program {
   /** Also looked for under this name. */
   alias?: string;
   condaPackage?: string;
+  /** Where the conda package puts it, if not in `bin`. */
+  condaFolder?: string;
   /** For a program that conda-forge lacks. It is unpacked into the cache, not installed. */
   debianPackage?: string;
   versionArguments: string[];
@@ -29,6 +31,18 @@ function server(binary: string, minor: string, fallbackVersion?: RegExp): Progra
     versionArguments: ['--version'],
     version: new RegExp(`v1\\.${minor}\\.`),
     fallbackVersion,
+  };
+}
+
+/** A provider is a plugin of OpenTofu. It is never on PATH, and cannot be asked for its version. */
+function provider(name: string, version: string): Program {
+  const platform = `${process.platform}_${process.arch === 'x64' ? 'amd64' : process.arch}`;
+  return {
+    binary: `terraform-provider-${name}_v${version}`,
+    condaPackage: `terraform-provider-${name}=${version}`,
+    condaFolder: `plugins/registry.terraform.io/hashicorp/${name}/${version}/${platform}`,
+    versionArguments: [],
+    version: /^$/,
   };
 }
 
@@ -85,6 +99,22 @@ const PROGRAMS = {
     version: /Redis server/,
   },
   git: { binary: 'git', condaPackage: 'git', versionArguments: ['--version'], version: /^git / },
+  tofu: {
+    binary: 'tofu',
+    condaPackage: 'opentofu=1.11',
+    versionArguments: ['version'],
+    version: /^OpenTofu v1\.11\./,
+  },
+  helmProvider: provider('helm', '3.1.2'),
+  oldHelmProvider: provider('helm', '3.1.1'),
+  kubernetesProvider: provider('kubernetes', '3.1.0'),
+  helmfile: {
+    binary: 'helmfile',
+    condaPackage: 'helmfile=1.5',
+    // The `version` command would look for a newer release on the internet.
+    versionArguments: ['--version'],
+    version: /version v?1\.5\./,
+  },
   promtool: {
     binary: 'promtool',
     debianPackage: 'prometheus',
@@ -153,7 +183,7 @@ function installed(
 const FINISHED = '.finished';
 const failedPackages = new Set<string>();
 
-function fromConda({ binary, condaPackage }: Program): string | undefined {
+function fromConda({ binary, condaPackage, condaFolder = 'bin' }: Program): string | undefined {
   if (!condaPackage) return undefined;
   const prefix = join(CACHE, condaPackage.replace('=', '-'));
   const finished = join(prefix, FINISHED);
@@ -183,7 +213,7 @@ function fromConda({ binary, condaPackage }: Program): string | undefined {
     }
     writeFileSync(finished, '');
   }
-  return [join(prefix, 'bin', binary)].find(isExecutable);
+  return [join(prefix, condaFolder, binary)].find(isExecutable);
 }
 
 function fromDebian({ binary, debianPackage }: Program): string | undefined {
