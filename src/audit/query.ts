@@ -1,16 +1,21 @@
 /** Reads stored decisions back. */
 import { UserError } from '../util/errors';
+import { SECOND, sleep } from '../util/time';
 import { namespaceOf, qualifiedKind } from '../model/objects';
 import { type Api, hasStatus } from '../kube/api';
 import { listPages } from '../kube/requests';
 import { type StoredDecision, decisionsPath, type DecisionResource } from './stored-decision';
 
 const PAGE_SIZE = 500;
+/** A replica gathers decisions for a second before it writes them. The rest is for the writes. */
+const STORING_TIME = 5 * SECOND;
 
 export interface DecisionFilter {
   id?: string;
   namespace?: string;
+  /** The span includes `since` and leaves out `until`, so that adjoining spans do not overlap. */
   since?: number;
+  until?: number;
   /** `name` or `namespace/name`. */
   release?: string;
   user?: string;
@@ -37,8 +42,20 @@ function matchesNamespace(decision: StoredDecision, { namespace }: DecisionFilte
   return partiesOf(decision).some((party) => party.startsWith(`${namespace}/`));
 }
 
-function matchesSince(decision: StoredDecision, { since }: DecisionFilter): boolean {
-  return !since || Date.parse(decision.lastSeen) >= since;
+/**
+ * A stored decision folds a day's repeats, and keeps the times of only the first and the latest
+ * ones. The others lie somewhere between, so it also matches a span that one of those could be in.
+ */
+function matchesSpan(decision: StoredDecision, filter: DecisionFilter): boolean {
+  const { since = -Infinity, until = Infinity } = filter;
+  const first = Date.parse(decision.firstSeen);
+  const last = Date.parse(decision.lastSeen);
+  if (last < since) return false;
+  const recent = decision.recent.map(({ time }) => Date.parse(time));
+  if ([first, ...recent, last].some((time) => time >= since && time < until)) return true;
+  const hasForgottenTimes = decision.count > recent.length + 1;
+  const oldestRecent = recent[0] ?? last;
+  return hasForgottenTimes && first < until && oldestRecent >= since;
 }
 
 function matchesRelease(decision: StoredDecision, { release }: DecisionFilter): boolean {
@@ -61,10 +78,17 @@ export function matchesFilter(decision: StoredDecision, filter: DecisionFilter):
   return (
     matchesExactFields(decision, filter) &&
     matchesNamespace(decision, filter) &&
-    matchesSince(decision, filter) &&
+    matchesSpan(decision, filter) &&
     matchesRelease(decision, filter) &&
     matchesObject(decision, filter)
   );
+}
+
+/** The guard answers first and stores later, so a list made at once would miss the latest. */
+export async function waitForStoring({ until = Infinity }: DecisionFilter): Promise<void> {
+  const now = Date.now();
+  const remaining = Math.min(until, now) + STORING_TIME - now;
+  if (remaining > 0) await sleep(remaining);
 }
 
 export class NoTrail extends UserError {}

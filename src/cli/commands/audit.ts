@@ -1,20 +1,22 @@
 import { Command, Option } from 'commander';
 import { RULES, VERDICTS } from '../../model/decision';
-import { type DecisionFilter, listDecisions } from '../../audit/query';
+import { type DecisionFilter, listDecisions, waitForStoring } from '../../audit/query';
 import { followDecisions } from '../../audit/follow';
 import type { StoredDecision } from '../../audit/stored-decision';
 import { qualifiedKind } from '../../model/objects';
 import type { Api } from '../../kube/api';
 import { Discovery } from '../../kube/discovery';
+import { UserError } from '../../util/errors';
 import { DecisionPrinter } from '../decision-output';
 import { since } from '../options';
-import { type Format, outputOption, printNote } from '../output';
+import { EXIT_FINDINGS, type Format, outputOption, printNote } from '../output';
 import { withProgress } from '../progress';
 import { openSession, type SessionOptions, withSessionOptions } from '../session';
 
 interface AuditOptions extends SessionOptions, Omit<DecisionFilter, 'object' | 'id'> {
   object?: string;
   follow?: boolean;
+  exitCode?: boolean;
   output: Format;
 }
 
@@ -50,7 +52,13 @@ function nothingFound({ namespace }: DecisionFilter): string {
   return `No decisions found in namespace ${namespace}; -A looks in all.`;
 }
 
+/** An empty span matches nothing, which a pipeline would take for good news. */
+function checkSpan({ since: start = -Infinity, until = Infinity }: AuditOptions): void {
+  if (start >= until) throw new UserError('--until must be later than --since');
+}
+
 async function audit(id: string | undefined, options: AuditOptions): Promise<void> {
+  checkSpan(options);
   const { api, namespace, guardNamespace } = await openSession(options);
   // An id names one decision, whichever namespace it is about.
   const looksEverywhere = options.allNamespaces || Boolean(id);
@@ -65,10 +73,12 @@ async function audit(id: string | undefined, options: AuditOptions): Promise<voi
   if (options.follow) {
     await followDecisions(api, guardNamespace, filter, show, abortedOnInterrupt());
   } else {
+    if (options.exitCode) await waitForStoring(filter);
     show(await listWithProgress(api, guardNamespace, filter));
   }
   printer.end();
   if (printer.count === 0) printNote(nothingFound(filter));
+  else if (options.exitCode) process.exitCode = EXIT_FINDINGS;
 }
 
 export function auditCommand(): Command {
@@ -77,12 +87,19 @@ export function auditCommand(): Command {
     .argument('[id]', 'the id from a message, such as rg-0123456789abcdef')
     .option('-A, --all-namespaces', 'every namespace')
     .option('--since <when>', 'a duration such as 2h or 7d, a date, or an RFC 3339 time', since)
+    .option('--until <when>', 'only what happened before then; written like --since', since)
     .option('--release <name>', 'an owner, actor or holder, as NAME or NAMESPACE/NAME')
     .option('--user <name>', 'the user who made the request')
     .addOption(new Option('--verdict <verdict>', 'what the guard did').choices(VERDICTS))
     .addOption(new Option('--rule <rule>', 'the rule that decided').choices(RULES))
     .option('--object <kind/name>', 'the object, as KIND/NAME or NAME')
-    .option('-f, --follow', 'go on printing new decisions and repeats')
+    .option('--exit-code', 'wait for the latest decisions to be stored, and exit with 1 on a match')
+    .addOption(
+      new Option('-f, --follow', 'go on printing new decisions and repeats').conflicts([
+        'exitCode',
+        'until',
+      ]),
+    )
     .addOption(outputOption('table', 'json', 'csv'))
     .action(audit);
 }

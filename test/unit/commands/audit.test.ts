@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import timers, { setImmediate as nextTurn } from 'node:timers/promises';
 import { cli, cliJson, failure, registration, storedDecision } from '../../support/cli';
 import { MemoryCluster } from '../../support/memory-cluster';
 
@@ -8,6 +8,7 @@ const trail = () =>
   new MemoryCluster([
     storedDecision('rg-recent'),
     storedDecision('rg-old', {
+      firstSeen: '2026-02-20T09:00:00.000Z',
       lastSeen: '2026-02-20T09:00:00.000Z',
       verdict: 'warn',
       rule: 'direct-delete',
@@ -30,6 +31,8 @@ test.each([
   ['audit rg-dev', ['rg-dev']],
   ['audit -A --since 45m', ['rg-dev']],
   ['audit --since 2026-02-21', ['rg-recent']],
+  ['audit --until 2026-02-21', ['rg-old']],
+  ['audit -A --since 2d --until 45m', ['rg-recent', 'rg-dev']],
   ['audit -A --release a', ['rg-recent']],
   ['audit -A --release dev/c', ['rg-dev']],
   ['audit --user bob', ['rg-old']],
@@ -43,6 +46,72 @@ test.each([
   const result = await cliJson(line, { cluster: trail() });
   expect(result.code).toBe(0);
   expect(idsIn(result)).toEqual(ids);
+});
+
+describe('a decision with repeats at 08:00, 10:00 and 11:00', () => {
+  const at = (clock) => `2026-03-01T${clock}:00.000Z`;
+  const recent = ['10:00', '11:00'].map((clock) => ({ time: at(clock), requestId: clock }));
+
+  // A count of 4 means that one more repeat came between 08:00 and 10:00, at a forgotten time.
+  test.each([
+    [3, '07:00', '08:00', false],
+    [3, '08:00', '08:01', true],
+    [3, '08:30', '09:30', false],
+    [3, '09:30', '10:30', true],
+    [3, '10:15', '10:45', false],
+    [3, '11:00', '11:30', true],
+    [3, '11:01', '11:30', false],
+    [4, '07:00', '08:00', false],
+    [4, '08:30', '09:30', true],
+    [4, '10:15', '10:45', false],
+  ])('with a count of %i, from %s until %s, matches: %s', async (count, from, to, matches) => {
+    const decision = storedDecision('rg-1', { count, firstSeen: at('08:00'), recent });
+    const line = `audit --since ${at(from)} --until ${at(to)}`;
+    const result = await cliJson(line, { cluster: new MemoryCluster([decision]) });
+    expect(idsIn(result)).toEqual(matches ? ['rg-1'] : []);
+  });
+});
+
+describe('--exit-code', () => {
+  let wait;
+  beforeEach(() => {
+    wait = jest.spyOn(timers, 'setTimeout').mockResolvedValue(undefined);
+  });
+  afterEach(() => wait.mockRestore());
+
+  test.each([
+    ['--user bob', 1, ['rg-old']],
+    ['--user carol', 0, []],
+  ])('with %s exits with %i', async (flags, code, ids) => {
+    const result = await cliJson(`audit --exit-code ${flags}`, { cluster: trail() });
+    expect([result.code, idsIn(result)]).toEqual([code, ids]);
+  });
+
+  test.each([
+    ['--exit-code', ['rg-late']],
+    ['--exit-code --until 1s', ['rg-late']],
+    ['--exit-code --until 1m', []],
+    ['--until 1s', []],
+  ])('of a decision that is stored a moment later, audit %s shows %j', async (flags, ids) => {
+    const cluster = new MemoryCluster();
+    wait.mockImplementation(async () => cluster.add(storedDecision('rg-late')));
+    expect(idsIn(await cliJson(`audit ${flags}`, { cluster }))).toEqual(ids);
+  });
+
+  test('does not pass where there is no trail', async () => {
+    const cluster = new MemoryCluster();
+    cluster.stopServing('GuardDecision');
+    expect(await cli('audit --exit-code', { cluster })).toMatchObject(failure('no audit trail'));
+  });
+});
+
+test.each([
+  ['audit --exit-code --follow', "cannot be used with option '--exit-code'"],
+  ['audit --until 1h --follow', "cannot be used with option '--until"],
+  ['audit --since 1h --until 2h', '--until must be later than --since'],
+  ['audit --until soon', 'It must be a duration'],
+])('%s is refused', async (line, message) => {
+  expect(await cli(line)).toMatchObject(failure(message));
 });
 
 test('it looks where the guard is registered, unless it is told', async () => {
