@@ -86,6 +86,8 @@ metadata:
   labels:
     app.kubernetes.io/name: release-guard
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    argocd.argoproj.io/hook: Skip
 ---
 # Source: release-guard/templates/policy.yaml
 apiVersion: v1
@@ -121,6 +123,8 @@ metadata:
     app.kubernetes.io/name: release-guard
     app.kubernetes.io/version: "0.1.0"
     owner: release-guard
+  annotations:
+    argocd.argoproj.io/hook: Skip
 ---
 # Source: release-guard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -16,6 +16,15 @@ labels:
   {{- include "release-guard.labels" (first .) | nindent 2 }}
 {{- end }}
 
+{{/*
+A sync with Replace=true would empty an object that the guard has filled in, and no object can opt
+out of that. So Argo CD is told never to apply it, and the guard creates it when it needs it.
+*/}}
+{{- define "release-guard.skippedByArgoCd" -}}
+annotations:
+  argocd.argoproj.io/hook: Skip
+{{- end }}
+
 {{/* The Secret that the Pods mount; empty when the guard keeps its own certificates. */}}
 {{- define "release-guard.mountedSecret" -}}
 {{- if eq .Values.tls.mode "files" }}

@@ -6,6 +6,9 @@ kind: {{ dir $object }}
 metadata:
   {{- include "release-guard.metadata" (list $ (print "release-guard-" (base $object))) | nindent 2 }}
     owner: release-guard
+  {{- if eq (base $object) "surrenders" }}
+  {{- include "release-guard.skippedByArgoCd" $ | nindent 2 }}
+  {{- end }}
 {{- end }}
 {{- if eq .Values.tls.mode "self" }}
 ---
@@ -13,4 +16,5 @@ apiVersion: v1
 kind: Secret
 metadata:
   {{- include "release-guard.metadata" (list . "release-guard-tls") | nindent 2 }}
+  {{- include "release-guard.skippedByArgoCd" . | nindent 2 }}
 {{- end }}
