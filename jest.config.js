@@ -3,6 +3,7 @@ module.exports = {
   transform: { '\\.(ts|yaml|css|browser\\.js)$': '<rootDir>/test/support/transform.js' },
   moduleFileExtensions: ['ts', 'js', 'json', 'yaml', 'css'],
   globalSetup: '<rootDir>/test/support/global-setup.ts',
+  runner: '<rootDir>/test/support/runner.js',
   // The package is an ES module, which jest cannot require. The global setup bundles it.
   moduleNameMapper: {
     '^@kubernetes/client-node/dist/config\\.js$':

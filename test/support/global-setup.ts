@@ -1,6 +1,7 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
+import { whyNoNamespace } from '../../sandbox/loopback-only';
 import { CONTROL_PLANE_PROGRAMS, findProgram, HOW_TO_GET_PROGRAMS } from '../../sandbox/programs';
 
 const CLUSTER_PROGRAMS = [
@@ -48,7 +49,22 @@ function announceMissingPrograms() {
   const advice = missing.some((name) => CLUSTER_PROGRAMS.includes(name))
     ? `Without the cluster tests, a run proves nothing about Helm or Kubernetes.\n${HOW_TO_GET_PROGRAMS}`
     : 'Put them on PATH to run those tests too.';
-  const banner = `\n${'!'.repeat(100)}\nSKIPPING the tests that need: ${missing.join(', ')}.\n${advice}\n${'!'.repeat(100)}\n`;
+  announce(`SKIPPING the tests that need: ${missing.join(', ')}.\n${advice}`);
+}
+
+function announceMissingNamespace() {
+  const cause = whyNoNamespace();
+  if (!cause) return;
+  process.env.NO_NAMESPACE = 'true';
+  const outcome = process.env.CI ? 'FAILING' : 'SKIPPING';
+  announce(
+    `${outcome} the tests with Argo CD. They need Linux, unshare and ip, to make a network\n` +
+      `namespace that has only loopback: ${cause}`,
+  );
+}
+
+function announce(text) {
+  const banner = `\n${'!'.repeat(100)}\n${text}\n${'!'.repeat(100)}\n`;
   console.error(banner);
   process.on('exit', () => console.error(banner));
 }
@@ -58,5 +74,8 @@ export default function setUp(globalConfig) {
   // A run of the unit tests alone should install nothing.
   const { patterns } = globalConfig.testPathPatterns;
   const isUnitRun = patterns.length > 0 && patterns.every((pattern) => pattern.includes('unit'));
-  if (!isUnitRun) announceMissingPrograms();
+  // The jest that runner.js starts has no network. The first one has done all this for it.
+  if (isUnitRun || process.env.NAMESPACE_RESULT_FILE) return;
+  announceMissingPrograms();
+  announceMissingNamespace();
 }

@@ -1,0 +1,160 @@
+/** The real Argo CD. test/support/runner.js runs this file where there is only loopback. */
+import { createHash } from 'node:crypto';
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
+import { ARGO_PROGRAMS, ArgoCd } from '../../sandbox/argo-cd';
+import { GuardProcess, untilUnguarded } from '../../sandbox/guard-process';
+import { GUARD_NAMESPACE, Installation } from '../../sandbox/installation';
+import { succeeded } from '../../sandbox/processes';
+import { scenarios } from '../support/argo-scenarios';
+import { newArgoStage } from '../support/argo-stage';
+import { describeCluster, describeWith, useGuard } from '../support/cluster';
+import { namespaceObject } from '../support/objects';
+import { awaitSentinel } from '../support/sentinel';
+
+jest.setTimeout(240_000);
+
+const fromElsewhere = scenarios
+  .filter((scenario) => scenario.fromElsewhere)
+  .map((scenario) => ({ ...scenario, name: `from elsewhere: ${scenario.name}`, remote: true }));
+
+const testEach = (chosen, body) =>
+  test.concurrent.each(chosen.map((scenario) => [scenario.name, scenario]))(
+    '%s',
+    (_name, scenario) => body(scenario),
+  );
+
+async function expectGuarded(cluster, scenario) {
+  const t = await newArgoStage(cluster, scenario);
+  try {
+    expect(await scenario.run(t)).toEqual(scenario.always ?? scenario.guarded);
+    await awaitSentinel(cluster);
+    const refused = t.decisions().filter(({ verdict }) => verdict === 'refuse');
+    const refusals = new Set(refused.map(({ rule, code }) => `${rule}:${code}`));
+    expect([...refusals].sort()).toEqual(scenario.refusals ?? []);
+    await scenario.follow?.(t);
+  } catch (error) {
+    const decisions = t.decisions().map(({ rule, message }) => `${rule}: ${message}`);
+    console.error([`The guard's decisions in "${scenario.name}":`, ...decisions].join('\n'));
+    throw error;
+  }
+}
+
+/** Runs a guard that may do anything, except with Argo CD's own kinds. */
+function useGuardWithoutApplications(cluster) {
+  beforeAll(async () => {
+    const { plane } = cluster;
+    const rbac = '/apis/rbac.authorization.k8s.io/v1';
+    const { groups } = await plane.must('GET', '/apis');
+    const names = groups.map(({ name }) => name).filter((name) => name !== 'argoproj.io');
+    const metadata = { name: 'all-but-argo-cd' };
+    await plane.must('POST', `${rbac}/clusterroles`, {
+      metadata,
+      rules: [{ apiGroups: ['', 'release-guard.io', ...names], resources: ['*'], verbs: ['*'] }],
+    });
+    await plane.must('POST', `${rbac}/clusterrolebindings`, {
+      metadata,
+      roleRef: { kind: 'ClusterRole', name: metadata.name },
+      subjects: [{ kind: 'User', name: 'nobody' }],
+    });
+    const args = ['dev', '--kubeconfig', plane.kubeconfig('nobody'), '--port', '0'];
+    cluster.guard = await new GuardProcess(args, plane.environment('nobody')).ready();
+  });
+  afterAll(async () => {
+    await cluster.guard?.stop();
+    await untilUnguarded(cluster.plane);
+  });
+}
+
+/** What the replicas write into the chart's objects, as digests, because one is a private key. */
+async function guardState(t) {
+  const namespace = `/api/v1/namespaces/${GUARD_NAMESPACE}`;
+  const bundles = async (kind) => {
+    const collection = `/apis/admissionregistration.k8s.io/v1/${kind}webhookconfigurations`;
+    const { webhooks } = await t.get(`${collection}/release-guard`);
+    return webhooks.map(({ clientConfig }) => clientConfig.caBundle);
+  };
+  const { data: tls = {}, metadata } = await t.get(`${namespace}/secrets/release-guard-tls`);
+  const digest = (text) => text && createHash('sha256').update(text).digest('hex');
+  return {
+    // A replica would refill an emptied Secret, so its version tells whether it was touched.
+    tlsVersion: metadata.resourceVersion,
+    tls: Object.values(tls).map(digest),
+    caBundles: [...(await bundles('validating')), ...(await bundles('mutating'))].map(digest),
+    notes: (await t.get(`${namespace}/configmaps/release-guard-surrenders`)).data,
+  };
+}
+
+function describeOwnChart(cluster) {
+  let t, installation, application;
+
+  beforeAll(async () => {
+    t = await newArgoStage(cluster);
+    installation = await new Installation(t.plane).listen();
+    await t.plane.call('POST', '/api/v1/namespaces', namespaceObject(GUARD_NAMESPACE));
+    cpSync('deploy/chart', join(t.repository.directory, 'guard'), { recursive: true });
+    await t.repository.commit();
+    const valuesObject = { service: { externalName: 'localhost', port: installation.port } };
+    const helm = { releaseName: 'release-guard', valuesObject };
+    application = await t.application('guard', { namespace: GUARD_NAMESPACE, helm }).create();
+    expect(await application.sync()).toBe('Succeeded');
+    await installation.startReplicas(2);
+    await installation.untilReached();
+    // An owner that uninstalls while another release holds its object leaves a note.
+    await t.adopt();
+    await succeeded(t.helm.uninstall('b'));
+  });
+  afterAll(() => installation?.stop());
+
+  async function expectSynced() {
+    const { resources, sync } = await application.refresh();
+    expect(resources.filter(({ status }) => status === 'OutOfSync')).toEqual([]);
+    expect(sync.status).toBe('Synced');
+  }
+
+  test('stays Synced while the replicas write to its objects', expectSynced);
+
+  test('loses nothing to Replace=true', async () => {
+    const before = await guardState(t);
+    expect(before.tls).not.toEqual([]);
+    expect(before.caBundles).not.toContain(undefined);
+    expect(Object.keys(before.notes)).toHaveLength(1);
+    expect(await application.sync('Replace=true')).toBe('Succeeded');
+    // Argo CD does empty the caBundle, and the replicas put it back.
+    await installation.untilReached();
+    expect(await guardState(t)).toEqual(before);
+    await expectSynced();
+  });
+}
+
+const isSkipped = process.env.NO_NAMESPACE && !process.env.CI;
+const describeArgo = isSkipped ? describe.skip : describeWith(...ARGO_PROGRAMS);
+
+describeArgo('Argo CD', () => {
+  describeCluster('on Kubernetes 1.34', {}, (cluster) => {
+    beforeAll(async () => {
+      if (process.env.NO_NAMESPACE) throw new Error('CI must be able to make a network namespace');
+      cluster.argo = await ArgoCd.start(cluster.plane);
+    });
+    afterAll(() => cluster.argo?.stop());
+
+    describe('without the guard', () => {
+      testEach([...scenarios, ...fromElsewhere], async (scenario) => {
+        const outcome = await scenario.run(await newArgoStage(cluster, scenario));
+        expect(outcome).toEqual(scenario.always ?? scenario.unguarded);
+      });
+    });
+
+    describe('with the guard', () => {
+      useGuard(cluster);
+      testEach(scenarios, (scenario) => expectGuarded(cluster, scenario));
+    });
+
+    describe('with a guard that sees no Applications', () => {
+      useGuardWithoutApplications(cluster);
+      testEach(fromElsewhere, (scenario) => expectGuarded(cluster, scenario));
+    });
+
+    describe("the guard's own chart", () => describeOwnChart(cluster));
+  });
+});
