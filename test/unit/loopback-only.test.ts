@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs';
-import { ArgoCd } from '../../sandbox/argo-cd';
-import { requireLoopbackOnly } from '../../sandbox/loopback-only';
-
-jest.mock('node:fs', () => ({ ...jest.requireActual('node:fs'), readFileSync: jest.fn() }));
+const readFileSync = jest.fn();
+jest.doMock('node:fs', () => ({ ...jest.requireActual('node:fs'), readFileSync }));
+// An import would be loaded before the line above has run.
+const { ArgoCd } = jest.requireActual('../../sandbox/argo-cd');
+const { requireLoopbackOnly } = jest.requireActual('../../sandbox/loopback-only');
 
 function pretendInterfaces(...names) {
   const heading = ['Inter-|   Receive  |  Transmit', ' face |bytes packets|bytes packets'];
