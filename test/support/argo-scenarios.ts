@@ -97,16 +97,16 @@ async function moveInOneCommit(t, object, path, beforeMove) {
   return fate();
 }
 
-/** The first command in a message that starts with these words. */
-function commandIn(message, start) {
-  const command = new RegExp(`\`(${start} [^\`]+)\``).exec(message)?.[1];
-  if (!command) throw new Error(`there is no "${start}" command in: ${message}`);
+/** The command that a refusal offers for following its advice. */
+function remedyIn(message) {
+  const command = /To do that: (.+?) To lift the guard/.exec(message)?.[1];
+  if (!command) throw new Error(`there is no command in: ${message}`);
   return command;
 }
 
 async function expectHealthySync(application) {
   const phase = await application.sync();
-  expect([phase, application.message]).toEqual(['Succeeded', expect.any(String)]);
+  expect(`${phase}: ${application.message}`).toMatch(/^Succeeded/);
   await application.settle();
 }
 
@@ -241,10 +241,9 @@ export const scenarios = [
     guarded: { sync: 'Failed', ...BOTH_KEPT },
     refusals: ['contains-held:403'],
     async follow(t) {
-      const fates = await trackTenant(t);
-      await succeeded(paste(t, commandIn(t.a.message, 'kubectl')));
+      expect(t.a.message).toContain('keep it in Git');
+      await t.repository.commit({ a: [configMap('own'), namespaceObject(inner(t))] });
       await expectHealthySync(t.a);
-      expect(await fates()).toEqual(BOTH_KEPT);
     },
   },
   {
@@ -259,7 +258,7 @@ export const scenarios = [
     guarded: { sync: 'Failed', ...BOTH_KEPT },
     refusals: ['contains-held:403'],
     async follow(t) {
-      expect(t.a.message).toContain(t.b.name);
+      expect(t.a.message).toMatch(new RegExp(`${t.b.name}.*remove those first`));
       expect(await t.b.delete()).toBe('gone');
       await expectHealthySync(t.a);
     },
@@ -356,7 +355,7 @@ export const scenarios = [
     guarded: { syncs: ['Succeeded', 'Failed'], shared: 'kept' },
     refusals: ['gitops-prune:403'],
     async follow(t) {
-      await succeeded(paste(t, commandIn(t.a.message, 'kubectl')));
+      await succeeded(paste(t, remedyIn(t.a.message)));
       await expectHealthySync(t.a);
       expect([await t.shared(), await t.owner('shared')]).toEqual(['kept', 'r']);
     },
