@@ -35,7 +35,12 @@ export async function startOfflineGuard(): Promise<OfflineGuard> {
     policy,
     guardNamespace: 'release-guard',
     ledger: emptySources(policy).ledger,
-    feed: { isLive: true, catchUp: () => Promise.resolve(true) },
+    feed: {
+      isLive: true,
+      catchUp: () => Promise.resolve(true),
+      catchUpGitOps: () => Promise.resolve(true),
+    },
+    pastReader: { read: () => Promise.resolve() },
     servedTypes: { learnUnknown: () => Promise.resolve() },
     surveyor: { survey: () => Promise.resolve({ objects: [], kinds: [], failure: undefined }) },
     notebook: { write: () => Promise.resolve() },

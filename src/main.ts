@@ -7,6 +7,7 @@ import { runCli } from './cli/program';
 import type { ServerSettings } from './cli/server-settings';
 import { countLedgerFindings } from './inspect/ledger-findings';
 import { LedgerFeed } from './sources/feed';
+import { PastReader } from './sources/helm/past-reader';
 import { ServedTypes } from './sources/served-types';
 import { emptySources } from './sources/sources';
 import { Surveyor } from './sources/surveyor';
@@ -72,7 +73,7 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
   const { api, policy, namespace: guardNamespace } = settings;
   const log = createLog(settings.logLevel);
 
-  const sources = emptySources(policy);
+  const sources = emptySources(policy, api.server);
   const { ledger, releases } = sources;
   const feedSettings = { guardNamespace, recordOwners: policy.recordOwners };
   const feed = new LedgerFeed(api, sources, feedSettings, log);
@@ -100,6 +101,7 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
     log,
     now: Date.now,
     servedTypes,
+    pastReader: new PastReader(api, releases),
     surveyor: new Surveyor(api, servedTypes),
     notebook,
     trail: audit.trail,

@@ -143,6 +143,13 @@ rules:
   - apiGroups: ['*']
     resources: ['*']
     verbs: [list]
+  # Argo CD and Flux keep their inventories in the status of these.
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [get, list, watch]
+  - apiGroups: [kustomize.toolkit.fluxcd.io]
+    resources: [kustomizations]
+    verbs: [get, list, watch]
   - apiGroups: ['']
     resources: [events]
     verbs: [create]

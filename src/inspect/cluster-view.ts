@@ -5,6 +5,7 @@ import { getIfExists, resourcePath } from '../kube/requests';
 import { POLICY_KEY, POLICY_NAME } from '../model/names';
 import { loadPolicy, parsePolicy } from '../policy/parse';
 import type { Policy } from '../policy/policy';
+import { PastReader } from '../sources/helm/past-reader';
 import { takeSnapshot } from '../sources/snapshot';
 import type { Sources } from '../sources/sources';
 import { Surveyor } from '../sources/surveyor';
@@ -31,6 +32,7 @@ export interface ClusterView extends Sources {
   api: Api;
   discovery: Discovery;
   surveyor: Surveyor;
+  pastReader: PastReader;
   policy: Policy;
   guardNamespace: string;
 }
@@ -68,15 +70,21 @@ export async function viewCluster(cluster: Cluster, options: ViewOptions): Promi
   const known = { api, policy, discovery, surveyor, guardNamespace };
   const onProgress = (count: number): void =>
     options.onProgress(`Read ${plural(count, 'release')}`);
+  const onNote = (text: string): void => options.onNote(text);
+  const viewOf = (sources: Sources): ClusterView => ({
+    ...known,
+    ...sources,
+    pastReader: new PastReader(api, sources.releases),
+  });
   try {
-    return { ...known, ...(await takeSnapshot(api, { ...known, onProgress })) };
+    return viewOf(await takeSnapshot(api, { ...known, onProgress, onNote }));
   } catch (error) {
     if (!hasStatus(error, 403) || options.needsAllNamespaces) throw error;
-    const sources = await takeSnapshot(api, { ...known, onProgress, namespace });
+    const sources = await takeSnapshot(api, { ...known, onProgress, onNote, namespace });
     options.onNote(
       `you may list Secrets and ConfigMaps only in namespace ${namespace}, ` +
         'so releases stored elsewhere are not seen',
     );
-    return { ...known, ...sources };
+    return viewOf(sources);
   }
 }

@@ -49,8 +49,11 @@ export async function explainObject(
 ): Promise<Explanation> {
   const { metadata } = target.object;
   const simulator = new Simulator(knowledge, now);
+  await simulator.learnTenures(target);
   const claims = simulator.claimsOn(target);
-  const dropping = claims.droppers.filter((one) => one.isExpected).map((one) => one.party);
+  const dropping = [...claims.droppers, ...claims.syncers]
+    .filter((one) => one.isExpected)
+    .map((one) => one.party);
   const involved = [...ownerParties(knowledge.ledger, claims), ...claims.holders, ...dropping];
   const parties = [...new Map(involved.map((party) => [party.id, party])).values()];
   for (const party of parties) {

@@ -3,8 +3,7 @@ import type { Ledger } from '../ledger/ledger';
 import { claimantsOf, isContested } from '../model/claims';
 import { LEDGER_FINDINGS } from '../model/finding';
 import { unseenObject } from '../model/marks';
-import { releaseFindings } from '../sources/helm/findings';
-import type { Sources } from '../sources/sources';
+import { type Sources, stateFindings } from '../sources/sources';
 
 function countContested(ledger: Ledger, now: number): number {
   const shared = [...ledger.sharedObjects()];
@@ -15,7 +14,7 @@ function countContested(ledger: Ledger, now: number): number {
 export function countLedgerFindings(sources: Sources, now: number): Record<string, number> {
   const counts: Record<string, number> = {};
   for (const type of LEDGER_FINDINGS) counts[type] = 0;
-  for (const { type } of releaseFindings(sources.releases, now)) {
+  for (const { type } of stateFindings(sources, now)) {
     counts[type] = (counts[type] ?? 0) + 1;
   }
   counts.contested = countContested(sources.ledger, now);

@@ -1,12 +1,25 @@
 /** The findings that come from holding one live object's metadata against the ledger. */
-import { type Claims, claimantsOf, isContested, takersOf } from '../model/claims';
+import {
+  type Claims,
+  claimantsOf,
+  holdersAgainstGitOps,
+  isContested,
+  takersOf,
+} from '../model/claims';
 import type { Finding } from '../model/finding';
 import type { MarkedObject } from '../model/marks';
 import { DISOWNED_FROM } from '../model/names';
 import { describeObject, hasController, kubectlTarget, type ObjectRef } from '../model/objects';
-import { describeParty, type Party, type PartyName } from '../model/party';
+import {
+  describeParty,
+  includesParty,
+  namesOf,
+  type Party,
+  type PartyName,
+  toolOf,
+} from '../model/party';
 import { activeOverride, describeOverride, endOverrideCommand } from '../rules/override';
-import { helmCommand, markCommand, unmarkCommand } from '../sources/helm/advice';
+import { helmCommand, markCommand, retireCommand, unmarkCommand } from '../sources/helm/advice';
 import type { Sources } from '../sources/sources';
 import { summarise } from '../util/text';
 import type { Simulator } from './simulator';
@@ -14,6 +27,10 @@ import type { Simulator } from './simulator';
 export class ObjectInspector {
   /** Their latest revisions cannot be read, so they may hold anything that is marked for them. */
   private readonly unreadableParties: Set<PartyName>;
+  /** By id: each release that was left behind, and the GitOps parties that succeeded it. */
+  private readonly successions = new Map<string, { release: Party; successors: Set<PartyName> }>();
+  /** The ids of the releases that hold some object which no GitOps tool has taken over. */
+  private readonly stillHolding = new Set<string>();
 
   constructor(
     private readonly sources: Sources,
@@ -28,6 +45,36 @@ export class ObjectInspector {
     return findings.filter((finding) => finding !== undefined);
   }
 
+  /** Call this after the last object. */
+  leftBehindFindings(): Finding[] {
+    return [...this.successions.values()].map(({ release, successors }) => {
+      const names = summarise([...successors].map(describeParty)) || 'a GitOps tool';
+      const caution = this.stillHolding.has(release.id)
+        ? 'but first put its other objects into Git, or nothing will manage them'
+        : 'its objects stay; helm uninstall would try to delete them';
+      return {
+        type: 'left-behind',
+        object: null,
+        releases: [release.name, ...successors],
+        message: `${describeParty(release.name)} was left behind when ${names} took it over`,
+        fix: `${retireCommand(release)}  # ${caution}`,
+      };
+    });
+  }
+
+  private noteSuccessions({ marks }: MarkedObject, { holders, leftBehind }: Claims): void {
+    const successors = [...marks.trackers, ...namesOf(holders).filter(toolOf)];
+    for (const release of leftBehind) {
+      const known = this.successions.get(release.id)?.successors ?? [];
+      this.successions.set(release.id, { release, successors: new Set([...known, ...successors]) });
+    }
+    // A tool that found an object as it wanted it has not written to it, and only lists it.
+    if (successors.length > 0) return;
+    for (const holder of holders) {
+      if (!includesParty(leftBehind, holder)) this.stillHolding.add(holder.id);
+    }
+  }
+
   private ownership(target: MarkedObject): Finding | undefined {
     const claims = this.simulator.claimsOn(target);
     const isBeingDropped = claims.droppers.some(
@@ -35,11 +82,18 @@ export class ObjectInspector {
     );
     if (isBeingDropped || target.object.metadata.deletionTimestamp) return undefined;
 
+    this.noteSuccessions(target, claims);
     const [holder] = claims.holders;
     if (holder && isContested(claimantsOf(claims))) return this.contested(target, claims, holder);
-    if (holder) return wrongMarks(target, holder.name);
-    if (!claims.owner || !this.isLeftBehind(target, claims.owner)) return undefined;
-    const [taker] = takersOf(claims);
+    const release = holdersAgainstGitOps(claims).find(({ name }) => !toolOf(name));
+    if (release) return wrongMarks(target, release.name);
+    return claims.leftBehind.length > 0 ? undefined : this.unheld(target, claims);
+  }
+
+  /** For an object that no release holds. */
+  private unheld(target: MarkedObject, claims: Claims): Finding | undefined {
+    if (!claims.owner || !this.isAbandoned(target, claims.owner)) return undefined;
+    const [taker] = [...namesOf(claims.holders), ...takersOf(claims)];
     return taker ? staleMarks(target.ref, claims.owner, taker) : leftover(target.ref, claims.owner);
   }
 
@@ -47,24 +101,32 @@ export class ObjectInspector {
   private contested(target: MarkedObject, claims: Claims, firstHolder: Party): Finding {
     const claimants = claimantsOf(claims);
     const keeper = takersOf(claims)[0] ?? claims.owner;
-    const quitter = claims.holders.find((holder) => holder.name !== keeper) ?? firstHolder;
-    const { decision } = this.simulator.deleteBy(quitter, target);
-    const condition =
-      decision.action === 'refuse'
-        ? 'once that chart no longer lists it, and the guard enforces'
-        : `but first end what lets its delete pass (${decision.rule}), or it is lost`;
+    const others = claims.holders.filter((holder) => holder.name !== keeper);
+    const quitter = others.find(({ name }) => !toolOf(name)) ?? others[0] ?? firstHolder;
     const names = summarise(claimants.map(describeParty));
     return {
       type: 'contested',
       object: target.ref,
       releases: claimants,
       message: `${describeObject(target.ref)} is claimed by ${names}`,
-      fix: `${helmCommand(quitter, 'upgrade', 'CHART')}  # ${condition}`,
+      fix: this.howToQuit(quitter, target),
     };
   }
 
-  /** For an object that nobody holds. */
-  private isLeftBehind({ ref, object, marks }: MarkedObject, owner: PartyName): boolean {
+  private howToQuit(quitter: Party, target: MarkedObject): string {
+    if (toolOf(quitter.name)) {
+      const show = `kubectl get ${kubectlTarget(target.ref)}`;
+      return `${show}  # then remove it from the source of ${describeParty(quitter.name)}`;
+    }
+    const { decision } = this.simulator.deleteBy(quitter, target);
+    const condition =
+      decision.action === 'refuse'
+        ? 'once that chart no longer lists it, and the guard enforces'
+        : `but first end what lets its delete pass (${decision.rule}), or it is lost`;
+    return `${helmCommand(quitter, 'upgrade', 'CHART')}  # ${condition}`;
+  }
+
+  private isAbandoned({ ref, object, marks }: MarkedObject, owner: PartyName): boolean {
     // Controllers copy annotations to what they make, which is no leftover.
     if (marks.toolFields.length === 0 || hasController(object.metadata)) return false;
     const isHook = this.sources.ledger.itemsFor(ref).some((item) => item.hook);

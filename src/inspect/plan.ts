@@ -1,6 +1,6 @@
 /** Says what a Helm operation would delete and take, and what the guard would make of that. */
 import { readLiveObject } from '../kube/live-object';
-import type { Claims } from '../model/claims';
+import { type Claims, takersOf } from '../model/claims';
 import type { MarkedObject } from '../model/marks';
 import { objectKey, type ObjectRef, qualifiedKind } from '../model/objects';
 import { describeParty, includesParty, type Party } from '../model/party';
@@ -94,7 +94,7 @@ function losersTo(party: Party, claims: Claims, ownTrackers: readonly string[]):
   // Marks that already name this party are how a move is agreed on.
   if (claims.owner === party.name) return [];
   const holders = claims.holders.map((holder) => holder.name);
-  const takers = claims.trackers.filter((tracker) => !ownTrackers.includes(tracker));
+  const takers = takersOf(claims).filter((tracker) => !ownTrackers.includes(tracker));
   const claimants = new Set([claims.owner ?? [], holders, takers].flat());
   return [...claimants].filter((name) => name !== party.name);
 }
@@ -139,6 +139,8 @@ export async function plan(
   change: Change,
   now: number,
 ): Promise<Plan> {
+  // The server reads a release's past whenever one of its operations is unfinished.
+  await view.pastReader.read([release.party]);
   const rehearsal = await rehearse(view, release, change, { user: IMAGINARY_USER, now });
   const simulator = new Simulator(view, now);
   const deletes = await deleteSteps(view, simulator, rehearsal);

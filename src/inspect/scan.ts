@@ -5,8 +5,9 @@ import { listPages, resourcePath } from '../kube/requests';
 import { concernsNamespace, type Finding } from '../model/finding';
 import { qualifiedKind } from '../model/objects';
 import { isLeaseOrEvent } from '../rules/scope';
-import { releaseFindings, unservedKinds } from '../sources/helm/findings';
+import { unservedKinds } from '../sources/helm/findings';
 import { withMarks } from '../sources/marks';
+import { stateFindings } from '../sources/sources';
 import { mapParallel } from '../util/parallel';
 import { summarise } from '../util/text';
 import type { ClusterView } from './cluster-view';
@@ -27,6 +28,7 @@ function compareFindings(left: Finding, right: Finding): number {
 }
 
 class Scan {
+  private readonly simulator: Simulator;
   private readonly inspector: ObjectInspector;
   private readonly findings: Finding[];
   private readonly gaps: string[];
@@ -38,8 +40,9 @@ class Scan {
     now: number,
   ) {
     const { releases, discovery } = view;
-    this.inspector = new ObjectInspector(view, new Simulator(view, now));
-    this.findings = [...releaseFindings(releases, now), ...unservedKinds(releases, discovery)];
+    this.simulator = new Simulator(view, now);
+    this.inspector = new ObjectInspector(view, this.simulator);
+    this.findings = [...stateFindings(view, now), ...unservedKinds(releases, discovery)];
     this.gaps = discovery.unavailable.map((version) => `the API ${version} is not answering`);
   }
 
@@ -51,7 +54,9 @@ class Scan {
       for await (const page of pages) {
         for (const object of page.items) {
           const { ref } = locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '');
-          this.findings.push(...this.inspector.findings(withMarks(ref, object)));
+          const target = withMarks(ref, object);
+          await this.simulator.learnTenures(target);
+          this.findings.push(...this.inspector.findings(target));
         }
       }
     } catch (error) {
@@ -66,7 +71,8 @@ class Scan {
     if (this.forbiddenKinds.length > 0) {
       gaps.push(`you lack the permission to list ${summarise(this.forbiddenKinds.sort(), 5)}`);
     }
-    const wanted = this.findings.filter((one) => !namespace || concernsNamespace(one, namespace));
+    const all = [...this.findings, ...this.inspector.leftBehindFindings()];
+    const wanted = all.filter((one) => !namespace || concernsNamespace(one, namespace));
     return { findings: wanted.sort(compareFindings), gaps };
   }
 

@@ -6,13 +6,15 @@ import type { Ledger } from '../ledger/ledger';
 import type { Claims } from '../model/claims';
 import type { Drop, Inventory, Item } from '../model/inventory';
 import type { MarkedObject } from '../model/marks';
-import { isContainer, objectKey } from '../model/objects';
-import type { Party } from '../model/party';
+import { isContainer, objectKey, qualifiedKind } from '../model/objects';
+import { type Party, toolOf } from '../model/party';
 import type { DeleteRequest } from '../model/request';
 import type { Survey } from '../model/survey';
 import type { Mode } from '../policy/policy';
-import { judge, type Knowledge } from '../rules/judge';
+import { judge, kindsForGitOps, type Knowledge } from '../rules/judge';
 import type { Outcome } from '../rules/mode';
+import { releasesOfUnknownTenure } from '../sources/closer-look';
+import type { PastReader } from '../sources/helm/past-reader';
 import type { Surveyor } from '../sources/surveyor';
 import { MINUTE } from '../util/time';
 
@@ -28,6 +30,7 @@ export interface SimulatorParts extends Knowledge {
   ledger: Ledger;
   /** Without one, the ledger alone says what is inside a Namespace or CRD. */
   surveyor?: Surveyor;
+  pastReader?: PastReader;
 }
 
 const SURVEY_TIMEOUT = MINUTE;
@@ -53,11 +56,23 @@ export class Simulator {
     return this.judgeDelete(target, undefined);
   }
 
+  /**
+   * Reads the past of the releases that share the object with a GitOps tool, as the server would.
+   */
+  async learnTenures(target: MarkedObject): Promise<void> {
+    const { ledger, pastReader } = this.knowledge;
+    const releases = releasesOfUnknownTenure(ledger, target, this.claimsOn(target));
+    if (releases.length > 0) await pastReader?.read(releases);
+  }
+
   /** Looks into each Namespace and CRD, as the server would if this party deleted it. */
   async surveyFor(inventory: Inventory, targets: MarkedObject[]): Promise<void> {
     for (const target of targets.filter(({ ref }) => isContainer(ref))) {
       const deadline = Date.now() + SURVEY_TIMEOUT;
-      const survey = await this.knowledge.surveyor?.survey(target, [inventory], deadline);
+      const kinds = toolOf(inventory.party.name)
+        ? kindsForGitOps(this.knowledge.ledger, target.ref.name)
+        : inventory.items.map((item) => qualifiedKind(item.object));
+      const survey = await this.knowledge.surveyor?.survey(target, kinds, deadline);
       this.surveys.set(surveyKey(inventory, target), survey);
     }
   }
@@ -117,7 +132,7 @@ export class Simulator {
       hook: undefined,
       undeployedSince,
       ownTrackers: listed.flatMap((item) => item.ownTrackers),
-      finalizers: undefined,
+      tenure: listed[0]?.tenure,
     };
     const others = real.items.filter((item) => !listed.includes(item));
     return { ...real, items: [...others, dropped] };

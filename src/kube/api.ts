@@ -19,6 +19,8 @@ export interface WatchEvent<Item = KubeObject> {
 
 /** All that the rest of the guard knows of the Kubernetes API. */
 export interface Api {
+  /** The API server's address. */
+  readonly server?: string;
   call<Result = KubeObject>(
     method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE',
     path: string,

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { sharedRuns } from '../util/parallel';
 import { SECOND } from '../util/time';
 import type { Api } from './api';
 import type { ListWatch } from './list-watch';
@@ -14,33 +15,14 @@ const RECONNECT_AFTER = 0.4 * SECOND;
  * that write to come back. Events arrive in order, so every earlier write has then been taken in.
  */
 export class Barrier {
-  private running: Promise<void> | undefined;
-  private next: Promise<void> | undefined;
+  /** Callers share a barrier, but never one that started before they asked. */
+  readonly pass = sharedRuns<void, void>(() => this.raise());
 
   constructor(
     private readonly api: Api,
     private readonly watch: ListWatch,
     private readonly target: OwnObject,
   ) {}
-
-  /** Callers share a barrier, but never one that started before they asked. */
-  pass(): Promise<void> {
-    if (this.running) {
-      this.next ??= this.passAfter(this.running);
-      return this.next;
-    }
-    this.running = this.raise().finally(() => {
-      this.running = undefined;
-    });
-    return this.running;
-  }
-
-  private async passAfter(earlier: Promise<void>): Promise<void> {
-    await earlier.catch(() => undefined);
-    this.next = undefined;
-    // If a newcomer has raised one meanwhile, that began late enough too.
-    return this.running ?? this.pass();
-  }
 
   private async raise(): Promise<void> {
     const { watch } = this;

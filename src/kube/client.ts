@@ -115,7 +115,7 @@ class Client implements Api {
 
   constructor(
     private readonly config: KubeConfig,
-    private readonly server: string,
+    readonly server: string,
   ) {}
 
   call<Result>(method: string, path: string, options: CallOptions = {}): Promise<Result> {

@@ -8,12 +8,19 @@ import {
   type ObjectRef,
   qualifiedKind,
 } from '../model/objects';
-import { compareParties, type Party, type PartyName } from '../model/party';
+import {
+  compareParties,
+  type GitOpsTool,
+  type Party,
+  type PartyName,
+  toolOf,
+} from '../model/party';
 import { Scopes } from '../model/scopes';
 import type { Survey } from '../model/survey';
 import type { Policy } from '../policy/policy';
 import { NotePages } from './note-pages';
 import { ObjectIndex } from './object-index';
+import { cameFirst, isLeftBehind, predateAdoption } from './succession';
 
 const NO_CONTENTS: Contents = { objects: [], states: [], failure: undefined };
 
@@ -40,8 +47,12 @@ function retiredFinalizersOf({ finalizers }: Item, now: number): readonly string
 export class Ledger {
   readonly scopes = new Scopes();
   readonly notes = new NotePages();
+  /** The GitOps tools whose parties in this cluster are all known. */
+  readonly toolsInSight = new Set<GitOpsTool>();
   private readonly byParty = new Map<string, Inventory>();
   private readonly withBlindDrops = new Set<Inventory>();
+  private readonly syncing = new Set<Inventory>();
+  private readonly gitOpsByName = new Map<PartyName, Party[]>();
   private readonly index = new ObjectIndex();
 
   constructor(private readonly policy: Pick<Policy, 'trustedNamespaces'>) {}
@@ -51,6 +62,10 @@ export class Ledger {
     this.remove(inventory.party);
     this.byParty.set(inventory.party.id, inventory);
     if (inventory.blindDrops.length > 0) this.withBlindDrops.add(inventory);
+    if (inventory.isSyncing) this.syncing.add(inventory);
+    const { party } = inventory;
+    if (toolOf(party.name))
+      this.gitOpsByName.set(party.name, [...this.gitOpsNamed(party.name), party]);
     for (const item of inventory.items) this.index.add(item);
   }
 
@@ -59,7 +74,17 @@ export class Ledger {
     if (!inventory) return;
     for (const item of inventory.items) this.index.remove(item);
     this.withBlindDrops.delete(inventory);
+    this.syncing.delete(inventory);
     this.byParty.delete(party.id);
+    const { name } = inventory.party;
+    const namesakes = this.gitOpsNamed(name).filter((other) => other.id !== party.id);
+    if (namesakes.length > 0) this.gitOpsByName.set(name, namesakes);
+    else this.gitOpsByName.delete(name);
+  }
+
+  /** Several installations of Argo CD may each have an Application of that name. */
+  gitOpsNamed(name: PartyName): Party[] {
+    return this.gitOpsByName.get(name) ?? [];
   }
 
   inventoryOf(party: Party): Inventory | undefined {
@@ -103,26 +128,59 @@ export class Ledger {
 
   private claimsOnItself(target: MarkedObject, now: number): Claims {
     const { owner, trackers } = target.marks;
-    const items = this.index.find(target.ref);
+    const items = this.aboutThisCluster(this.index.find(target.ref), target);
+    const isNamed = ({ name }: Party): boolean => name === owner || trackers.includes(name);
     const believed = items.filter(
-      ({ party }) => party.name === owner || this.isTrustedIn(party, target.ref.namespace),
+      ({ party }) => isNamed(party) || this.isTrustedIn(party, target.ref.namespace),
     );
     const holding = believed.filter(({ party, hold }) =>
       isHolding(hold, party.name === owner, now),
     );
+    // Even an untrusted party tells that it is deleting. Otherwise it could delete anything.
+    const dropping = items.flatMap((item) => droppersOf(item, now));
     return {
       owner,
       trackers,
+      spentTrackers: trackers.filter((name) => this.isSpent(name, items, target)),
+      unseenTrackers: trackers.filter((name) => !this.isToolInSight(name)),
       manifestTrackers: items.flatMap((item) => item.ownTrackers),
       manifestFinalizers: believed.flatMap((item) => item.finalizers?.listed ?? []),
       retiredFinalizers: believed.flatMap((item) => retiredFinalizersOf(item, now)),
       holders: partiesOf(holding),
-      // Even an untrusted party tells that it is deleting. Otherwise it could delete anything.
-      droppers: [...items.flatMap((item) => droppersOf(item, now)), ...this.blindDroppers(now)],
+      firstComers: partiesOf(holding.filter((item) => cameFirst(item, target))),
+      leftBehind: partiesOf(holding.filter((item) => isLeftBehind(item, target))),
+      droppers: [
+        ...dropping.filter(({ party }) => !toolOf(party.name)),
+        ...this.blindDroppers(now),
+      ],
+      syncers: dropping.filter(({ party }) => toolOf(party.name)),
+      isAnyoneSyncing: this.syncing.size > 0,
       unannouncedHooks: partiesOf(believed.filter((item) => item.hook === 'unannounced')),
       notes: this.notes.about(target.object.metadata.uid),
       contents: NO_CONTENTS,
     };
+  }
+
+  /**
+   * A GitOps tool may deploy to other clusters too, whose objects have the same names. Marks on an
+   * object here show that the site of the party which they name is this cluster.
+   */
+  private aboutThisCluster(items: Item[], { marks }: MarkedObject): Item[] {
+    if (items.every(({ party }) => party.site === undefined)) return items;
+    const sites = marks.trackers.flatMap((name) => this.gitOpsNamed(name)).map(({ site }) => site);
+    return items.filter(({ party }) => party.site === undefined || sites.includes(party.site));
+  }
+
+  private isToolInSight(name: PartyName): boolean {
+    const tool = toolOf(name);
+    return tool !== undefined && this.toolsInSight.has(tool);
+  }
+
+  private isSpent(tracker: PartyName, items: Item[], target: MarkedObject): boolean {
+    const own = items.filter(({ party }) => party.name === tracker);
+    if (own.length > 0) return own.every((item) => !item.hold);
+    // Flux lists an object only after it has marked it, so not listing it proves nothing by itself.
+    return items.some((item) => predateAdoption(item, target, this.isToolInSight(tracker)));
   }
 
   /** They are suspected of every delete, so that must not last beyond their turning stale. */
@@ -139,7 +197,18 @@ export class Ledger {
     return storage.namespace === namespace || this.policy.trustedNamespaces(storage.namespace);
   }
 
-  private contentsOf({ ref, object }: MarkedObject, now: number, survey?: Survey): Contents {
+  kindsListedBy(party: Party): string[] {
+    const items = this.inventoryOf(party)?.items ?? [];
+    return [...new Set(items.map((item) => qualifiedKind(item.object)))];
+  }
+
+  /** The kinds that any party lists inside the namespace. */
+  kindsInside(namespace: string): string[] {
+    return [...new Set(this.itemsInside(namespace).map((item) => qualifiedKind(item.object)))];
+  }
+
+  private contentsOf(container: MarkedObject, now: number, survey?: Survey): Contents {
+    const { ref, object } = container;
     const kind = definedKind(ref, object);
     if (kind === undefined && !isNamespace(ref)) return NO_CONTENTS;
     const listed = kind === undefined ? this.itemsInside(ref.name) : [...this.index.ofKind(kind)];
@@ -150,7 +219,7 @@ export class Ledger {
       claims: this.claimsOnItself(target, now),
     }));
     return {
-      objects: [...seen, ...this.heldAmong(unseen, now)],
+      objects: [...seen, ...this.heldAmong(this.aboutThisCluster(unseen, container), now)],
       states: kind === undefined ? this.partiesStoredIn(ref.name, now) : [],
       failure: survey?.failure,
     };

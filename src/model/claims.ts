@@ -1,7 +1,7 @@
 import type { Drop, Phase } from './inventory';
 import type { MarkedObject } from './marks';
 import { BLOCKED_REMOVAL_LIFETIME, type Note, type Surrender } from './notes';
-import { namesOf, type Party, type PartyName } from './party';
+import { includesParty, namesOf, type Party, type PartyName } from './party';
 
 /** A party whose operation may delete the object. */
 export interface Dropper extends Drop {
@@ -31,13 +31,24 @@ export interface Claims {
   owner: PartyName | undefined;
   /** The GitOps parties that its tracking marks name. */
   trackers: PartyName[];
+  /** Those of them that have stopped wanting it, or are gone since a release adopted it. */
+  spentTrackers: PartyName[];
+  /** Those of them whose tool the guard cannot see, as when it runs in another cluster. */
+  unseenTrackers: PartyName[];
   /** Tracking marks that some party's manifest puts on it, and which so show no takeover. */
   manifestTrackers: PartyName[];
   /** The finalizers that manifests put on it, and those that one is taking off right now. */
   manifestFinalizers: string[];
   retiredFinalizers: string[];
   holders: Party[];
+  /** Those of the holders that are releases, and are known to have had it from its creation. */
+  firstComers: Party[];
+  /** Those of the first comers that a GitOps tool has taken it over from. */
+  leftBehind: Party[];
+  /** The releases that may be deleting it, and the GitOps parties that may. */
   droppers: Dropper[];
+  syncers: Dropper[];
+  isAnyoneSyncing: boolean;
   /** The parties with a hook by its name, whose delete would come with no stored intent. */
   unannouncedHooks: Party[];
   /** The guard's own notes about this very object, the newest first. */
@@ -71,15 +82,22 @@ export function isGivenUp(claims: Claims): boolean {
   return surrenderOf(claims) !== undefined && !ownerHolds(claims);
 }
 
-/** The GitOps parties that have put their own tracking marks on the object. */
-export function takersOf({ trackers, manifestTrackers }: Claims): PartyName[] {
-  return trackers.filter((tracker) => !manifestTrackers.includes(tracker));
+/** The GitOps parties whose own tracking marks are on the object, and still mean something. */
+export function takersOf({ trackers, manifestTrackers, spentTrackers }: Claims): PartyName[] {
+  return trackers.filter(
+    (name) => !manifestTrackers.includes(name) && !spentTrackers.includes(name),
+  );
 }
 
-/** Whoever wants a held object. Twins count once, since they are a finding of their own. */
+/** A release that was left behind holds nothing against its successor. */
+export function holdersAgainstGitOps({ holders, leftBehind }: Claims): Party[] {
+  return holders.filter((holder) => !includesParty(leftBehind, holder));
+}
+
+/** Whoever wants a held object. Twins and left-behind releases are findings of their own. */
 export function claimantsOf(claims: Claims): PartyName[] {
   if (claims.holders.length === 0) return [];
-  return [...namesOf(claims.holders), ...takersOf(claims)];
+  return [...new Set([...namesOf(holdersAgainstGitOps(claims)), ...takersOf(claims)])];
 }
 
 export function isContested(claimants: readonly PartyName[]): boolean {

@@ -59,7 +59,9 @@ interface Explained {
   message: string;
   /** The way forward. */
   advice?: string;
-  /** A command for the user to paste. */
+  /** A command that follows the advice. */
+  remedy?: string;
+  /** The command that lifts the guard. */
   command?: string;
   /** In a transfer, the old owner. */
   owner?: PartyName;

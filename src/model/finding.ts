@@ -10,7 +10,7 @@ export const LEDGER_FINDINGS = [
   'twins',
 ] as const;
 
-type LiveFinding = 'drift' | 'leftover' | 'unserved-kind' | 'override';
+type LiveFinding = 'drift' | 'leftover' | 'left-behind' | 'unserved-kind' | 'override';
 export type FindingType = (typeof LEDGER_FINDINGS)[number] | LiveFinding;
 
 /** What `release-guard scan -o json` prints. */

@@ -14,6 +14,12 @@ export interface Hold {
   pausedUntil: number;
 }
 
+/** Most holds are like this, and the ledger has one for each object in the cluster. */
+export const PLAIN_HOLD: Hold = { needsMarks: false, pausedUntil: 0 };
+
+/** As a drop's user, it stands for each of the policy's `gitOpsUsers`. */
+export const ANY_GITOPS_USER = 'release-guard:any-gitops-user';
+
 /**
  * - `running`: its state says so.
  * - `failed`: it ended moments ago, and a cancelled Helm goes on pruning.
@@ -56,12 +62,14 @@ export interface Item {
   hold: Hold | undefined;
   drops: readonly Drop[];
   /** The object is a hook. For an `unannounced` one, the tool deletes before it stores intent. */
-  hook: 'announced' | 'unannounced' | undefined;
+  hook?: 'announced' | 'unannounced';
   /** Set if the party has tried to deploy the object and never got there: when it first tried. */
-  undeployedSince: number | undefined;
+  undeployedSince?: number;
   /** Tracking marks that the party's own manifest puts on the object. They show no takeover. */
   ownTrackers: readonly PartyName[];
-  finalizers: ManifestFinalizers | undefined;
+  finalizers?: ManifestFinalizers;
+  /** Since when a release has listed it, and when Helm last ran, once both are known. */
+  tenure?: { since: number; lastRunAt: number };
 }
 
 export interface Inventory {
@@ -71,6 +79,8 @@ export interface Inventory {
   storageHold: Hold | undefined;
   /** Operations that may delete any object, because what they work from cannot be read. */
   blindDrops: Drop[];
+  /** An Application's sync is running. It may replace a hook that its status does not list. */
+  isSyncing?: boolean;
 }
 
 /** A running operation is in flight at first, and stale once it has been silent for too long. */

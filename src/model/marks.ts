@@ -12,6 +12,11 @@ export interface Marks {
   toolFields: KeyField[];
   /** The GitOps parties that the tracking marks name. */
   trackers: PartyName[];
+  trackingFields: KeyField[];
+  /** When a GitOps tool last changed it, if one ever did. */
+  syncedAt: number | undefined;
+  /** It tells a GitOps tool to delete it and make it anew, as a hook or by a forced sync. */
+  isReplacedBySync: boolean;
   /** It asks to outlive its party's prune or uninstall. */
   isKept: boolean;
   /** The object is where a party stores its state, as a Helm record is. */
@@ -23,6 +28,9 @@ export const NO_MARKS: Marks = {
   ownerFields: [],
   toolFields: [],
   trackers: [],
+  trackingFields: [],
+  syncedAt: undefined,
+  isReplacedBySync: false,
   isKept: false,
   isState: false,
 };

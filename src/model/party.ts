@@ -14,16 +14,24 @@ export interface Party {
   name: PartyName;
   /** The kind and the namespace of the objects that hold its state. */
   storage: { kind: string; namespace: string };
+  /** Set if it deploys to a cluster that is not known to be this one: how it names that cluster. */
+  site?: string;
 }
 
-const TITLES = { 'argocd:': 'Argo CD Application ', 'flux:': 'Flux Kustomization ' };
+export type GitOpsTool = 'argocd' | 'flux';
+
+const TITLES = { argocd: 'Argo CD Application', flux: 'Flux Kustomization' };
+
+/** Undefined for a Helm release. */
+export function toolOf(name: PartyName): GitOpsTool | undefined {
+  if (name.startsWith('argocd:')) return 'argocd';
+  return name.startsWith('flux:') ? 'flux' : undefined;
+}
 
 /** Names a party in a sentence. */
 export function describeParty(name: PartyName): string {
-  for (const [prefix, title] of Object.entries(TITLES)) {
-    if (name.startsWith(prefix)) return title + name.slice(prefix.length);
-  }
-  return `release ${name}`;
+  const tool = toolOf(name);
+  return tool ? `${TITLES[tool]} ${name.slice(tool.length + 1)}` : `release ${name}`;
 }
 
 export function describeStorage({ storage }: Party): string {

@@ -54,6 +54,7 @@ export const POLICY = section({
   staleAfter: v.optional(duration, '30m'),
   trustedNamespaces: v.optional(patterns, ['*']),
   recordOwners: v.optional(recordOwners, ['helm', 'operator-controller']),
+  argoDestinations: v.optional(listOf(exactName), []),
   gitOpsUsers: v.optional(patterns, [
     'system:serviceaccount:argocd:argocd-application-controller',
     'system:serviceaccount:kube-system:argocd-manager',

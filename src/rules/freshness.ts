@@ -30,7 +30,7 @@ function askForRetry(judgement: Judgement, awaited: string): Judgement {
 }
 
 export function whileBehind(judgement: Judgement): Judgement {
-  return askForRetry(judgement, "caught up with Helm's records");
+  return askForRetry(judgement, "caught up with the deployers' state");
 }
 
 /** A refusal without its note would leave the object behind for good. */

@@ -2,10 +2,12 @@ import type { Api } from '../kube/api';
 import { Barrier } from '../kube/barrier';
 import { type Follower, ListWatch } from '../kube/list-watch';
 import { BARRIER_NAME } from '../model/names';
+import type { Party } from '../model/party';
 import type { Problem } from '../model/problem';
 import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
 import { backoff, MINUTE, sleep } from '../util/time';
+import { GitOpsFeed } from './gitops/feed';
 import { type Driver, DRIVERS, type RecordAddress, recordName } from './helm/formats/record';
 import { RecordLoader } from './helm/record-loader';
 import { NoteLoader } from './notes/loader';
@@ -20,6 +22,7 @@ export interface FeedOptions {
 export class LedgerFeed {
   private readonly watches: ListWatch[] = [];
   private readonly barriers: Barrier[] = [];
+  private readonly gitOpsFeeds: GitOpsFeed[];
 
   constructor(
     private readonly api: Api,
@@ -27,6 +30,7 @@ export class LedgerFeed {
     private readonly options: FeedOptions,
     private readonly log: Log,
   ) {
+    this.gitOpsFeeds = sources.gitOps.map((one) => new GitOpsFeed(api, one, sources.ledger, log));
     for (const driver of DRIVERS) {
       const watch = new ListWatch(api, this.followerOf(driver), {
         onLost: (error) =>
@@ -51,7 +55,10 @@ export class LedgerFeed {
   async start(stopping: AbortSignal): Promise<void> {
     const startedAt = Date.now();
     for (const watch of this.watches) void watch.run(stopping);
-    await Promise.all(this.watches.map((watch) => watch.reach(0n, stopping)));
+    await Promise.all([
+      ...this.watches.map((watch) => watch.reach(0n, stopping)),
+      ...this.gitOpsFeeds.map((feed) => feed.start(stopping)),
+    ]);
     // The first load came from the API server's cache, which may have been behind.
     let failures = 0;
     while (!stopping.aborted && !(await this.catchUp())) await sleep(backoff(failures++), stopping);
@@ -69,6 +76,14 @@ export class LedgerFeed {
       this.log.warn({ cause: messageOf(error) }, 'could not catch up with the release records');
       return false;
     }
+  }
+
+  /** The same for the GitOps parties, and above all for those that are involved in a verdict. */
+  async catchUpGitOps(involved: Party[], deadline: number): Promise<boolean> {
+    const results = await Promise.all(
+      this.gitOpsFeeds.map((feed) => feed.catchUp(involved, deadline)),
+    );
+    return results.every(Boolean);
   }
 
   private async forgetEnded(stopping: AbortSignal): Promise<void> {

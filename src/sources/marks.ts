@@ -1,8 +1,9 @@
 import type { MarkedObject } from '../model/marks';
 import type { KubeObject, ObjectRef } from '../model/objects';
+import { isReplacedBySync } from './argocd/marks';
 import { isRecordStorage } from './helm/formats/record';
 import { isKept, ownerFieldsOf, ownerOf, toolFieldsOf } from './helm/marks';
-import { trackersOf } from './trackers';
+import { lastSyncOf, trackersOf, trackingFieldsOf } from './trackers';
 
 /** Reads every tool's marks on an object, so that the ledger and the rules need know none. */
 export function withMarks(ref: ObjectRef, object: KubeObject): MarkedObject {
@@ -12,6 +13,9 @@ export function withMarks(ref: ObjectRef, object: KubeObject): MarkedObject {
     ownerFields: ownerFieldsOf(metadata),
     toolFields: toolFieldsOf(metadata),
     trackers: trackersOf(metadata, ref),
+    trackingFields: trackingFieldsOf(metadata),
+    syncedAt: lastSyncOf(metadata),
+    isReplacedBySync: isReplacedBySync(metadata),
     isKept: isKept(metadata),
     isState: isRecordStorage(ref),
   };

@@ -1,6 +1,7 @@
 /** Fills the sources from objects that are at hand, with no cluster. */
-import { definedKind, isMapping, type KubeObject } from '../model/objects';
+import { definedKind, groupOf, isMapping, type KubeObject } from '../model/objects';
 import type { Scopes } from '../model/scopes';
+import type { GitOpsFormat } from './gitops/tool';
 import { readContent } from './helm/formats/content';
 import { readHeader, type RecordHeader } from './helm/formats/record';
 import { pageNumberOf, readPage } from './notes/format';
@@ -27,9 +28,16 @@ function learnScope(scopes: Scopes, object: KubeObject): void {
   if (kind !== undefined && isMapping(spec)) scopes.learn(kind, spec.scope !== 'Cluster');
 }
 
-/** The objects may be records, their chunks, the guard's notes and CRDs. Counts the records. */
+function isOfFormat({ apiVersion = '', kind }: KubeObject, format: GitOpsFormat): boolean {
+  return kind === format.kind && groupOf(apiVersion) === format.group;
+}
+
+/**
+ * The objects may be records, their chunks, Applications, Kustomizations, the guard's notes and
+ * CRDs. Returns how many were records.
+ */
 export async function loadSaved(
-  { ledger, releases }: Sources,
+  { ledger, releases, gitOps }: Sources,
   objects: KubeObject[],
   recordOwners: string[],
   now: number,
@@ -38,10 +46,15 @@ export async function loadSaved(
     const page = pageNumberOf(object);
     if (page !== undefined) ledger.notes.byNumber.set(page, readPage(object));
     learnScope(ledger.scopes, object);
+    const parties = gitOps.find(({ format }) => isOfFormat(object, format));
+    parties?.put(object);
+    if (parties) ledger.toolsInSight.add(parties.format.tool);
   }
   const records = recordsAmong(objects, recordOwners);
   // Which contents matter is known only once every status is.
   for (const { header } of records) releases.put(header, undefined, now);
+  // The newest come first, so that each past revision can be held against the current ones.
+  records.sort((left, right) => right.header.version - left.header.version);
   for (const { header, record } of records) {
     const neighbours = (name: string): KubeObject | undefined =>
       objects.find(

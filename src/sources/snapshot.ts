@@ -1,7 +1,10 @@
 /** Fills the sources from the cluster once, for a command. */
-import type { Api } from '../kube/api';
+import { type Api, ApiError } from '../kube/api';
 import type { Discovery } from '../kube/discovery';
+import { listPages, resourcePath } from '../kube/requests';
+import type { Ledger } from '../ledger/ledger';
 import type { Policy } from '../policy/policy';
+import type { GitOpsParties } from './gitops/parties';
 import { DRIVERS } from './helm/formats/record';
 import { RecordLoader } from './helm/record-loader';
 import { NoteLoader } from './notes/loader';
@@ -14,11 +17,35 @@ export interface SnapshotOptions {
   /** Load only the state that is stored in this namespace. */
   namespace?: string;
   onProgress(parties: number): void;
+  onNote(text: string): void;
+}
+
+const PARTIES_PER_PAGE = 100;
+
+async function loadParties(
+  api: Api,
+  parties: GitOpsParties,
+  ledger: Ledger,
+  options: SnapshotOptions,
+): Promise<void> {
+  const type = options.discovery.typeOf(parties.format);
+  if (!type) return;
+  const path = resourcePath(type.apiVersion, type.plural);
+  try {
+    for await (const page of listPages(api, path, PARTIES_PER_PAGE)) {
+      for (const resource of page.items) parties.put(resource);
+    }
+    ledger.toolsInSight.add(parties.format.tool);
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    options.onNote(`only marks speak for ${type.kind}s, which were not listed: ${error.message}`);
+  }
 }
 
 export async function takeSnapshot(api: Api, options: SnapshotOptions): Promise<Sources> {
   const { policy, discovery, guardNamespace, namespace } = options;
-  const { ledger, releases } = emptySources(policy);
+  const sources = emptySources(policy, api.server);
+  const { ledger, releases } = sources;
   for (const [kind, type] of discovery.types) ledger.scopes.learn(kind, type.namespaced);
   const loaderOptions = {
     recordOwners: policy.recordOwners,
@@ -27,7 +54,8 @@ export async function takeSnapshot(api: Api, options: SnapshotOptions): Promise<
   };
   await Promise.all([
     ...DRIVERS.map((driver) => new RecordLoader(api, driver, releases, loaderOptions).load()),
+    ...sources.gitOps.map((parties) => loadParties(api, parties, ledger, options)),
     new NoteLoader(api, ledger, guardNamespace).load(),
   ]);
-  return { ledger, releases };
+  return sources;
 }

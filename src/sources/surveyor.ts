@@ -2,7 +2,6 @@
 import { type Api, hasStatus } from '../kube/api';
 import { locate, type ResourceType } from '../kube/discovery';
 import { listPages, resourcePath } from '../kube/requests';
-import type { Inventory } from '../model/inventory';
 import type { MarkedObject } from '../model/marks';
 import { apiVersionOf, isNamespace, type KubeObject, qualifiedKind } from '../model/objects';
 import type { Survey } from '../model/survey';
@@ -43,28 +42,19 @@ function typesDefinedBy(crd: KubeObject): ResourceType[] {
   return [{ apiVersion, group, kind, plural, namespaced, listable: true, names: [] }];
 }
 
-function kindsToLookFor(inventories: Inventory[]): string[] {
-  const items = inventories.flatMap((inventory) => inventory.items);
-  return [...new Set([...items.map((item) => qualifiedKind(item.object)), ...PROTECTED_KINDS])];
-}
-
 export class Surveyor {
   constructor(
     private readonly api: Api,
     private readonly finder: TypeFinder,
   ) {}
 
-  /** `inventories` are those of the parties that may be deleting the container. It never fails. */
-  async survey(
-    container: MarkedObject,
-    inventories: Inventory[],
-    deadline: number,
-  ): Promise<Survey> {
+  /** In a Namespace it looks for `kinds`, each qualified by its group. It never fails. */
+  async survey(container: MarkedObject, kinds: string[], deadline: number): Promise<Survey> {
     const survey: Survey = { objects: [], kinds: [], failure: undefined };
     const namespace = isNamespace(container.ref) ? container.ref.name : undefined;
     try {
       const types = namespace
-        ? await this.namespacedTypes(inventories, deadline)
+        ? await this.namespacedTypes(kinds, deadline)
         : typesDefinedBy(container.object);
       const lists = mapParallel(types, PARALLEL_LISTS, (type) =>
         this.list(type, namespace, survey),
@@ -76,11 +66,11 @@ export class Surveyor {
     return survey;
   }
 
-  private async namespacedTypes(
-    inventories: Inventory[],
-    deadline: number,
-  ): Promise<ResourceType[]> {
-    const types = await this.finder.findTypes(kindsToLookFor(inventories), deadline);
+  private async namespacedTypes(kinds: string[], deadline: number): Promise<ResourceType[]> {
+    const types = await this.finder.findTypes(
+      [...new Set([...kinds, ...PROTECTED_KINDS])],
+      deadline,
+    );
     return types.filter((type) => type.namespaced && type.listable);
   }
 

@@ -29,3 +29,24 @@ export async function mapParallel<Item, Result>(
   if (failure) throw failure.reason;
   return results;
 }
+
+/** Callers share a run of the work, but never one that started before they asked. */
+export function sharedRuns<Input, Result>(
+  work: (input: Input) => Promise<Result>,
+): (input: Input) => Promise<Result> {
+  let running: Promise<unknown> | undefined;
+  let next: Promise<Result> | undefined;
+  const start = (input: Input): Promise<Result> => {
+    next = undefined;
+    const run = work(input).finally(() => {
+      if (!next) running = undefined;
+    });
+    running = run.catch(() => undefined);
+    return run;
+  };
+  return (input) => {
+    if (!running) return start(input);
+    next ??= running.then(() => start(input));
+    return next;
+  };
+}

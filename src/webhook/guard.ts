@@ -4,11 +4,14 @@ import { ApiError } from '../kube/api';
 import type { Ledger } from '../ledger/ledger';
 import { POLICY_NAME, PROBE_ANSWER } from '../model/names';
 import type { NoteChanges } from '../model/notes';
-import { isNamespace } from '../model/objects';
+import { isContainer, isNamespace } from '../model/objects';
+import type { Party } from '../model/party';
 import type { GuardedRequest } from '../model/request';
+import type { Survey } from '../model/survey';
 import { needsCatchUp, whileBehind, whileNotesAreUnstored } from '../rules/freshness';
-import { judge, type Knowledge, noteChangesOf, partiesToSurveyFor } from '../rules/judge';
+import { judge, kindsToSurvey, type Knowledge, noteChangesOf } from '../rules/judge';
 import type { Judgement } from '../rules/mode';
+import { isSharedWithGitOps, releasesOfUnknownTenure } from '../sources/closer-look';
 import type { Surveyor } from '../sources/surveyor';
 import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
@@ -19,10 +22,17 @@ import type { Review } from './review';
 
 /** The API server waits for 3 s, and then the hook's failurePolicy decides in the guard's place. */
 const TIME_TO_ANSWER = 2.5 * SECOND;
+/** As long as a barrier may take. */
+const GITOPS_PATIENCE = SECOND;
 
 export interface GuardParts extends Knowledge {
   ledger: Ledger;
-  feed: { readonly isLive: boolean; catchUp(): Promise<boolean> };
+  feed: {
+    readonly isLive: boolean;
+    catchUp(): Promise<boolean>;
+    catchUpGitOps(involved: Party[], deadline: number): Promise<boolean>;
+  };
+  pastReader: { read(releases: Party[]): Promise<void> };
   servedTypes: { learnUnknown(deadline: number): Promise<void> };
   surveyor: Pick<Surveyor, 'survey'>;
   notebook: { write(changes: NoteChanges): Promise<void> };
@@ -50,7 +60,7 @@ export class Guard {
     const deadline = Date.now() + TIME_TO_ANSWER;
     let judgement = judge(parts, request, parts.now());
     if (needsCatchUp(judgement, parts.feed.isLive)) {
-      judgement = await this.judgeAfresh(request, deadline);
+      judgement = await this.judgeAfresh(judgement, deadline);
     }
     const changes = noteChangesOf(judgement);
     if (changes.store.length > 0 || changes.forget.length > 0) {
@@ -64,18 +74,42 @@ export class Guard {
     return dryRun && ref.name === POLICY_NAME && ref.namespace === this.parts.guardNamespace;
   }
 
-  private async judgeAfresh(request: GuardedRequest, deadline: number): Promise<Judgement> {
+  private async judgeAfresh(first: Judgement, deadline: number): Promise<Judgement> {
     const { parts } = this;
-    if (!(await parts.feed.catchUp())) return whileBehind(judge(parts, request, parts.now()));
+    const { request } = first.situation;
+    const judgeNow = (survey?: Survey): Judgement => judge(parts, request, parts.now(), survey);
+    const caughtUp = await Promise.all([parts.feed.catchUp(), this.catchUpGitOps(first)]);
+    if (caughtUp.includes(false)) return whileBehind(judgeNow());
     // What is inside a Namespace depends on which kinds are namespaced.
     if (isNamespace(request.ref)) await parts.servedTypes.learnUnknown(deadline);
-    const judgement = judge(parts, request, parts.now());
 
-    const parties = partiesToSurveyFor(judgement);
-    if (parties.length === 0) return judgement;
-    const inventories = parties.flatMap((party) => parts.ledger.inventoryOf(party) ?? []);
-    const survey = await parts.surveyor.survey(request.stored, inventories, deadline);
-    return judge(parts, request, parts.now(), survey);
+    let judgement = judgeNow();
+    const kinds = kindsToSurvey(judgement, parts.ledger);
+    const survey = kinds && (await parts.surveyor.survey(request.stored, kinds, deadline));
+    if (survey) judgement = judgeNow(survey);
+
+    const { claims } = judgement.situation;
+    const releases = releasesOfUnknownTenure(parts.ledger, request.stored, claims);
+    if (releases.length === 0) return judgement;
+    try {
+      await withDeadline(parts.pastReader.read(releases), deadline);
+      return judgeNow(survey);
+    } catch (error) {
+      parts.log.warn({ cause: messageOf(error) }, 'could not read the past revisions of a release');
+      return whileBehind(judgement);
+    }
+  }
+
+  /** False only if a GitOps tool itself asks: a broken one must not hold up Helm's users. */
+  private async catchUpGitOps({ situation }: Judgement): Promise<boolean> {
+    const { request, claims, policy } = situation;
+    const isAsking = policy.gitOpsUsers(request.user);
+    const isConcerned = isContainer(request.ref) || isSharedWithGitOps(request.stored, claims);
+    if (!isAsking && !isConcerned) return true;
+    const trackers = claims.trackers.flatMap((name) => this.parts.ledger.gitOpsNamed(name));
+    const involved = [...trackers, ...claims.holders];
+    const isCurrent = await this.parts.feed.catchUpGitOps(involved, Date.now() + GITOPS_PATIENCE);
+    return isCurrent || !isAsking;
   }
 
   /** Before the answer, so that the client's next request finds the notes on any replica. */

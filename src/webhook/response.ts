@@ -63,6 +63,7 @@ function explain({ decision, entry }: Report): string[] {
   const reference = id ? ` [${id}]` : '';
   const lines = [`${OPENINGS[verdict]}: ${decision.message}.${reference}`];
   if (decision.advice) lines.push(`${decision.advice}.`);
+  if (decision.remedy) lines.push(`To do that: ${decision.remedy}`);
   if (decision.command && mode === 'enforce') {
     lines.push(`To lift the guard for this object: ${decision.command}`);
   }

@@ -5,9 +5,8 @@ import type { GuardedRequest } from '../../model/request';
 import { loadPolicy } from '../../policy/parse';
 import type { Policy } from '../../policy/policy';
 import { judge } from '../../rules/judge';
-import { releaseFindings } from '../../sources/helm/findings';
 import { loadSaved } from '../../sources/saved';
-import { emptySources, type Sources } from '../../sources/sources';
+import { emptySources, type Sources, stateFindings } from '../../sources/sources';
 import { UserError } from '../../util/errors';
 import { answer } from '../../webhook/response';
 import { parseReview } from '../../webhook/review';
@@ -54,7 +53,7 @@ async function readSources(paths: string[], policy: Policy, now: number): Promis
     const cause = `no release record${owners} was given (--records)`;
     printAside(`${cause}, so no release holds or drops anything`);
   }
-  for (const { type, message } of releaseFindings(sources.releases, now)) {
+  for (const { type, message } of stateFindings(sources, now)) {
     const advice = type === 'stuck' ? '; pass --at to judge at an earlier time' : '';
     printAside(message + advice);
   }

@@ -2,7 +2,7 @@
 import { blockedFinalizers, type Dropper, ownerHolds } from '../../model/claims';
 import type { Allow, Decision, Refuse } from '../../model/decision';
 import { describeObject, isContainer } from '../../model/objects';
-import { describeParties, describeParty } from '../../model/party';
+import { describeParties, describeParty, toolOf } from '../../model/party';
 import { summarise } from '../../util/text';
 import type { Deleting } from '../situation';
 import { codeFor, refuse } from './answers';
@@ -41,19 +41,6 @@ export function hookCollision(situation: Deleting): Refuse | undefined {
   return { ...refusal, actor: intruder.name };
 }
 
-/** A GitOps controller may not prune what a party holds. */
-export function gitOpsPrune(situation: Deleting): Refuse | undefined {
-  const { request, claims, policy } = situation;
-  if (claims.holders.length === 0 || !policy.gitOpsUsers(request.user)) return undefined;
-  const [tracker] = claims.trackers;
-  const pruner = tracker ? describeParty(tracker) : 'a GitOps controller';
-  const message =
-    `${pruner} may not prune ${describeObject(request.ref)}: ` +
-    `it is held by ${describeParties(claims.holders)}`;
-  const advice = 'Remove its tracking marks to finish the move';
-  return { ...refuse(situation, 'gitops-prune', message, advice), actor: tracker };
-}
-
 /** The policy decides on anyone else's delete of a held object, or of what contains one. */
 export function directDelete(situation: Deleting): Decision | undefined {
   const { request, claims, policy } = situation;
@@ -67,7 +54,9 @@ export function directDelete(situation: Deleting): Decision | undefined {
       : `deleting ${object} destroys ${contents}`;
   const action = policy.directDeletes(request);
   if (action === 'deny') {
-    return refuse(situation, 'direct-delete', message, 'Remove it through Helm');
+    const isInGit = holders.some(({ name }) => toolOf(name));
+    const advice = isInGit ? 'Remove it from Git' : 'Remove it through Helm';
+    return refuse(situation, 'direct-delete', message, advice);
   }
   return {
     action: 'allow',

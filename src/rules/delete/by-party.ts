@@ -3,7 +3,7 @@ import { type Dropper, isGivenUp, type Subject } from '../../model/claims';
 import type { Allow } from '../../model/decision';
 import { DISOWNED_FROM } from '../../model/names';
 import { isContainer } from '../../model/objects';
-import { describeParties, describeParty } from '../../model/party';
+import { describeParties, describeParty, toolOf } from '../../model/party';
 import type { Deleting } from '../situation';
 import type { Objection } from './answers';
 import { hasLetGo } from './suspects';
@@ -32,9 +32,9 @@ function foreignOwner({ claims }: Subject, { party }: Dropper): Objection | unde
   };
 }
 
-/** A party may not delete what another one holds, even if it is the owner. */
+/** A party may not delete what another release holds, even if it is the owner. */
 function heldByAnother({ claims }: Subject, { party }: Dropper): Objection | undefined {
-  const others = claims.holders.filter((holder) => holder.id !== party.id);
+  const others = claims.holders.filter(({ id, name }) => id !== party.id && !toolOf(name));
   if (others.length === 0) return undefined;
   const holders = describeParties(others, party);
   return {
@@ -56,15 +56,24 @@ function disowned({ target }: Subject, { party }: Dropper): Objection | undefine
   };
 }
 
-/** A party may not delete what bears tracking marks that its own manifest did not put there. */
+/**
+ * A release may not delete what a GitOps party wants, nor what bears tracking marks that still mean
+ * something and that its own manifest did not put there.
+ */
 function gitOpsOwner({ claims }: Subject, { ownTrackers }: Dropper): Objection | undefined {
-  const tracker = claims.trackers.find((name) => !ownTrackers.includes(name));
+  const wanting = claims.holders.find(({ name }) => toolOf(name))?.name;
+  const marked = claims.trackers.find(
+    (name) => !ownTrackers.includes(name) && !claims.spentTrackers.includes(name),
+  );
+  const tracker = wanting ?? marked;
   if (!tracker) return undefined;
   return {
     rule: 'gitops-owner',
-    why: `${describeParty(tracker)} has taken it over`,
+    why: `${describeParty(tracker)} ${wanting ? 'wants it' : 'has taken it over'}`,
     remark: `of ${describeParty(tracker)}`,
-    advice: 'If that is not so, remove its tracking marks',
+    advice: wanting
+      ? 'If it is to stay there, all is well. Otherwise remove it from Git too'
+      : 'If that is not so, remove its tracking marks',
     owner: tracker,
   };
 }

@@ -13,7 +13,7 @@ import type { Deleting } from '../situation';
 import type { Objection } from './answers';
 import { objectionTo } from './by-party';
 
-function isUnguarded({ target, claims }: Subject, now: number): boolean {
+export function isUnguarded({ target, claims }: Subject, now: number): boolean {
   const { metadata } = target.object;
   if (metadata.deletionTimestamp || activeOverride(metadata, now)) return true;
   return isControllersOwn(target) && claims.holders.length === 0 && !target.marks.isKept;
@@ -36,11 +36,11 @@ function remarkOn(subject: Subject, suspect: Dropper): string | undefined {
   return goesOnHolding ? '(which it still lists)' : undefined;
 }
 
-function describeStates({ states }: Contents, beside?: Party): string[] {
+export function describeStates(states: Party[], beside?: Party): string[] {
   return states.map((party) => `the records of ${describeParties([party], beside)}`);
 }
 
-function listOf(descriptions: string[]): string {
+export function listOf(descriptions: string[]): string {
   return summarise([...new Set(descriptions)].sort());
 }
 
@@ -51,7 +51,7 @@ export function containsHeld({ claims, now }: Deleting, suspect: Dropper): Objec
     const remark = remarkOn(subject, suspect);
     return remark ? [`${describeObject(subject.target.ref)} ${remark}`] : [];
   });
-  const atRisk = [...objects, ...describeStates(contents, suspect.party)];
+  const atRisk = [...objects, ...describeStates(contents.states, suspect.party)];
   const objection = { rule: 'contains-held', remark: '(with its contents)' } as const;
   if (atRisk.length > 0) {
     const why = `that would destroy ${listOf(atRisk)}`;
@@ -67,5 +67,5 @@ export function describeHeldContents(contents: Contents): string | undefined {
   const objects = contents.objects.flatMap(({ target, claims }) =>
     claims.holders.map((party) => `${describeObject(target.ref)} of ${describeParties([party])}`),
   );
-  return listOf([...objects, ...describeStates(contents)]) || undefined;
+  return listOf([...objects, ...describeStates(contents.states)]) || undefined;
 }

@@ -17,10 +17,10 @@ function isRunBy({ user }: Dropper, requester: string): boolean {
 }
 
 /** Some operators write their state as one service account, and delete as another. */
-function mayActThrough({ request, policy }: Deleting, dropper: Dropper): boolean {
+function mayActThrough({ request }: Deleting, dropper: Dropper): boolean {
   const isServiceAccount = request.user.startsWith('system:serviceaccount:');
   const isDroppingNow = dropper.phase === 'in-flight' && dropper.isExpected;
-  return isServiceAccount && isDroppingNow && !policy.gitOpsUsers(request.user);
+  return isServiceAccount && isDroppingNow;
 }
 
 /** Nothing but a failure can keep the party from deleting the object in the next moments. */
@@ -50,7 +50,11 @@ function withoutFarFetched(droppers: Dropper[]): Dropper[] {
 }
 
 export function suspectsOf(situation: Deleting): Dropper[] {
-  const { request, claims } = situation;
+  const { request, claims, policy } = situation;
+  // A record with no stamp may be anyone's, but these controllers write none.
+  if (policy.gitOpsUsers(request.user)) {
+    return claims.droppers.filter(({ user }) => user === request.user);
+  }
   const own = claims.droppers.filter((dropper) => isRunBy(dropper, request.user));
   // Whatever its owner may delete now is going anyway, whoever has sent this request.
   const leavingOwners = own.filter((one) => one.party.name === claims.owner && hasLetGo(one));

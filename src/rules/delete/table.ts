@@ -6,6 +6,7 @@ import { EXEMPT, isControllersOwn, isExempt } from '../scope';
 import type { Deleting } from '../situation';
 import { refuseSuspect } from './answers';
 import * as anyone from './by-anyone';
+import { byGitOps, isByGitOps } from './by-gitops';
 import { objectionTo, ownDelete } from './by-party';
 import { containsHeld } from './contents';
 import { actorOf, suspectsOf } from './suspects';
@@ -23,6 +24,11 @@ export function decideDelete(situation: Deleting): Decision {
   const actor = actorOf(situation, suspects);
   const override = activeOverride(metadata, situation.now);
   if (override) return { ...overrideUsed(situation, override), actor: actor?.party.name };
+  if (suspects.length === 0 && isByGitOps(situation)) return byGitOps(situation);
+  return bySuspects(situation, suspects, actor);
+}
+
+function bySuspects(situation: Deleting, suspects: Dropper[], actor?: Dropper): Decision {
   return (
     wrongForASuspect(situation, suspects) ??
     anyone.finalizerPending(situation, suspects) ??
@@ -42,9 +48,6 @@ function wrongForASuspect(situation: Deleting, suspects: Dropper[]): Refuse | un
 
 function byAnyoneElse(situation: Deleting): Decision {
   return (
-    anyone.hookCollision(situation) ??
-    anyone.gitOpsPrune(situation) ??
-    anyone.directDelete(situation) ??
-    anyone.unclaimed(situation)
+    anyone.hookCollision(situation) ?? anyone.directDelete(situation) ?? anyone.unclaimed(situation)
   );
 }

@@ -1,9 +1,9 @@
 /** The signs that a write means to remove a finalizer, and has not just forgotten it. */
 import { isDeepStrictEqual } from 'node:util';
 import { entriesManaging, managersOf, type MetadataField } from '../../model/managed-fields';
-import { isMapping, type KubeObject, type ObjectMeta } from '../../model/objects';
+import { isCrd, isMapping, type KubeObject, type ObjectMeta } from '../../model/objects';
 import { parseJson } from '../../util/json';
-import { isGeneralClient, type Write } from './write';
+import { isGeneralClient, type Write, writerManages } from './write';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
@@ -44,12 +44,25 @@ function lastAppliedFinalizers({ annotations }: ObjectMeta): unknown[] | undefin
 }
 
 /**
+ * What a GitOps tool set on an object came from Git, and so did what it inherited from a chart that
+ * it took over. Its own finalizers are on its own resources, which it does not write in this way.
+ */
+function isSuccessors(write: Write, field: MetadataField): boolean {
+  const { claims, request, byGitOps } = write;
+  if (!byGitOps || field.key.includes('fluxcd.io')) return false;
+  const isInherited = claims.leftBehind.length > 0 && claims.manifestFinalizers.includes(field.key);
+  const isTracked = request.written.marks.trackers.length > 0 || isCrd(request.ref);
+  return isInherited || (isTracked && writerManages(write, field));
+}
+
+/**
  * Whether the finalizer came from a manifest whose new version leaves it out. Generators write
  * `creationTimestamp: null` into manifests, so such a write can look like a rebuild.
  */
 export function leftItsManifest(write: Write, field: MetadataField): boolean {
   const { claims, before, after, writer } = write;
   if (claims.retiredFinalizers.includes(field.key)) return true;
+  if (isSuccessors(write, field)) return true;
   const wasApplied = lastAppliedFinalizers(before)?.includes(field.key);
   if (wasApplied && lastAppliedFinalizers(after)?.includes(field.key) === false) return true;
   // In a server-side apply, the manager's entry is its manifest. A PUT by the same client, such as

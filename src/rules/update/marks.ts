@@ -13,7 +13,7 @@ export function lostMarks({ request, before, after }: Write): KeyField[] {
 }
 
 export function marksToRestore(write: Write): KeyField[] {
-  return ownerHolds(write.claims) ? lostMarks(write) : [];
+  return write.isOwnerHolding ? lostMarks(write) : [];
 }
 
 /**

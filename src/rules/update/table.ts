@@ -77,7 +77,8 @@ function restoration(
     message: `a write to ${describeObject(ref)} dropped ${summarise(fields.map(describeField))}`,
     owner: write.claims.owner,
     command: setOverrideCommand(ref, write.now),
-    freshness: finalizers.freshness,
+    // Whether the owner was left behind may take a look at its past.
+    freshness: write.byGitOps && write.isOwnerHolding ? 'fresh' : finalizers.freshness,
     notes: finalizers.notes,
   };
 }

@@ -1,5 +1,7 @@
 /** What kind of write an UPDATE is, and who made it. The request says neither outright. */
+import { holdersAgainstGitOps } from '../../model/claims';
 import { isSameEntry, managersOf, type MetadataField } from '../../model/managed-fields';
+import { GITOPS_MANAGERS } from '../../model/names';
 import type { FieldSet, ManagedFieldsEntry, ObjectMeta } from '../../model/objects';
 import type { Updating } from '../situation';
 
@@ -25,6 +27,9 @@ export interface Write extends Updating {
   /** The field manager behind the write, if it can be told. */
   writer: string | undefined;
   byGeneralClient: boolean;
+  byGitOps: boolean;
+  /** The owner holds the object, and is not just left behind by the tool that is writing. */
+  isOwnerHolding: boolean;
 }
 
 /** The client chooses how deep the trees are, so they are walked without recursion. */
@@ -61,6 +66,8 @@ export function describeWrite(situation: Updating): Write {
   const before = request.stored.object.metadata;
   const after = request.written.object.metadata;
   const writer = request.fieldManager || inferWriter(before, after);
+  const byGitOps = GITOPS_MANAGERS.includes(writer ?? '');
+  const holders = byGitOps ? holdersAgainstGitOps(claims) : claims.holders;
   return {
     request,
     claims,
@@ -74,6 +81,8 @@ export function describeWrite(situation: Updating): Write {
     isRebuild: !after.creationTimestamp,
     isTerminating: Boolean(before.deletionTimestamp),
     byGeneralClient: isGeneralClient(writer ?? ''),
+    byGitOps,
+    isOwnerHolding: holders.some((holder) => holder.name === claims.owner),
   };
 }
 

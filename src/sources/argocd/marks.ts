@@ -21,3 +21,9 @@ export function trackingApplication(metadata: ObjectMeta, ref?: ObjectRef): Part
   if (ref && !isSameObject({ group, kind, namespace, name }, ref)) return undefined;
   return `argocd:${application}`;
 }
+
+export function isReplacedBySync({ annotations = {} }: ObjectMeta): boolean {
+  const options = annotations['argocd.argoproj.io/sync-options']?.split(',') ?? [];
+  const isForced = options.some((option) => option.trim() === 'Force=true');
+  return isForced || annotations['argocd.argoproj.io/hook'] !== undefined;
+}

@@ -30,3 +30,10 @@ export function markCommand(object: ObjectRef, release: PartyName): string {
 export function unmarkCommand(object: ObjectRef): string {
   return `kubectl annotate ${kubectlTarget(object)} ${RELEASE_NAME}- ${RELEASE_NAMESPACE}-`;
 }
+
+/** Unlike an uninstall, this deletes none of the release's objects and runs none of its hooks. */
+export function retireCommand(release: Party): string {
+  const { kind, namespace } = release.storage;
+  const selector = shellWord(`owner=helm,name=${splitReleaseName(release.name).name}`);
+  return `kubectl delete ${kind.toLowerCase()} -l ${selector} -n ${shellWord(namespace)}`;
+}

@@ -127,9 +127,12 @@ export class History {
 
   /** The past revisions that are worth reading now. Each is read once. */
   unreadPast(): Revision[] {
-    const isUnfinished = this.operations.length > 0;
-    const wanted = isUnfinished ? this.revisions.slice(-MAX_PAST_REVISIONS) : this.rollbackWindow();
-    return wanted.filter((revision) => !wasRead(revision));
+    if (this.operations.length > 0) return this.unreadAmongRecent();
+    return this.rollbackWindow().filter((revision) => !wasRead(revision));
+  }
+
+  unreadAmongRecent(): Revision[] {
+    return this.revisions.slice(-MAX_PAST_REVISIONS).filter((revision) => !wasRead(revision));
   }
 
   /** The last few revisions, but only after a rollback, so that they are seldom read. */

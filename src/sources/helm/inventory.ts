@@ -7,7 +7,14 @@
  *     queue    yes                                possible            expected
  *     cache    no                                 possible            possible
  */
-import type { Drop, Hold, Inventory, Item, ManifestFinalizers } from '../../model/inventory';
+import {
+  type Drop,
+  type Hold,
+  type Inventory,
+  type Item,
+  type ManifestFinalizers,
+  PLAIN_HOLD,
+} from '../../model/inventory';
 import type { Scopes } from '../../model/scopes';
 import {
   expectedDrop,
@@ -21,9 +28,8 @@ import type { History } from './history';
 import { type Mentions, mentionsIn } from './mentions';
 import type { Operation } from './operations';
 import type { Revision } from './revisions';
+import { listedSince } from './tenure';
 
-/** Most items are alike in these, and the ledger has an item for each object in the cluster. */
-const PLAIN_HOLD: Hold = { needsMarks: false, pausedUntil: 0 };
 const NONE: readonly never[] = [];
 
 function finalizersIn({ listings }: Mentions, revisions: Revision[]): string[] {
@@ -35,6 +41,8 @@ class InventoryMaker {
   /** The operation in flight, if nothing but a failure can stop it. */
   private readonly sureOperation: Operation | undefined;
   private readonly possibleDrops: { operation: Operation; drop: Drop }[];
+  /** Most of a release's objects came together, and can share one. */
+  private readonly tenures = new Map<number, Item['tenure']>();
 
   constructor(private readonly history: History) {
     this.sureOperation = history.operations.find(isSureToGoOn);
@@ -57,6 +65,7 @@ class InventoryMaker {
       undeployedSince: undeployedSince(mentions),
       ownTrackers: ownTrackers.length > 0 ? ownTrackers : NONE,
       finalizers: this.finalizers(mentions),
+      tenure: this.tenure(mentions),
     };
   }
 
@@ -72,6 +81,15 @@ class InventoryMaker {
     return this.possibleDrops
       .filter(({ operation }) => ![operation.revision, ...operation.sources].every(isReadWhole))
       .map(({ operation, drop }) => ({ ...drop, until: operation.until }));
+  }
+
+  private tenure(mentions: Mentions): Item['tenure'] {
+    const since = listedSince(this.history, mentions);
+    if (since === undefined) return undefined;
+    const lastRunAt = this.history.latest?.header.createdAt ?? Infinity;
+    const tenure = this.tenures.get(since) ?? { since, lastRunAt };
+    this.tenures.set(since, tenure);
+    return tenure;
   }
 
   private drops(mentions: Mentions): Drop[] {

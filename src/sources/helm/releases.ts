@@ -1,11 +1,12 @@
 import type { Ledger } from '../../ledger/ledger';
 import type { Inventory } from '../../model/inventory';
 import { objectKey } from '../../model/objects';
+import type { Party } from '../../model/party';
 import { type Content, unreadable } from './formats/content';
 import type { Driver, RecordAddress, RecordHeader } from './formats/record';
 import { History, historyId } from './history';
 import { inventoryOf } from './inventory';
-import type { Revision } from './revisions';
+import { type Revision, wasRead } from './revisions';
 import { MAX_LISTED_PER_NAMESPACE, Room, sizeOf } from './room';
 
 function setContent(revision: Revision, content: Content | undefined): void {
@@ -26,6 +27,8 @@ function shrinkPastRevisions(history: History): void {
   for (const revision of past) {
     const objects = revision.content?.objects ?? [];
     revision.formerObjects = objects.filter((object) => !currentKeys.has(objectKey(object)));
+    const keys = new Set(objects.map(objectKey));
+    revision.laterObjects = [...currentKeys].filter((key) => !keys.has(key));
     revision.content = undefined;
   }
 }
@@ -60,6 +63,10 @@ export class Releases {
   /** The releases that have records. */
   all(): History[] {
     return [...this.histories.values()].filter((history) => history.revisions.length > 0);
+  }
+
+  historyOf({ id }: Party): History | undefined {
+    return this.histories.get(id);
   }
 
   historyAt(address: RecordAddress): History | undefined {
@@ -98,6 +105,15 @@ export class Releases {
     history.remove(revision, now);
     this.review(history, now);
     return history;
+  }
+
+  /** Takes in a past revision that was read beside the watch, unless the watch has moved on. */
+  addPast(history: History, revision: Revision, content: Content, now: number): void {
+    const isInLoadersHands = this.unpublished.has(history);
+    if (isInLoadersHands || wasRead(revision) || !history.revisions.includes(revision)) return;
+    this.setContentIfRoom(history, revision, content);
+    this.review(history, now);
+    this.publish(history);
   }
 
   /** Call this once the history's records are read: the ledger never sees half of a change. */

@@ -7,6 +7,8 @@ export interface Revision {
   content: Content | undefined;
   /** What stays of the content after that: the objects that no later revision has taken over. */
   formerObjects: ListedObject[] | undefined;
+  /** Also after that: the keys of the objects that later revisions had, and it had not. */
+  laterObjects: string[] | undefined;
   /** The record has changed since its content was read. */
   isOutdated: boolean;
   /** These two are known once the record has been read, and outlive the content. */
@@ -21,6 +23,7 @@ export function newRevision(header: RecordHeader): Revision {
     header,
     content: undefined,
     formerObjects: undefined,
+    laterObjects: undefined,
     isOutdated: false,
     isRollback: undefined,
     isInPreDeleteHook: false,

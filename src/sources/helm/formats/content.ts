@@ -30,6 +30,7 @@ export interface Content {
   hooks: ListedHook[];
   isRollback: boolean;
   isInPreDeleteHook: boolean;
+  firstDeployed?: number;
   /** Why the lists above are empty or incomplete. */
   problem: Problem | undefined;
 }
@@ -73,8 +74,9 @@ export async function contentOf(payload: Payload, storageNamespace: string): Pro
       hooks.push({ ...listed(entry, namespace), events });
     }
   }
-  const { isRollback, isInPreDeleteHook } = payload;
-  return { namespace, objects, hooks, isRollback, isInPreDeleteHook, problem: reader.problem };
+  const { isRollback, isInPreDeleteHook, firstDeployed } = payload;
+  const { problem } = reader;
+  return { namespace, objects, hooks, isRollback, isInPreDeleteHook, firstDeployed, problem };
 }
 
 async function decode(

@@ -3,6 +3,7 @@ import { promisify } from 'node:util';
 import { gunzip, gunzipSync } from 'node:zlib';
 import { codeOf } from '../../../util/errors';
 import { hasTooManyValues, MAX_JSON_VALUES, parseJson, sliceFields } from '../../../util/json';
+import { SECOND } from '../../../util/time';
 import { isMapping, isNamespaceName, type KubeObject } from '../../../model/objects';
 import {
   corrupt,
@@ -33,6 +34,8 @@ export interface Payload {
   isRollback: boolean;
   /** An uninstall wrote it before a pre-delete hook, which may still be running or have failed. */
   isInPreDeleteHook: boolean;
+  /** When the release was installed, to the second. It outlasts the first revision's record. */
+  firstDeployed?: number;
   manifest: string;
   hooks: { manifest: string; events: string[] }[];
 }
@@ -125,10 +128,11 @@ function isRunningPreDelete(hook: unknown, uninstalledAt: number): boolean {
 function progressOf({
   info,
   hooks,
-}: Record<string, unknown>): Pick<Payload, 'isRollback' | 'isInPreDeleteHook'> {
-  const { description, deleted } = isMapping(info) ? info : {};
+}: Record<string, unknown>): Pick<Payload, 'isRollback' | 'isInPreDeleteHook' | 'firstDeployed'> {
+  const { description, deleted, first_deployed: installed } = isMapping(info) ? info : {};
   const uninstalledAt = Date.parse(String(deleted));
   return {
+    firstDeployed: Math.floor(Date.parse(String(installed)) / SECOND) * SECOND || undefined,
     isRollback: typeof description === 'string' && description.startsWith('Rollback '),
     isInPreDeleteHook:
       Array.isArray(hooks) && hooks.some((hook) => isRunningPreDelete(hook, uninstalledAt)),

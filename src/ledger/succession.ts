@@ -1,0 +1,34 @@
+/**
+ * Tells who took an object over from whom, where a release and a GitOps tool both have a claim.
+ * The object's age against the release's first listing tells who came first, and `managedFields`
+ * who wrote last.
+ */
+import type { Item } from '../model/inventory';
+import type { MarkedObject } from '../model/marks';
+
+function createdAt({ object }: MarkedObject): number {
+  return Date.parse(object.metadata.creationTimestamp ?? '');
+}
+
+export function cameFirst({ tenure }: Item, target: MarkedObject): boolean {
+  return tenure !== undefined && createdAt(target) >= tenure.since;
+}
+
+/** The release made the object, a GitOps tool took it over, and nobody has run Helm since. */
+export function isLeftBehind(item: Item, target: MarkedObject): boolean {
+  const { syncedAt = -Infinity } = target.marks;
+  return cameFirst(item, target) && (item.tenure?.lastRunAt ?? Infinity) <= syncedAt;
+}
+
+/**
+ * Whether the tracking marks are from before a release adopted the object. A tool that cannot be
+ * seen may be running elsewhere, so its marks count again once it has written after the adoption.
+ */
+export function predateAdoption(
+  { tenure }: Item,
+  target: MarkedObject,
+  isToolInSight: boolean,
+): boolean {
+  if (!tenure || !(createdAt(target) < tenure.since)) return false;
+  return isToolInSight || (target.marks.syncedAt ?? 0) <= tenure.since;
+}

@@ -1,0 +1,107 @@
+/**
+ * An Application's `status.resources` lists what it wants, and what it tracks but no longer wants.
+ * It deletes only while a sync is running, or while it is being deleted itself.
+ */
+import { ANY_GITOPS_USER, type Drop, type Item, PLAIN_HOLD } from '../../model/inventory';
+import { isMapping, type KubeObject, type ObjectRef } from '../../model/objects';
+import type { Party } from '../../model/party';
+import { isOptional, isText } from '../../model/shape';
+import {
+  corruptStatus,
+  dropBy,
+  entriesOf,
+  type GitOpsFormat,
+  itemOf,
+  type ReadingContext,
+  sharingStrings,
+} from '../gitops/tool';
+
+const IN_CLUSTER = ['https://kubernetes.default.svc', 'in-cluster'];
+
+const NO_DROPS: Drop[] = [];
+/** `requiresPruning` is not always set before a manual sync, and a forced sync deletes anything. */
+const POSSIBLE_DROPS = [dropBy(ANY_GITOPS_USER, false)];
+const EXPECTED_DROPS = [dropBy(ANY_GITOPS_USER, true)];
+
+interface Application extends KubeObject {
+  spec?: { destination?: { server?: unknown; name?: unknown } };
+  status?: {
+    controllerNamespace?: unknown;
+    resources?: unknown;
+    operationState?: { phase?: unknown };
+  };
+}
+
+interface Resource {
+  ref: ObjectRef;
+  isUnwanted: boolean;
+  isHook: boolean;
+}
+
+function siteOf({ spec }: Application, context: ReadingContext): string | undefined {
+  const [destination] = [spec?.destination?.server, spec?.destination?.name]
+    .filter(isText)
+    .filter(Boolean);
+  const site = destination?.replace(/\/+$/, '') ?? '';
+  return [...IN_CLUSTER, ...context.localDestinations].includes(site) ? undefined : site;
+}
+
+function partyOf(application: Application, context: ReadingContext): Party {
+  const { namespace = '', name = '' } = application.metadata;
+  const home = application.status?.controllerNamespace;
+  // This is how a tracking id names an Application outside Argo CD's own namespace.
+  const trackedAs = isText(home) && home && home !== namespace ? `${namespace}_${name}` : name;
+  return {
+    id: `argocd/${namespace}/${name}`,
+    name: `argocd:${trackedAs}`,
+    storage: { kind: 'Application', namespace },
+    site: siteOf(application, context),
+  };
+}
+
+function readResource(entry: unknown): Resource {
+  const { group, kind, namespace, name, requiresPruning, hook } = isMapping(entry) ? entry : {};
+  const hasPlace = isOptional(group, isText) && isOptional(namespace, isText);
+  if (!isText(kind) || !hasPlace || !isOptional(name, isText)) {
+    throw corruptStatus('its status.resources has an entry that names no object');
+  }
+  const ref = { group: group ?? '', kind, namespace: namespace ?? '', name: name ?? '' };
+  return { ref: ref as ObjectRef, isUnwanted: requiresPruning === true, isHook: hook === true };
+}
+
+function isSyncing({ status }: Application): boolean {
+  const phase = status?.operationState?.phase;
+  return phase === 'Running' || phase === 'Terminating';
+}
+
+function itemsOf(application: Application, party: Party): Item[] {
+  const isLeaving = Boolean(application.metadata.deletionTimestamp);
+  const isAtWork = isLeaving || isSyncing(application);
+  const compact = sharingStrings();
+  const resources = entriesOf(application.status?.resources, 'status.resources').map(readResource);
+  return resources.map(({ ref, isUnwanted, isHook }) => {
+    const isHeld = !isLeaving && !isUnwanted && !isHook;
+    const drops = isHeld ? POSSIBLE_DROPS : EXPECTED_DROPS;
+    return itemOf(
+      party,
+      compact(ref),
+      isHeld ? PLAIN_HOLD : undefined,
+      isAtWork ? drops : NO_DROPS,
+    );
+  });
+}
+
+export const ARGO_CD: GitOpsFormat = {
+  tool: 'argocd',
+  group: 'argoproj.io',
+  kind: 'Application',
+  partyOf,
+  inventoryOf: (application, party) => ({
+    party,
+    items: itemsOf(application, party),
+    // An Application is an object like any other, which its parent may hold.
+    storageHold: undefined,
+    blindDrops: NO_DROPS,
+    isSyncing: isSyncing(application),
+  }),
+};

@@ -1,0 +1,155 @@
+/**
+ * Keeps one GitOps tool's parties fresh. A cluster may lack the tool's CRD, gain it or lose it, and
+ * the guard may lack the right to read it. The tool's marks alone then speak for its parties.
+ */
+import { type Api, hasStatus } from '../../kube/api';
+import { Discovery, type ResourceType } from '../../kube/discovery';
+import { ListWatch } from '../../kube/list-watch';
+import { getIfExists, listAll, resourcePath } from '../../kube/requests';
+import type { Ledger } from '../../ledger/ledger';
+import type { KubeObject } from '../../model/objects';
+import { type Party, toolOf } from '../../model/party';
+import { messageOf } from '../../util/errors';
+import type { Log } from '../../util/log';
+import { sharedRuns } from '../../util/parallel';
+import { SECOND, sleep, withDeadline } from '../../util/time';
+import type { GitOpsParties } from './parties';
+
+const LOOK_INTERVAL = 5 * SECOND;
+/** Up to this many, listing every party's metadata takes a few milliseconds. */
+const MAX_PARTIES_TO_LIST = 200;
+
+function versionOf({ metadata }: KubeObject): bigint {
+  return BigInt(metadata.resourceVersion ?? 0);
+}
+
+export class GitOpsFeed {
+  private following: { type: ResourceType; watch: ListWatch } | undefined;
+  private lastCause: string | undefined;
+  private readonly newestVersion = sharedRuns((type: ResourceType) => this.listNewest(type));
+
+  constructor(
+    private readonly api: Api,
+    private readonly parties: GitOpsParties,
+    private readonly ledger: Ledger,
+    private readonly log: Log,
+  ) {}
+
+  /** Resolves after the first attempt, whatever came of it: Helm's users must not wait for this. */
+  start(stopping: AbortSignal): Promise<void> {
+    return new Promise((attempted) => void this.run(stopping, attempted));
+  }
+
+  /**
+   * Whether the ledger has what these parties wrote before the call. While the tool has few
+   * parties, that goes for all of them. The guard writes nothing here, so it reads the versions
+   * that it must reach.
+   */
+  async catchUp(involved: Party[], deadline: number): Promise<boolean> {
+    if (!this.following) return true;
+    const { type, watch } = this.following;
+    try {
+      const asking =
+        this.parties.count <= MAX_PARTIES_TO_LIST
+          ? this.newestVersion(type)
+          : this.newestAmong(type, involved);
+      const version = await withDeadline(asking, deadline);
+      await watch.reach(version, AbortSignal.timeout(Math.max(0, deadline - Date.now())));
+      return watch.hasReached(version);
+    } catch (error) {
+      this.report(error);
+      return hasStatus(error, 403, 404);
+    }
+  }
+
+  private async listNewest({ apiVersion, plural }: ResourceType): Promise<bigint> {
+    const all = await listAll(this.api, resourcePath(apiVersion, plural), { metadataOnly: 'list' });
+    return all.map(versionOf).reduce((newest, one) => (one > newest ? one : newest), 0n);
+  }
+
+  private async newestAmong({ apiVersion, plural }: ResourceType, all: Party[]): Promise<bigint> {
+    let newest = 0n;
+    for (const party of all.filter(({ name }) => toolOf(name) === this.parties.format.tool)) {
+      const name = party.id.slice(party.id.lastIndexOf('/') + 1);
+      const path = resourcePath(apiVersion, plural, party.storage.namespace, name);
+      const resource = await getIfExists(this.api, path, { metadataOnly: 'object' });
+      if (resource && versionOf(resource) > newest) newest = versionOf(resource);
+    }
+    return newest;
+  }
+
+  private async run(stopping: AbortSignal, attempted: () => void): Promise<void> {
+    const { group, kind, tool } = this.parties.format;
+    while (!stopping.aborted) {
+      try {
+        const discovery = await Discovery.load(this.api, { groups: [group] });
+        const type = discovery.typeOf({ group, kind });
+        if (type) await this.follow(type, stopping, attempted);
+      } catch (error) {
+        this.report(error);
+      }
+      this.following = undefined;
+      this.ledger.toolsInSight.delete(tool);
+      this.parties.keepOnly(new Set());
+      attempted();
+      await sleep(LOOK_INTERVAL, stopping);
+    }
+  }
+
+  /** Goes on until that version of the CRD, or the right to read it, is gone. */
+  private follow(type: ResourceType, stopping: AbortSignal, attempted: () => void): Promise<void> {
+    const path = resourcePath(type.apiVersion, type.plural);
+    const watch = new ListWatch(
+      this.api,
+      {
+        path,
+        query: {},
+        load: () => this.load(path).finally(attempted),
+        accept: ({ type: change, object }) =>
+          change === 'DELETED' ? this.parties.remove(object) : void this.put(object),
+      },
+      {
+        onLost: (error, earlierFailures) => {
+          // An API server that is starting says both for a moment, and the parties are still there.
+          const hasPersisted = earlierFailures > 5 || this.parties.count === 0;
+          if (hasStatus(error, 403, 404) && hasPersisted) throw error;
+          this.report(error);
+        },
+      },
+    );
+    this.following = { type, watch };
+    return watch.run(stopping);
+  }
+
+  private async load(path: string): Promise<bigint> {
+    const { tool } = this.parties.format;
+    const startedAt = Date.now();
+    const seen = new Set<string>();
+    const version = await this.api.listCached(path, {}, (resource) => {
+      seen.add(this.put(resource).id);
+      return Promise.resolve();
+    });
+    this.parties.keepOnly(seen);
+    this.ledger.toolsInSight.add(tool);
+    this.lastCause = undefined;
+    const milliseconds = Date.now() - startedAt;
+    this.log.info({ tool, parties: seen.size, milliseconds }, 'loaded the GitOps parties');
+    return BigInt(version);
+  }
+
+  private put(resource: KubeObject): Party {
+    const { party, problem } = this.parties.put(resource);
+    if (!problem) return party;
+    const fields = { party: party.name, problem: problem.message, code: problem.code };
+    this.log.warn(fields, 'skipped an unreadable GitOps status');
+    return party;
+  }
+
+  /** A withheld right is a lasting state, which is told once. */
+  private report(error: unknown): void {
+    const cause = messageOf(error);
+    if (cause === this.lastCause) return;
+    this.lastCause = cause;
+    this.log.warn({ tool: this.parties.format.tool, cause }, 'cannot follow the GitOps parties');
+  }
+}

@@ -1,0 +1,95 @@
+import type { Ledger } from '../../ledger/ledger';
+import type { Finding } from '../../model/finding';
+import type { Inventory, Item } from '../../model/inventory';
+import type { KubeObject, ObjectRef } from '../../model/objects';
+import { describeParty, type Party } from '../../model/party';
+import type { Problem } from '../../model/problem';
+import { shellWord } from '../../util/text';
+import { type GitOpsFormat, type ReadingContext, UnreadableStatus } from './tool';
+
+function isSameObject(left: ObjectRef, right: ObjectRef): boolean {
+  const isSameKind = left.group === right.group && left.kind === right.kind;
+  return isSameKind && left.namespace === right.namespace && left.name === right.name;
+}
+
+function isSameItem(left: Item, right: Item | undefined): boolean {
+  if (!right || left.hold !== right.hold || !isSameObject(left.object, right.object)) return false;
+  const [leftDrop, rightDrop] = [left.drops[0], right.drops[0]];
+  return leftDrop?.user === rightDrop?.user && leftDrop?.isExpected === rightDrop?.isExpected;
+}
+
+/** Most changes of a status are about health, and leave the inventory as it was. */
+function isSameInventory(left: Inventory, right: Inventory | undefined): boolean {
+  if (!right || left.isSyncing !== right.isSyncing) return false;
+  if (left.party.name !== right.party.name || left.party.site !== right.party.site) return false;
+  const isSameLength = left.items.length === right.items.length;
+  return isSameLength && left.items.every((item, index) => isSameItem(item, right.items[index]));
+}
+
+/** Gives the ledger the inventories of one GitOps tool's parties. It does no I/O. */
+export class GitOpsParties {
+  /** By id. */
+  private readonly known = new Map<string, Party>();
+  private readonly unreadable = new Map<string, { party: Party; name: string; problem: Problem }>();
+
+  constructor(
+    readonly format: GitOpsFormat,
+    private readonly ledger: Ledger,
+    private readonly context: ReadingContext,
+  ) {}
+
+  get count(): number {
+    return this.known.size;
+  }
+
+  /** Returns the party, and the problem with its status if that is new. */
+  put(resource: KubeObject): { party: Party; problem?: Problem } {
+    const party = this.format.partyOf(resource, this.context);
+    this.known.set(party.id, party);
+    try {
+      const inventory = this.format.inventoryOf(resource, party);
+      if (!isSameInventory(inventory, this.ledger.inventoryOf(party))) this.ledger.put(inventory);
+      this.unreadable.delete(party.id);
+      return { party };
+    } catch (error) {
+      if (!(error instanceof UnreadableStatus)) throw error;
+      const { problem } = error;
+      const isNews = this.unreadable.get(party.id)?.problem.message !== problem.message;
+      this.unreadable.set(party.id, { party, name: resource.metadata.name ?? '', problem });
+      // Out of the ledger, it is a party in another cluster: its marks alone speak for it.
+      this.ledger.remove(party);
+      return { party, problem: isNews ? problem : undefined };
+    }
+  }
+
+  remove(resource: KubeObject): void {
+    this.forget(this.format.partyOf(resource, this.context));
+  }
+
+  /** Call this after a list, with the ids of the parties in it. */
+  keepOnly(ids: Set<string>): void {
+    for (const party of this.known.values()) if (!ids.has(party.id)) this.forget(party);
+  }
+
+  findings(): Finding[] {
+    const { group, kind } = this.format;
+    return [...this.unreadable.values()].map(({ party, name, problem }) => {
+      const object = { group, kind, namespace: party.storage.namespace, name };
+      const target = `${kind.toLowerCase()}.${group}/${name}`;
+      const command = `kubectl get ${shellWord(target)} -n ${shellWord(object.namespace)} -o yaml`;
+      return {
+        type: 'unreadable',
+        object,
+        releases: [party.name],
+        message: `${describeParty(party.name)} cannot be read: ${problem.message}`,
+        fix: `${command}  # until its controller rewrites the status, only its marks protect`,
+      };
+    });
+  }
+
+  private forget(party: Party): void {
+    this.known.delete(party.id);
+    this.unreadable.delete(party.id);
+    this.ledger.remove(party);
+  }
+}
