@@ -22,7 +22,8 @@ const EXACT_NAME = /^[^*\s]([^*]*[^*\s])?$/;
 export function show(value: unknown): string {
   if (typeof value === 'string') return JSON.stringify(truncate(value, 80));
   if (Array.isArray(value)) return 'a list';
-  return isMapping(value) ? 'a mapping' : String(value);
+  const text = isMapping(value) ? 'a mapping' : String(value);
+  return value === undefined ? 'empty' : text;
 }
 
 function mustBe(expected: string): (issue: { input: unknown }) => string {

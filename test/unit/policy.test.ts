@@ -86,7 +86,10 @@ test.each([
   ['directDeletes: {action: deny}', 'must be one word or a list of entries, not a mapping'],
   ['directDeletes: [deny]', 'directDeletes[0]: must be a mapping of keys to values, not "deny"'],
   ['directDeletes: [{kinds: [a]}]', 'directDeletes[0].action: is required'],
-  ['directDeletes: [{action: }]', 'directDeletes[0].action: must be one of warn, allow, deny'],
+  [
+    'directDeletes: [{action: }]',
+    'directDeletes[0].action: must be one of warn, allow, deny, not empty',
+  ],
   [
     'directDeletes: [{action: deny}, {kind: [a], action: deny}]',
     'directDeletes[1].kind: unknown key. Did you mean "kinds"?',

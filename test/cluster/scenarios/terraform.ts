@@ -27,7 +27,7 @@ function helmRelease(t, objects) {
 
 const finalized = (...names) => names.map((name) => configMap(name, { finalizers: [CHARTS_OWN] }));
 
-/** The chart drops its finalizer from two objects. One has a controller's too, and gets new data. */
+/** The chart drops its finalizer from two objects. One has a controller's too, and new data. */
 async function dropChartsFinalizer(t, tofu, extraConfiguration) {
   await addControllersFinalizer(t, 'watched');
   const { managedFields } = await t.meta('plain');
