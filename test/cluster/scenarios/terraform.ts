@@ -27,11 +27,11 @@ function helmRelease(t, objects) {
 
 const finalized = (...names) => names.map((name) => configMap(name, { finalizers: [CHARTS_OWN] }));
 
-/** The chart drops its finalizer from two objects. One has a controller's too, and new data. */
+/** The chart drops its finalizer from two objects, of which one also has a controller's. */
 async function dropChartsFinalizer(t, tofu, extraConfiguration) {
   await addControllersFinalizer(t, 'watched');
   const { managedFields } = await t.meta('plain');
-  const release = helmRelease(t, [configMap('plain'), configMap('watched', {}, { key: 'new' })]);
+  const release = helmRelease(t, configMaps('plain', 'watched'));
   await succeeded(tofu.apply({ ...release, ...extraConfiguration }));
   return {
     setBy: managedFields.map(({ manager }) => manager),
