@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { entriesManaging, managersOf, type MetadataField } from '../../model/managed-fields';
 import { isCrd, isMapping, type KubeObject, type ObjectMeta } from '../../model/objects';
 import { parseJson } from '../../util/json';
-import { isGeneralClient, type Write, writerManages } from './write';
+import { gitOpsManages, isGeneralClient, type Write } from './write';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
@@ -52,7 +52,7 @@ function isSuccessors(write: Write, field: MetadataField): boolean {
   if (!byGitOps || field.key.includes('fluxcd.io')) return false;
   const isInherited = claims.leftBehind.length > 0 && claims.manifestFinalizers.includes(field.key);
   const isTracked = request.written.marks.trackers.length > 0 || isCrd(request.ref);
-  return isInherited || (isTracked && writerManages(write, field));
+  return isInherited || (isTracked && gitOpsManages(write, field));
 }
 
 /**

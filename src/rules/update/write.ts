@@ -18,6 +18,9 @@ export function isGeneralClient(manager: string): boolean {
   return GENERAL_CLIENTS.some((pattern) => pattern.test(manager));
 }
 
+/** With `Replace=true`, Argo CD names no manager, so the API server takes its program's name. */
+const GITOPS_WRITERS = [...GITOPS_MANAGERS, 'argocd-application-controller'];
+
 export interface Write extends Updating {
   before: ObjectMeta;
   after: ObjectMeta;
@@ -66,7 +69,8 @@ export function describeWrite(situation: Updating): Write {
   const before = request.stored.object.metadata;
   const after = request.written.object.metadata;
   const writer = request.fieldManager || inferWriter(before, after);
-  const byGitOps = GITOPS_MANAGERS.includes(writer ?? '');
+  // A write that only removes fields advances no manager, and then only its user tells.
+  const byGitOps = writer ? GITOPS_WRITERS.includes(writer) : policy.gitOpsUsers(request.user);
   const holders = byGitOps ? holdersAgainstGitOps(claims) : claims.holders;
   return {
     request,
@@ -88,4 +92,8 @@ export function describeWrite(situation: Updating): Write {
 
 export function writerManages({ before, writer }: Write, field: MetadataField): boolean {
   return writer !== undefined && managersOf(before, field).includes(writer);
+}
+
+export function gitOpsManages({ before }: Write, field: MetadataField): boolean {
+  return managersOf(before, field).some((manager) => GITOPS_WRITERS.includes(manager));
 }

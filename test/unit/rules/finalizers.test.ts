@@ -51,6 +51,32 @@ describe('a rebuild that drops a finalizer', () => {
   );
 });
 
+describe("Argo CD's Replace=true that drops a finalizer", () => {
+  const annotations = { 'argocd.argoproj.io/tracking-id': 'shop:/ConfigMap:prod/x' };
+  const trackedWith = (manager) =>
+    unowned({ ...setBy(manager, { finalizers: [KEEP] }), annotations });
+  testUpdates(
+    {
+      'that a sync applied': { before: trackedWith('argocd-controller'), ...REPORTED },
+      'that an earlier replace set': {
+        before: trackedWith('argocd-application-controller'),
+        ...REPORTED,
+      },
+      'that a controller set': { before: trackedWith('operator'), ...RESTORED },
+      'when the user is not Argo CD': {
+        before: trackedWith('argocd-controller'),
+        user: 'alice',
+        ...RESTORED,
+      },
+    },
+    {
+      after: rebuilt(unowned({ annotations })),
+      user: 'system:serviceaccount:argocd:argocd-application-controller',
+      records: [],
+    },
+  );
+});
+
 describe('an edit that only removes a finalizer', () => {
   testUpdates(
     {
