@@ -175,8 +175,12 @@ export class ArgoCd {
     const redisFlag = `--redis=127.0.0.1:${redisPort}`;
     const redisArgs = ['--bind', '127.0.0.1', '--port', String(redisPort), '--save', ''];
     this.launch('redis', program('redis'), redisArgs, env);
-    const launchPart = (name: string, args: string[]): void =>
-      this.launch(name, program('argocd'), args, { ...env, ARGOCD_BINARY_NAME: name });
+    const launchPart = (name: string, args: string[]): void => {
+      // As in its image, a link's name picks the part, and is the manager of some of its writes.
+      const link = join(this.folder('bin'), name);
+      symlinkSync(program('argocd'), link);
+      this.launch(name, link, args, env);
+    };
     launchPart('argocd-repo-server', [
       '--address=127.0.0.1',
       `--port=${repoPort}`,

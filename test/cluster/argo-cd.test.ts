@@ -14,9 +14,16 @@ import { awaitSentinel } from '../support/sentinel';
 
 jest.setTimeout(240_000);
 
+const NOTES = `/api/v1/namespaces/${GUARD_NAMESPACE}/configmaps/release-guard-surrenders`;
+
 const fromElsewhere = scenarios
   .filter((scenario) => scenario.fromElsewhere)
-  .map((scenario) => ({ ...scenario, name: `from elsewhere: ${scenario.name}`, remote: true }));
+  .map((scenario) => ({
+    ...scenario,
+    name: `from elsewhere: ${scenario.name}`,
+    refusals: scenario.refusalsFromElsewhere ?? scenario.refusals,
+    remote: true,
+  }));
 
 const testEach = (chosen, body) =>
   test.concurrent.each(chosen.map((scenario) => [scenario.name, scenario]))(
@@ -24,8 +31,7 @@ const testEach = (chosen, body) =>
     (_name, scenario) => body(scenario),
   );
 
-async function expectGuarded(cluster, scenario) {
-  const t = await newArgoStage(cluster, scenario);
+async function expectGuarded(cluster, t, scenario) {
   try {
     expect(await scenario.run(t)).toEqual(scenario.always ?? scenario.guarded);
     await awaitSentinel(cluster);
@@ -40,23 +46,27 @@ async function expectGuarded(cluster, scenario) {
   }
 }
 
+/** Lets the user `nobody` do anything in these API groups. */
+async function grant(plane, name, apiGroups) {
+  const rbac = '/apis/rbac.authorization.k8s.io/v1';
+  await plane.must('POST', `${rbac}/clusterroles`, {
+    metadata: { name },
+    rules: [{ apiGroups, resources: ['*'], verbs: ['*'] }],
+  });
+  await plane.must('POST', `${rbac}/clusterrolebindings`, {
+    metadata: { name },
+    roleRef: { kind: 'ClusterRole', name },
+    subjects: [{ kind: 'User', name: 'nobody' }],
+  });
+}
+
 /** Runs a guard that may do anything, except with Argo CD's own kinds. */
 function useGuardWithoutApplications(cluster) {
   beforeAll(async () => {
     const { plane } = cluster;
-    const rbac = '/apis/rbac.authorization.k8s.io/v1';
     const { groups } = await plane.must('GET', '/apis');
     const names = groups.map(({ name }) => name).filter((name) => name !== 'argoproj.io');
-    const metadata = { name: 'all-but-argo-cd' };
-    await plane.must('POST', `${rbac}/clusterroles`, {
-      metadata,
-      rules: [{ apiGroups: ['', 'release-guard.io', ...names], resources: ['*'], verbs: ['*'] }],
-    });
-    await plane.must('POST', `${rbac}/clusterrolebindings`, {
-      metadata,
-      roleRef: { kind: 'ClusterRole', name: metadata.name },
-      subjects: [{ kind: 'User', name: 'nobody' }],
-    });
+    await grant(plane, 'all-but-argo-cd', ['', 'release-guard.io', ...names]);
     const args = ['dev', '--kubeconfig', plane.kubeconfig('nobody'), '--port', '0'];
     cluster.guard = await new GuardProcess(args, plane.environment('nobody')).ready();
   });
@@ -81,7 +91,7 @@ async function guardState(t) {
     tlsVersion: metadata.resourceVersion,
     tls: Object.values(tls).map(digest),
     caBundles: [...(await bundles('validating')), ...(await bundles('mutating'))].map(digest),
-    notes: (await t.get(`${namespace}/configmaps/release-guard-surrenders`)).data,
+    notes: (await t.get(NOTES)).data,
   };
 }
 
@@ -92,6 +102,8 @@ function describeOwnChart(cluster) {
     t = await newArgoStage(cluster);
     installation = await new Installation(t.plane).listen();
     await t.plane.call('POST', '/api/v1/namespaces', namespaceObject(GUARD_NAMESPACE));
+    // The guards before this one have left their notes.
+    await t.plane.call('DELETE', NOTES);
     cpSync('deploy/chart', join(t.repository.directory, 'guard'), { recursive: true });
     await t.repository.commit();
     const valuesObject = { service: { externalName: 'localhost', port: installation.port } };
@@ -147,12 +159,18 @@ describeArgo('Argo CD', () => {
 
     describe('with the guard', () => {
       useGuard(cluster);
-      testEach(scenarios, (scenario) => expectGuarded(cluster, scenario));
+      testEach(scenarios, async (scenario) => {
+        await expectGuarded(cluster, await newArgoStage(cluster, scenario), scenario);
+      });
     });
 
     describe('with a guard that sees no Applications', () => {
       useGuardWithoutApplications(cluster);
-      testEach(fromElsewhere, (scenario) => expectGuarded(cluster, scenario));
+      testEach(fromElsewhere, async (scenario) => {
+        const t = await newArgoStage(cluster, scenario);
+        await grant(t.plane, t.group, [t.group]);
+        await expectGuarded(cluster, t, scenario);
+      });
     });
 
     describe("the guard's own chart", () => describeOwnChart(cluster));

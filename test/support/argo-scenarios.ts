@@ -179,6 +179,19 @@ export const scenarios = [
     always: { finalizers: [], sync: 'Succeeded', held: 'lost' },
   },
   {
+    name: "Replace=true sets and drops Git's finalizer, beside a controller's",
+    async run(t) {
+      const a = await t.deploy('a', configMaps('own'));
+      await a.push([configMap('held', { finalizers: [FINALIZER] })], 'Replace=true');
+      await t.patch('held', { finalizers: [FINALIZER, 'example.com/controller'] }, 'controller');
+      await a.push([changed('held')], 'Replace=true');
+      await a.sync('Replace=true');
+      return (await t.meta('held')).finalizers ?? [];
+    },
+    unguarded: [],
+    guarded: ['example.com/controller'],
+  },
+  {
     name: "Git drops the chart's finalizer after a takeover, and prunes later",
     async run(t) {
       await takeOver(t, [configMap('own'), configMap('held', { finalizers: [FINALIZER] })]);
@@ -211,6 +224,8 @@ export const scenarios = [
     unguarded: { code: 0, own: 'lost', ...BOTH_LOST },
     guarded: { code: 0, own: 'kept', ...BOTH_KEPT },
     refusals: ['gitops-owner:404'],
+    // A CRD bears no tracking id, so only the marks of what is inside speak for it.
+    refusalsFromElsewhere: ['contains-held:404', 'gitops-owner:404'],
     follow: (t) => expectHealthySync(t.a),
   },
   {

@@ -103,10 +103,15 @@ class Application {
       operation: { sync: { prune: true, revision: this.stage.repository.head, syncOptions } },
       status: { operationState: null },
     });
-    const { phase, message } = await this.until('finish its sync', ({ operation, status }) => {
-      return !operation && status?.operationState?.finishedAt && status.operationState;
-    });
-    this.message = message;
+    const { phase, message, syncResult } = await this.until(
+      'finish its sync',
+      ({ operation, status }) => {
+        return !operation && status?.operationState?.finishedAt && status.operationState;
+      },
+    );
+    // The cause of a hook's failure is only in its own result.
+    const results = syncResult?.resources ?? [];
+    this.message = [message, ...results.map((result) => result.message)].join('\n');
     await this.refresh();
     return phase;
   }
