@@ -22,7 +22,8 @@ export function trackingApplication(metadata: ObjectMeta, ref?: ObjectRef): Part
   return `argocd:${application}`;
 }
 
-export function isReplacedBySync({ annotations = {} }: ObjectMeta): boolean {
+export function isReplacedBySync(metadata: ObjectMeta): boolean {
+  const annotations = metadata.annotations ?? {};
   const options = annotations['argocd.argoproj.io/sync-options']?.split(',') ?? [];
   const isForced = options.some((option) => option.trim() === 'Force=true');
   return isForced || annotations['argocd.argoproj.io/hook'] !== undefined;
