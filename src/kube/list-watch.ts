@@ -48,15 +48,13 @@ export class ListWatch<Item extends KubeObject = KubeObject> {
   ) {}
 
   async run(stopping: AbortSignal): Promise<void> {
-    stopping.addEventListener('abort', () => this.attempt.abort());
-    while (!stopping.aborted) {
-      this.attempt = new AbortController();
-      try {
-        if (this.isExpired || this.position === undefined) await this.load();
-        await this.follow();
-      } catch (error) {
-        await this.recover(error);
-      }
+    const abort = (): void => this.attempt.abort();
+    stopping.addEventListener('abort', abort);
+    try {
+      while (!stopping.aborted) await this.connect();
+    } finally {
+      // The signal lasts as long as the process, and would keep a loop that has given up.
+      stopping.removeEventListener('abort', abort);
     }
   }
 
@@ -95,6 +93,16 @@ export class ListWatch<Item extends KubeObject = KubeObject> {
   reload(): void {
     this.expire();
     this.attempt.abort();
+  }
+
+  private async connect(): Promise<void> {
+    this.attempt = new AbortController();
+    try {
+      if (this.isExpired || this.position === undefined) await this.load();
+      await this.follow();
+    } catch (error) {
+      await this.recover(error);
+    }
   }
 
   private async load(): Promise<void> {
