@@ -49,6 +49,8 @@ export class Ledger {
   readonly notes = new NotePages();
   /** The GitOps tools whose parties in this cluster are all known. */
   readonly toolsInSight = new Set<GitOpsTool>();
+  /** The GitOps parties that are out of sight all the same, because their status is unreadable. */
+  readonly unreadableParties = new Set<PartyName>();
   private readonly byParty = new Map<string, Inventory>();
   private readonly withBlindDrops = new Set<Inventory>();
   private readonly syncing = new Set<Inventory>();
@@ -142,7 +144,7 @@ export class Ledger {
       owner,
       trackers,
       spentTrackers: trackers.filter((name) => this.isSpent(name, items, target)),
-      unseenTrackers: trackers.filter((name) => !this.isToolInSight(name)),
+      unseenTrackers: trackers.filter((name) => !this.isInSight(name)),
       manifestTrackers: items.flatMap((item) => item.ownTrackers),
       manifestFinalizers: believed.flatMap((item) => item.finalizers?.listed ?? []),
       retiredFinalizers: believed.flatMap((item) => retiredFinalizersOf(item, now)),
@@ -171,16 +173,16 @@ export class Ledger {
     return items.filter(({ party }) => party.site === undefined || sites.includes(party.site));
   }
 
-  private isToolInSight(name: PartyName): boolean {
+  private isInSight(name: PartyName): boolean {
     const tool = toolOf(name);
-    return tool !== undefined && this.toolsInSight.has(tool);
+    return tool !== undefined && this.toolsInSight.has(tool) && !this.unreadableParties.has(name);
   }
 
   private isSpent(tracker: PartyName, items: Item[], target: MarkedObject): boolean {
     const own = items.filter(({ party }) => party.name === tracker);
     if (own.length > 0) return own.every((item) => !item.hold);
     // Flux lists an object only after it has marked it, so not listing it proves nothing by itself.
-    return items.some((item) => predateAdoption(item, target, this.isToolInSight(tracker)));
+    return items.some((item) => predateAdoption(item, target, this.isInSight(tracker)));
   }
 
   /** They are suspected of every delete, so that must not last beyond their turning stale. */

@@ -49,7 +49,7 @@ export class GitOpsParties {
     try {
       const inventory = this.format.inventoryOf(resource, party);
       if (!isSameInventory(inventory, this.ledger.inventoryOf(party))) this.ledger.put(inventory);
-      this.unreadable.delete(party.id);
+      this.clearProblem(party);
       return { party };
     } catch (error) {
       if (!(error instanceof UnreadableStatus)) throw error;
@@ -58,6 +58,7 @@ export class GitOpsParties {
       this.unreadable.set(party.id, { party, name: resource.metadata.name ?? '', problem });
       // Out of the ledger, it is a party in another cluster: its marks alone speak for it.
       this.ledger.remove(party);
+      this.ledger.unreadableParties.add(party.name);
       return { party, problem: isNews ? problem : undefined };
     }
   }
@@ -89,7 +90,15 @@ export class GitOpsParties {
 
   private forget(party: Party): void {
     this.known.delete(party.id);
-    this.unreadable.delete(party.id);
+    this.clearProblem(party);
     this.ledger.remove(party);
+  }
+
+  private clearProblem({ id }: Party): void {
+    const name = this.unreadable.get(id)?.party.name;
+    if (name === undefined) return;
+    this.unreadable.delete(id);
+    const hasNamesake = [...this.unreadable.values()].some(({ party }) => party.name === name);
+    if (!hasNamesake) this.ledger.unreadableParties.delete(name);
   }
 }
