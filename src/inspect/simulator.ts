@@ -59,9 +59,10 @@ export class Simulator {
   /**
    * Reads the past of the releases that share the object with a GitOps tool, as the server would.
    */
-  async learnTenures(target: MarkedObject): Promise<void> {
+  async learnTenures(target: MarkedObject, survey?: Survey): Promise<void> {
     const { ledger, pastReader } = this.knowledge;
-    const releases = releasesOfUnknownTenure(ledger, target, this.claimsOn(target));
+    const claims = ledger.claims(target, this.now, survey);
+    const releases = releasesOfUnknownTenure(ledger, target, claims);
     if (releases.length > 0) await pastReader?.read(releases);
   }
 
@@ -74,6 +75,7 @@ export class Simulator {
         : inventory.items.map((item) => qualifiedKind(item.object));
       const survey = await this.knowledge.surveyor?.survey(target, kinds, deadline);
       this.surveys.set(surveyKey(inventory, target), survey);
+      await this.learnTenures(target, survey);
     }
   }
 
@@ -124,11 +126,13 @@ export class Simulator {
     const real = ledger.inventoryOf(party) ?? empty;
     const listed = ledger.itemsFor(ref).filter((item) => item.party.id === party.id);
     const undeployedSince = listed[0]?.undeployedSince;
+    // A Kustomization publishes no intent, so the server never sees it announce a prune.
+    const isExpected = toolOf(party.name) !== 'flux';
     const dropped: Item = {
       party,
       object: ref,
       hold: undefined,
-      drops: [this.imaginaryDrop(undeployedSince)],
+      drops: [{ ...this.imaginaryDrop(undeployedSince), isExpected }],
       hook: undefined,
       undeployedSince,
       ownTrackers: listed.flatMap((item) => item.ownTrackers),
