@@ -144,6 +144,8 @@ export class ScriptedApi {
   // The `Api` interface.
 
   async call(method, path, options = {}) {
+    // It serves no API group, and so neither GitOps tool's kind.
+    if (path === '/apis') return { groups: [] };
     const isList = method === 'GET' && !parsePath(path).name;
     const request = await this.receive(isList ? 'LIST' : method, path, options);
     if (isList) return this.page(request);

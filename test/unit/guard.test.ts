@@ -4,6 +4,7 @@ import { NotebookFull } from '../../src/webhook/notebook';
 import { parseReview } from '../../src/webhook/review';
 import { loadSaved } from '../../src/sources/saved';
 import { ago, knowledgeOf, NOW } from '../support/judge';
+import { ARGO, pruning, trackedBy } from '../support/gitops-parties';
 import { memoryLog } from '../support/memory-log';
 import { configMap, configMaps, marks, namespaceObject, record, review } from '../support/objects';
 import { droppingObject, ownedBy, surveyFinding } from '../support/situations';
@@ -17,8 +18,9 @@ const pending = (name) =>
 async function admit(
   sent,
   known,
-  { late = [], isLive = true, catchesUp = true, policy = {}, found = [], noteError } = {},
+  { late = [], isLive = true, catchesUp = true, policy = {}, found = [], ...faults } = {},
 ) {
+  const { noteError, isGitOpsBehind } = faults;
   const knowledge = await knowledgeOf(known, policy);
   const seen = { barriers: 0, notes: 0, records: 0, surveys: 0 };
   const feed = {
@@ -28,10 +30,12 @@ async function admit(
       await loadSaved(knowledge, late, ['helm'], NOW);
       return catchesUp;
     },
+    catchUpGitOps: async () => !isGitOpsBehind,
   };
   const guard = new Guard({
     ...knowledge,
     feed,
+    pastReader: { read: async () => {} },
     servedTypes: { learnUnknown: async () => {} },
     surveyor: {
       async survey() {
@@ -157,4 +161,16 @@ test('a write to a subresource is judged only if that is the status', async () =
     review('UPDATE', { oldObject: owned('a'), object: configMap('x'), subResource });
   expect(await admit(stripping('status'), [holding('a')])).toMatchObject({ patched: true });
   expect(await admit(stripping('scale'), [holding('a')])).toMatchObject({ patched: false });
+});
+
+test("a GitOps watch that is behind holds up the tool's deletes, and not Helm's", async () => {
+  const behind = { isGitOpsBehind: true };
+  const byArgo = deleting(trackedBy('shop', owned('a')), { user: ARGO });
+  expect(await admit(byArgo, [pruning('shop')])).toMatchObject({ code: undefined });
+  expect(await admit(byArgo, [pruning('shop')], behind)).toMatchObject({ code: 503 });
+  const namespace = namespaceObject('shop');
+  const byHelm = deleting(ownedBy('a', namespace));
+  expect(await admit(byHelm, droppingObject('a', namespace), behind)).toMatchObject({
+    code: undefined,
+  });
 });

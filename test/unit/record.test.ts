@@ -199,7 +199,7 @@ test('a header comes from the name and labels, and a copy under another name is 
 test('one namespace cannot fill the ledger, and gets its room back', async () => {
   const ledger = new Ledger(policyFrom({}));
   const releases = new Releases(ledger, 1000, 3);
-  const load = (...records) => loadSaved({ ledger, releases }, records, ['helm'], NOW);
+  const load = (...records) => loadSaved({ ledger, releases, gitOps: [] }, records, ['helm'], NOW);
   const problems = () => releases.all().map((history) => history.latest.content.problem);
   const second = record({ name: 'b', objects: configMaps('c', 'd') });
   await load(

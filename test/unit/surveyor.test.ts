@@ -18,9 +18,7 @@ const TYPES = ['ConfigMap', 'Secret', 'PersistentVolumeClaim', 'Namespace'].map(
   listable: true,
 }));
 const FINDER = { findTypes: (kinds) => TYPES.filter(({ kind }) => kinds.includes(kind)) };
-const INVENTORY = {
-  items: ['ConfigMap', 'Namespace'].map((kind) => ({ object: { group: '', kind } })),
-};
+const KINDS = ['ConfigMap', 'Namespace'];
 
 let api;
 beforeEach(() => {
@@ -34,7 +32,7 @@ beforeEach(() => {
 function survey(object = namespaceObject('shop'), finder = FINDER) {
   const group = object.kind === 'Namespace' ? '' : 'apiextensions.k8s.io';
   const ref = { group, kind: object.kind, namespace: '', name: object.metadata.name };
-  return new Surveyor(api, finder).survey(withMarks(ref, object), [INVENTORY], NOW + SECOND);
+  return new Surveyor(api, finder).survey(withMarks(ref, object), KINDS, NOW + SECOND);
 }
 
 const namesIn = ({ objects }) => objects.map(({ ref }) => ref.name).sort();

@@ -187,9 +187,9 @@ describe('a release deletes a Namespace whose contents were listed', () => {
         survey: found('b', { deletionTimestamp: timeAgo(1) }),
         expected: ALLOWED,
       },
-      "with one to which a controller copied another's marks": {
+      "with one that has a controller, and another's marks": {
         survey: found('b', controlled),
-        expected: ALLOWED,
+        expected: REFUSED,
       },
       'with one that has a controller, and that another holds': {
         survey: found('b', controlled),

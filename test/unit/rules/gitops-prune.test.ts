@@ -1,11 +1,13 @@
+import { ago } from '../../support/judge';
 import { record } from '../../support/objects';
-import { expectRefusal, judgeDelete, testDeletes } from '../../support/rule-cases';
+import { judgeDelete, testDeletes } from '../../support/rule-cases';
 import { ARGO_MARKS, FLUX_MARKS, holding, owned } from '../../support/situations';
 
 const ARGO = 'system:serviceaccount:argocd:argocd-application-controller';
 const FLUX = 'system:serviceaccount:flux-system:kustomize-controller';
 const TENANT = 'system:serviceaccount:tenant:reconciler';
-const records = [holding('a')];
+/** The release is younger than the object, so it adopted it. */
+const records = [holding('a', { createdAt: ago(60) })];
 
 testDeletes(
   {
@@ -34,19 +36,19 @@ testDeletes(
     'Flux may prune what the release has let go': {
       user: FLUX,
       records: [record({ name: 'a' })],
-      expected: 'allow unclaimed',
+      expected: 'allow own-delete by flux:flux-system/apps',
     },
   },
   { object: owned('a', FLUX_MARKS), records },
 );
 
 test.each([
-  ['Argo CD Application shop', ARGO_MARKS],
-  ['a GitOps controller', {}],
-])('the refusal names %s', async (described, tracking) => {
-  expectRefusal(await judgeDelete({ object: owned('a', tracking), records, user: ARGO }), {
-    code: 403,
-    message: `${described} may not prune ConfigMap prod/x: it is held by release prod/a`,
-    advice: 'Remove its tracking marks to finish the move',
-  });
+  ['Argo CD Application shop', ARGO_MARKS, 'remove its tracking marks and sync again'],
+  ['a GitOps controller', {}, 'If a hook has its name, rename the hook'],
+])('the refusal names %s', async (described, tracking, advice) => {
+  const object = owned('a', tracking);
+  const { entries, response } = await judgeDelete({ object, records, user: ARGO });
+  const message = `${described} may not prune ConfigMap prod/x: it is held by release prod/a`;
+  expect(entries).toMatchObject([{ code: 403, message }]);
+  expect(response.status.message).toContain(advice);
 });
