@@ -31,6 +31,7 @@ const FLUX = {
   }),
 };
 
+/** This cluster has neither tool's CRD, as when it is managed from elsewhere. So marks decide. */
 const gitOps = (name, tool) => [
   {
     name: `${name} takes an object over, and the Helm release drops it`,
@@ -38,11 +39,10 @@ const gitOps = (name, tool) => [
       await t.install('a', configMaps('shared', 'own'));
       await t.patch('shared', tool.marks(t, 'shared'), tool.manager);
       const shared = await t.track('shared');
-      const named = [
-        (await t.json('scan'))[0].releases,
-        (await t.json('explain', 'cm/shared')).trackers,
-      ];
-      expect(named).toEqual([[`${t.ns}/a`, tool.id], [tool.id]]);
+      expect(await t.json('scan')).toMatchObject([
+        { type: 'left-behind', releases: [`${t.ns}/a`, tool.id] },
+      ]);
+      expect((await t.json('explain', 'cm/shared')).trackers).toEqual([tool.id]);
       await succeeded(t.helm.uninstall('a'));
       const between = await shared();
       await t.plane.call('DELETE', t.path('shared'), undefined, as(tool.user));
@@ -57,9 +57,31 @@ const gitOps = (name, tool) => [
     trail: ['gitops-owner:refuse:404'],
   },
   {
+    name: `${name} takes an object over, leaves the release behind, and prunes`,
+    async run(t) {
+      await t.install('a', configMaps('shared'));
+      await t.patch('shared', tool.marks(t, 'shared'), tool.manager);
+      await t.plane.call('DELETE', t.path('shared'), undefined, as(tool.user));
+      return t.remaining();
+    },
+    always: [],
+  },
+  {
+    name: `a Helm release adopts an object from ${name}, which writes no more, and uninstalls`,
+    async run(t) {
+      await t.create(configMap('shared', tool.marks(t, 'shared')), tool.manager);
+      await nextSecond();
+      await t.install('a', configMaps('shared'), '--take-ownership');
+      await succeeded(t.helm.uninstall('a'));
+      return t.remaining();
+    },
+    always: [],
+  },
+  {
     name: `a Helm release adopts an object from ${name}, whose controller prunes it`,
     async run(t) {
       await t.create(configMap('shared', tool.marks(t, 'shared')), tool.manager);
+      await nextSecond();
       await t.install('a', configMaps('shared'), '--take-ownership');
       const shared = await t.track('shared');
       const { status } = await t.plane.call('DELETE', t.path('shared'), undefined, as(tool.user));
