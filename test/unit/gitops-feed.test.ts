@@ -151,7 +151,7 @@ describe.each([
   });
 });
 
-test('a change of health leaves the inventory alone, and the start of a sync does not', async () => {
+test('a change of health leaves the inventory alone, and a sync does not', async () => {
   install(application('shop'));
   await start();
   const put = jest.spyOn(ledger, 'put');
@@ -163,7 +163,7 @@ test('a change of health leaves the inventory alone, and the start of a sync doe
   expect(put).toHaveBeenCalledTimes(1);
 });
 
-test('an unreadable status is told once, hides no other, and counts again when mended', async () => {
+test('an unreadable status is told once, hides no other, and can be mended', async () => {
   const broken = withStatus(application('broken'), { resources: [7] });
   install(broken, application('shop'));
   await start();

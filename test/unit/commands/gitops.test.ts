@@ -153,7 +153,7 @@ describe.each([
   });
 });
 
-test("explain and the server agree on a Namespace with only a Kustomization's own object", async () => {
+test("explain and the server agree on a Namespace with only Flux's own object", async () => {
   const object = labelledBy('shop', NAMESPACE);
   const party = kustomization('shop', { lists: [NAMESPACE, INSIDE] });
   const objects = [object, labelledBy('shop', INSIDE), party];

@@ -21,7 +21,10 @@ testDeletes(
   {
     'an uninstall may not delete what says keep': { expected: REFUSED },
     'nor may a prune': { records: dropping('a'), expected: REFUSED },
-    'nor a cancelled one': { records: failedDrop('a', 1), expected: 'refuse keep-policy 403 by a' },
+    'a failed upgrade may, or its rollback would stop': {
+      records: failedDrop('a', 1),
+      expected: ALLOWED,
+    },
     'the case of the word does not matter': { object: withPolicy(' Keep '), expected: REFUSED },
     'another value keeps nothing': { object: withPolicy('delete'), expected: ALLOWED },
     'a hook may replace it': {
