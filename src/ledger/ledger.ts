@@ -191,7 +191,8 @@ export class Ledger {
       .flatMap(({ party, blindDrops }) =>
         droppersOf({ party, drops: blindDrops, ownTrackers: [] }, now),
       )
-      .filter((dropper) => dropper.phase !== 'stale');
+      .filter((dropper) => dropper.phase !== 'stale')
+      .map((dropper) => ({ ...dropper, isBlind: true }));
   }
 
   /** Anyone who can write a party's state can make it list anything, so its reach is limited. */

@@ -7,6 +7,8 @@ import { includesParty, namesOf, type Party, type PartyName } from './party';
 export interface Dropper extends Drop {
   party: Party;
   phase: Phase;
+  /** Nothing says that the party ever listed the object, because its state cannot be read. */
+  isBlind?: boolean;
   ownTrackers: readonly PartyName[];
 }
 

@@ -11,7 +11,9 @@ export async function openGate(plane, namespace) {
   const server = createServer(
     await makeCertificate(plane.authority, ['127.0.0.1'], Date.now(), 3_600_000),
     async (incoming, outgoing) => {
-      const { request } = await json(incoming);
+      // The API server drops a call when its own client has gone.
+      const { request } = await json(incoming).catch(() => ({}));
+      if (!request) return;
       seen.push(request);
       const hold = holds.find((candidate) => !candidate.reached && candidate.matches(request));
       if (hold) {

@@ -40,13 +40,18 @@ function compareSuspects({ owner }: Claims, left: Dropper, right: Dropper): numb
   );
 }
 
-/**
- * A release can stay stuck for months. That it once listed the object must not stop, for all that
- * time, each prune that a running operation has announced.
- */
-function withoutFarFetched(droppers: Dropper[]): Dropper[] {
-  const isAnnounced = droppers.some((one) => one.phase === 'in-flight' && one.isExpected);
-  return isAnnounced ? droppers.filter((one) => one.isExpected || one.phase !== 'stale') : droppers;
+/** Two kinds of suspicion last so long, or reach so far, that they would stop honest prunes. */
+function withoutFarFetched(droppers: Dropper[], { owner }: Claims): Dropper[] {
+  const inFlight = droppers.filter((one) => one.phase === 'in-flight');
+  const isOwners = (one: Dropper): boolean => one.party.name === owner;
+  const isAnnounced = inFlight.some((one) => one.isExpected);
+  const isLikelyOwners = inFlight.some((one) => isOwners(one) && (one.isExpected || one.isBlind));
+  return droppers.filter((one) => {
+    // A party that cannot be read is suspected of every delete in the cluster.
+    if (one.isBlind) return isOwners(one) || !isLikelyOwners;
+    // A release can stay stuck for months.
+    return one.isExpected || one.phase !== 'stale' || !isAnnounced;
+  });
 }
 
 export function suspectsOf(situation: Deleting): Dropper[] {
@@ -62,7 +67,7 @@ export function suspectsOf(situation: Deleting): Dropper[] {
     (dropper) => !own.includes(dropper) && mayActThrough(situation, dropper),
   );
   const suspects =
-    leavingOwners.length > 0 ? leavingOwners : [...withoutFarFetched(own), ...others];
+    leavingOwners.length > 0 ? leavingOwners : [...withoutFarFetched(own, claims), ...others];
   return suspects.sort((left, right) => compareSuspects(claims, left, right));
 }
 

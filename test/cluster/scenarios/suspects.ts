@@ -94,7 +94,9 @@ async function changeApiVersionWhileDbHolds(t, helm) {
 }
 
 async function installPastALimit(t) {
-  await t.install('shop', [...configMaps('web', 'orders'), PAST_A_LIMIT]);
+  await succeeded(
+    asUserOfItsOwn(t).install('shop', [...configMaps('web', 'orders'), PAST_A_LIMIT]),
+  );
   const { stdout } = await t.cli(['scan', '-n', t.ns, '-o', 'json']);
   expect(JSON.parse(stdout)).toContainEqual(expect.objectContaining({ type: 'unreadable' }));
 }
@@ -113,6 +115,10 @@ async function deleteOrdersByHand(t) {
 
 const DELETED_BY_HAND = { code: 0, waited: false, orders: 'lost' };
 const REFUSED_AT_ONCE = { code: 1, waited: false, orders: 'kept' };
+
+/** Such a release is suspected of all its user's deletes, those of other scenarios among them. */
+const asUserOfItsOwn = (t) =>
+  t.helm.with({ env: { HELM_KUBEASUSER: t.ns, HELM_KUBEASGROUPS: 'system:masters' } });
 
 export default [
   {
@@ -234,7 +240,7 @@ export default [
     async run(t) {
       await installPastALimit(t);
       await dbAdoptsOrders(t);
-      await succeeded(t.helm.uninstall('shop'));
+      await succeeded(asUserOfItsOwn(t).uninstall('shop'));
       return t.remaining();
     },
     unguarded: [],
@@ -246,7 +252,7 @@ export default [
     name: 'a release whose record is past a limit prunes its own object',
     async run(t) {
       await installPastALimit(t);
-      await succeeded(t.helm.upgrade('shop', [configMap('web'), PAST_A_LIMIT]));
+      await succeeded(asUserOfItsOwn(t).upgrade('shop', [configMap('web'), PAST_A_LIMIT]));
       return t.remaining();
     },
     always: ['web'],

@@ -285,7 +285,7 @@ export default [
   ),
   cell(
     'kubectl removes a finalizer with an override in the same write',
-    { always: [], trail: ['override:allow', 'override-set:allow'] },
+    { always: [], trail: ['override:allow', 'override-set:allow', 'finalizer-removal:allow'] },
     async (t) => {
       await heldWithFinalizer(t);
       await succeeded(
