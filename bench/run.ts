@@ -7,13 +7,14 @@ import { ControlPlane } from '../sandbox/control-plane';
 import { exitOnSignals } from '../sandbox/processes';
 import { direct } from './direct';
 import { storeReleases } from './fixtures';
+import { gitOps } from './gitops';
 import { loading, scale } from './loading';
 import { scanning } from './scanning';
 import { throughApi } from './through-api';
 
 /** In this order, because `direct` adds records. */
 const ON_A_THOUSAND_RELEASES = { loading, scanning, direct };
-const ON_THEIR_OWN = { api: throughApi, scale };
+const ON_THEIR_OWN = { api: throughApi, scale, gitops: gitOps };
 
 async function main(chosen: string[]): Promise<void> {
   exitOnSignals();

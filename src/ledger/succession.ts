@@ -11,7 +11,10 @@ function createdAt({ object }: MarkedObject): number {
 }
 
 export function cameFirst({ tenure }: Item, target: MarkedObject): boolean {
-  return tenure !== undefined && createdAt(target) >= tenure.since;
+  if (!tenure) return false;
+  if (createdAt(target) >= tenure.since) return true;
+  // The revision that made or adopted it is gone, so only the object itself can tell.
+  return createdAt(target) >= tenure.perhapsSince && !target.marks.isMadeByGitOps;
 }
 
 /** The release made the object, a GitOps tool took it over, and nobody has run Helm since. */
@@ -24,11 +27,8 @@ export function isLeftBehind(item: Item, target: MarkedObject): boolean {
  * Whether the tracking marks are from before a release adopted the object. A tool that cannot be
  * seen may be running elsewhere, so its marks count again once it has written after the adoption.
  */
-export function predateAdoption(
-  { tenure }: Item,
-  target: MarkedObject,
-  isToolInSight: boolean,
-): boolean {
-  if (!tenure || !(createdAt(target) < tenure.since)) return false;
+export function predateAdoption(item: Item, target: MarkedObject, isToolInSight: boolean): boolean {
+  const { tenure } = item;
+  if (!tenure || Number.isNaN(createdAt(target)) || cameFirst(item, target)) return false;
   return isToolInSight || (target.marks.syncedAt ?? 0) <= tenure.since;
 }

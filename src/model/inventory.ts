@@ -54,6 +54,16 @@ export interface ManifestFinalizers {
   retiringUntil: number;
 }
 
+/** For how long a release has listed an object. */
+export interface Tenure {
+  /** When the first of an unbroken run of revisions that list it was made. */
+  since: number;
+  /** Earlier than that if the records end before the run does: when the release was installed. */
+  perhapsSince: number;
+  /** When its latest revision was made. */
+  lastRunAt: number;
+}
+
 /** How a party stands toward one object that it lists. */
 export interface Item {
   party: Party;
@@ -68,8 +78,8 @@ export interface Item {
   /** Tracking marks that the party's own manifest puts on the object. They show no takeover. */
   ownTrackers: readonly PartyName[];
   finalizers?: ManifestFinalizers;
-  /** Since when a release has listed it, and when Helm last ran, once both are known. */
-  tenure?: { since: number; lastRunAt: number };
+  /** Set for a release, once enough of its past has been read. */
+  tenure?: Tenure;
 }
 
 export interface Inventory {

@@ -15,6 +15,8 @@ export interface Marks {
   trackingFields: KeyField[];
   /** When a GitOps tool last changed it, if one ever did. */
   syncedAt: number | undefined;
+  /** Its managed fields show that a GitOps tool created it. They do not always. */
+  isMadeByGitOps: boolean;
   /** It tells a GitOps tool to delete it and make it anew, as a hook or by a forced sync. */
   isReplacedBySync: boolean;
   /** It asks to outlive its party's prune or uninstall. */
@@ -30,6 +32,7 @@ export const NO_MARKS: Marks = {
   trackers: [],
   trackingFields: [],
   syncedAt: undefined,
+  isMadeByGitOps: false,
   isReplacedBySync: false,
   isKept: false,
   isState: false,

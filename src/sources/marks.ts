@@ -3,7 +3,7 @@ import type { KubeObject, ObjectRef } from '../model/objects';
 import { isReplacedBySync } from './argocd/marks';
 import { isRecordStorage } from './helm/formats/record';
 import { isKept, ownerFieldsOf, ownerOf, toolFieldsOf } from './helm/marks';
-import { lastSyncOf, trackersOf, trackingFieldsOf } from './trackers';
+import { isMadeByGitOps, lastSyncOf, trackersOf, trackingFieldsOf } from './trackers';
 
 /** Reads every tool's marks on an object, so that the ledger and the rules need know none. */
 export function withMarks(ref: ObjectRef, object: KubeObject): MarkedObject {
@@ -15,6 +15,7 @@ export function withMarks(ref: ObjectRef, object: KubeObject): MarkedObject {
     trackers: trackersOf(metadata, ref),
     trackingFields: trackingFieldsOf(metadata),
     syncedAt: lastSyncOf(metadata),
+    isMadeByGitOps: isMadeByGitOps(metadata),
     isReplacedBySync: isReplacedBySync(metadata),
     isKept: isKept(metadata),
     isState: isRecordStorage(ref),

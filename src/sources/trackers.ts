@@ -1,4 +1,4 @@
-import { entriesManaging, type KeyField, valueOf } from '../model/managed-fields';
+import { entriesManaging, type KeyField, sectionOf, valueOf } from '../model/managed-fields';
 import type { ObjectMeta, ObjectRef } from '../model/objects';
 import { GITOPS_MANAGERS } from '../model/names';
 import type { PartyName } from '../model/party';
@@ -30,4 +30,15 @@ export function lastSyncOf(metadata: ObjectMeta): number | undefined {
   const others = byMarks.filter(({ manager = '' }) => !/helm/i.test(manager));
   const times = [...byName, ...others].map(({ time }) => Date.parse(time ?? '') || 0);
   return times.length > 0 ? Math.max(...times) : undefined;
+}
+
+/**
+ * Helm and Argo CD both annotate what they create, and whoever makes that map stays its manager.
+ * A server-side apply leaves no such trace, but its time is the object's own until the next.
+ */
+export function isMadeByGitOps({ managedFields, creationTimestamp }: ObjectMeta): boolean {
+  const entries = managedFields?.filter(({ manager = '' }) => GITOPS_MANAGERS.includes(manager));
+  return (entries ?? []).some(
+    (entry) => sectionOf(entry, 'annotations')?.['.'] || entry.time === creationTimestamp,
+  );
 }

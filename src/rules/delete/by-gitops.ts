@@ -3,7 +3,7 @@
  * that prunes it. These tools take every refusal for a failed sync, which stops a team's deploys.
  * So they are refused only for a party that is still there, and still wants the object.
  */
-import { type Claims, holdersAgainstGitOps, type Subject, takersOf } from '../../model/claims';
+import { type Claims, holdersAgainstGitOps } from '../../model/claims';
 import type { Allow, Decision, Refuse } from '../../model/decision';
 import { ANY_GITOPS_USER } from '../../model/inventory';
 import { describeObject, isContainer, kubectlTarget } from '../../model/objects';
@@ -18,7 +18,7 @@ import { shellWord } from '../../util/text';
 import type { Deleting } from '../situation';
 import { refuse } from './answers';
 import { directDelete, unclaimed } from './by-anyone';
-import { describeStates, isUnguarded, listOf } from './contents';
+import { whyContentsMustStay } from './gitops-contents';
 
 /** A Kustomization may have its controller act as a service account of its own choosing. */
 export function isByGitOps({ request, claims, policy }: Deleting): boolean {
@@ -37,13 +37,20 @@ export function byGitOps(situation: Deleting): Decision {
   );
 }
 
+/** An account may have any name, but one that names a tool is that tool's. */
+function mayBeRunBy(party: PartyName, user: string): boolean {
+  if (user.includes('argocd')) return toolOf(party) === 'argocd';
+  return !user.endsWith(':kustomize-controller') || toolOf(party) === 'flux';
+}
+
 /** The party at work that the marks name. Without marks, as on a first sync, one that lists it. */
 function prunerOf({ request, claims }: Deleting): PartyName | undefined {
+  const trackers = claims.trackers.filter((name) => mayBeRunBy(name, request.user));
   const atWork = claims.syncers
     .filter(({ user }) => user === ANY_GITOPS_USER || user === request.user)
-    .map(({ party }) => party.name);
-  const [tracker] = claims.trackers;
-  return claims.trackers.find((name) => atWork.includes(name)) ?? tracker ?? atWork[0];
+    .map(({ party }) => party.name)
+    .filter((name) => mayBeRunBy(name, request.user));
+  return trackers.find((name) => atWork.includes(name)) ?? trackers[0] ?? atWork[0];
 }
 
 /** The party that tracks the object and wants it, and that is deleting nothing just now. */
@@ -77,7 +84,12 @@ function byHand(situation: Deleting): Decision {
  */
 function isTakeover({ request, claims }: Deleting): boolean {
   if (claims.trackers.length > 0) return false;
-  return request.stored.marks.isReplacedBySync || claims.syncers.some((one) => !one.isExpected);
+  return (
+    request.stored.marks.isReplacedBySync ||
+    claims.syncers.some(
+      ({ party, isExpected }) => !isExpected && mayBeRunBy(party.name, request.user),
+    )
+  );
 }
 
 function adviceFor(
@@ -126,39 +138,9 @@ function wantedByAnother(situation: Deleting, pruner: PartyName | undefined): Re
   };
 }
 
-/** Who wants an object that is inside the container. */
-function wantersOf(
-  { claims }: Subject,
-  pruner: PartyName | undefined,
-  isOwnCounted: boolean,
-): PartyName[] {
-  const holders = holdersAgainstGitOps(claims).map((holder) => holder.name);
-  // Of a tool that runs elsewhere, the marks are all that is known.
-  const unseen = takersOf(claims).filter((name) => claims.unseenTrackers.includes(name));
-  const others = [...holders, ...unseen].filter((name) => name !== pruner);
-  return isOwnCounted && pruner && holders.includes(pruner) ? [...others, pruner] : others;
-}
-
-/** A release that was left behind has no use for its records, unless it still holds something. */
-function neededStates({ contents, leftBehind }: Claims): Party[] {
-  const all = [...leftBehind, ...contents.objects.flatMap(({ claims }) => claims.leftBehind)];
-  return contents.states.filter((party) => !all.some(({ id }) => id === party.id));
-}
-
-/** A Namespace or CRD may not take along what any party still wants. */
 function containsWanted(situation: Deleting, pruner: PartyName | undefined): Refuse | undefined {
-  const { claims, now } = situation;
-  // Until its status says that it drops the container, that is as out of date for the contents.
-  const isOwnCounted = claims.syncers.some((one) => one.party.name === pruner && one.isExpected);
-  const guarded = claims.contents.objects.filter((subject) => !isUnguarded(subject, now));
-  const objects = guarded.flatMap((subject) =>
-    wantersOf(subject, pruner, isOwnCounted).map(
-      (name) => `${describeObject(subject.target.ref)} of ${describeParty(name)}`,
-    ),
-  );
-  const atRisk = [...objects, ...describeStates(neededStates(claims))];
-  if (atRisk.length === 0) return undefined;
-  return refusePruner(situation, pruner, 'contains-held', `that would destroy ${listOf(atRisk)}`);
+  const why = whyContentsMustStay(situation, pruner);
+  return why ? refusePruner(situation, pruner, 'contains-held', why) : undefined;
 }
 
 function ownPrune(situation: Deleting, pruner: PartyName | undefined): Allow {

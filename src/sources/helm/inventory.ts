@@ -28,7 +28,7 @@ import type { History } from './history';
 import { type Mentions, mentionsIn } from './mentions';
 import type { Operation } from './operations';
 import type { Revision } from './revisions';
-import { listedSince } from './tenure';
+import { tenureOf } from './tenure';
 
 const NONE: readonly never[] = [];
 
@@ -42,7 +42,7 @@ class InventoryMaker {
   private readonly sureOperation: Operation | undefined;
   private readonly possibleDrops: { operation: Operation; drop: Drop }[];
   /** Most of a release's objects came together, and can share one. */
-  private readonly tenures = new Map<number, Item['tenure']>();
+  private readonly tenures = new Map<string, Item['tenure']>();
 
   constructor(private readonly history: History) {
     this.sureOperation = history.operations.find(isSureToGoOn);
@@ -84,12 +84,11 @@ class InventoryMaker {
   }
 
   private tenure(mentions: Mentions): Item['tenure'] {
-    const since = listedSince(this.history, mentions);
-    if (since === undefined) return undefined;
-    const lastRunAt = this.history.latest?.header.createdAt ?? Infinity;
-    const tenure = this.tenures.get(since) ?? { since, lastRunAt };
-    this.tenures.set(since, tenure);
-    return tenure;
+    const tenure = tenureOf(this.history, mentions);
+    if (!tenure) return undefined;
+    const key = `${tenure.since} ${tenure.perhapsSince}`;
+    if (!this.tenures.has(key)) this.tenures.set(key, tenure);
+    return this.tenures.get(key);
   }
 
   private drops(mentions: Mentions): Drop[] {

@@ -1,4 +1,5 @@
 /** Tells since when a release has listed an object, and so whether it made it or adopted it. */
+import type { Tenure } from '../../model/inventory';
 import { objectKey } from '../../model/objects';
 import { type History, MAX_PAST_REVISIONS } from './history';
 import { isListedIn, type Mentions } from './mentions';
@@ -10,23 +11,24 @@ function listed(revision: Revision, mentions: Mentions): boolean | undefined {
   return revision.laterObjects && !revision.laterObjects.includes(objectKey(mentions.object));
 }
 
-/**
- * When the first of an unbroken run of revisions that list the object was made. Where the records
- * end before the run does, the release is taken to have had the object since its install.
- * Undefined while that depends on a revision that has not been read.
- */
-export function listedSince(history: History, mentions: Mentions): number | undefined {
+/** Undefined while it depends on a revision that has not been read. */
+export function tenureOf(history: History, mentions: Mentions): Tenure | undefined {
   const recent = history.revisions.slice(-MAX_PAST_REVISIONS);
   let first = mentions.listings[0]?.revision;
   if (!first) return undefined;
   const { version } = first.header;
   const firstDeployed = first.content?.firstDeployed;
+  const lastRunAt = history.latest?.header.createdAt ?? Infinity;
+  const startingWith = ({ header }: Revision, perhapsSince = header.createdAt): Tenure => ({
+    since: header.createdAt,
+    perhapsSince,
+    lastRunAt,
+  });
   for (const revision of recent.filter(({ header }) => header.version < version).reverse()) {
     const wasListed = listed(revision, mentions);
     if (wasListed === undefined) return undefined;
-    if (!wasListed) return first.header.createdAt;
+    if (!wasListed) return startingWith(first);
     first = revision;
   }
-  const isFromInstall = first.header.version === 1 || firstDeployed === undefined;
-  return isFromInstall ? first.header.createdAt : firstDeployed;
+  return startingWith(first, first.header.version === 1 ? undefined : firstDeployed);
 }

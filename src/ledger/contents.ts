@@ -1,0 +1,50 @@
+/** Derives what would go along with a Namespace or a CRD. */
+import type { Contents, Subject } from '../model/claims';
+import { isHolding, type Item } from '../model/inventory';
+import { type MarkedObject, unseenObject } from '../model/marks';
+import { definedKind, isNamespace, qualifiedKind } from '../model/objects';
+import type { Party } from '../model/party';
+import type { Survey } from '../model/survey';
+import { claimsOn, deploysHere } from './claims';
+import type { Ledger } from './ledger';
+
+/** Their marks are not at hand, so each is taken to bear those of the party that lists it. */
+function heldAmong(ledger: Ledger, items: Item[], now: number): Subject[] {
+  return items
+    .filter(({ hold }) => isHolding(hold, true, now))
+    .filter(({ party, object }) => ledger.isTrustedIn(party, object.namespace))
+    .map(({ party, object }) => {
+      const target = unseenObject(ledger.scopes.resolve(object));
+      return { target, claims: { ...claimsOn(ledger, target, now), holders: [party] } };
+    });
+}
+
+function partiesStoredIn(ledger: Ledger, namespace: string, now: number): Party[] {
+  const stored = ledger.inventoriesStoredIn(namespace);
+  const live = stored.filter(({ storageHold }) => isHolding(storageHold, true, now));
+  return live.map(({ party }) => party);
+}
+
+/** Undefined for an object of any other kind. */
+export function contentsOf(
+  ledger: Ledger,
+  container: MarkedObject,
+  now: number,
+  survey: Survey | undefined,
+): Contents | undefined {
+  const { ref, object } = container;
+  const kind = definedKind(ref, object);
+  if (kind === undefined && !isNamespace(ref)) return undefined;
+  const listed = kind === undefined ? ledger.itemsInside(ref.name) : ledger.itemsOfKind(kind);
+  // Of a kind that was listed whole, what the survey did not find does not exist.
+  const unseen = listed
+    .filter((item) => !survey?.kinds.includes(qualifiedKind(item.object)))
+    .filter(({ party }) => deploysHere(ledger, party, container));
+  const found = survey?.objects ?? [];
+  const seen = found.map((target) => ({ target, claims: claimsOn(ledger, target, now) }));
+  return {
+    objects: [...seen, ...heldAmong(ledger, unseen, now)],
+    states: kind === undefined ? partiesStoredIn(ledger, ref.name, now) : [],
+    failure: survey?.failure,
+  };
+}
