@@ -259,3 +259,49 @@ test.each([
   const { ledger } = await knowledgeOf([party]);
   expect(ledger.itemsFor({ group, kind, namespace, name })).toHaveLength(1);
 });
+
+describe("a delete of a Kustomization's object", () => {
+  testDeletes(
+    {
+      'passes as its own from Flux': { user: FLUX, expected: 'allow own-delete by flux:flux/shop' },
+      "is refused to Argo CD's hook": { user: ARGO, expected: 'refuse gitops-prune 403' },
+    },
+    { object: labelledBy('shop', unowned()), records: [kustomization('shop')] },
+  );
+});
+
+describe("a sync in another cluster does not stop a delete from Argo CD's web page", () => {
+  testDeletes({
+    'of an idle Application': {
+      object: trackedBy('shop', unowned()),
+      records: [application('shop'), syncing('far', { ...REMOTE, wants: [] })],
+      user: ARGO,
+      expected: 'warn direct-delete',
+    },
+  });
+});
+
+describe('a Kustomization prunes its Namespace', () => {
+  const namespace = namespaceObject('prod');
+  testDeletes(
+    {
+      'once its objects in it are gone': {
+        survey: { objects: [], kinds: ['ConfigMap'] },
+        expected: 'allow own-delete by flux:flux/shop',
+      },
+      'but not while one is still there': {
+        survey: surveyFinding(labelledBy('shop', unowned())),
+        expected: 'refuse contains-held 403 by flux:flux/shop',
+      },
+      'nor when its contents cannot be listed': {
+        survey: { objects: [], kinds: [], failure: 'listing it failed' },
+        expected: 'refuse contains-held 403 by flux:flux/shop',
+      },
+    },
+    {
+      object: labelledBy('shop', namespace),
+      records: [kustomization('shop', { lists: [namespace, ...X] })],
+      user: FLUX,
+    },
+  );
+});

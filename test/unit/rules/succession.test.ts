@@ -224,3 +224,22 @@ describe("Argo CD's rebuild leaves out", () => {
     },
   );
 });
+
+describe('the revision that first listed the object is pruned', () => {
+  const tracked = trackedBy('shop', owned('a'));
+  const [entry] = tracked.metadata.managedFields;
+  const madeTheMap = { 'f:metadata': { 'f:annotations': { '.': {} } } };
+  testDeletes(
+    {
+      'the release is taken to have made it': {
+        object: tracked,
+        expected: 'allow own-delete by argocd:shop',
+      },
+      "unless the tool manages the object's map of annotations": {
+        object: withMetadata(tracked, { managedFields: [{ ...entry, fieldsV1: madeTheMap }] }),
+        expected: 'refuse gitops-prune 403 by argocd:shop',
+      },
+    },
+    { records: [installed(2 * HOUR, revision(15, 600)), pruning('shop')], user: ARGO },
+  );
+});

@@ -241,3 +241,28 @@ describe('a surrender', () => {
     { ...shared, noted: [] },
   );
 });
+
+describe('a far-fetched suspect, beside an owner whose upgrade has a pre-hook', () => {
+  const onceListed = [holding('a', { status: 'superseded' }), record({ name: 'a', version: 2 })];
+  testDeletes(
+    {
+      'is left out if it is stale and only once listed the object': {
+        records: [...droppingAfterHook('b'), ...onceListed, upgrading('a', STALE, { version: 3 })],
+        expected: 'allow own-delete by b',
+      },
+      'counts while it is in flight': {
+        records: [...droppingAfterHook('b'), ...onceListed, upgrading('a', 1, { version: 3 })],
+        expected: BY_A,
+      },
+      'is left out if it is unreadable': {
+        records: [...droppingAfterHook('b'), unreadable(uninstalling('a'))],
+        expected: 'allow own-delete by b',
+      },
+      'counts if it is unreadable and the owner is not dropping the object': {
+        records: [holding('b'), upgrading('b', 1, { objects: X }), unreadable(uninstalling('a'))],
+        expected: BY_A,
+      },
+    },
+    { object: owned('b') },
+  );
+});
