@@ -117,6 +117,8 @@ export function hasController(metadata: ObjectMeta): boolean {
   return metadata.ownerReferences?.some((reference) => reference.controller) ?? false;
 }
 
+export const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+
 export function isNamespaceName(text: string): boolean {
-  return /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text);
+  return NAMESPACE_NAME.test(text);
 }

@@ -6,7 +6,7 @@
  * they are. So the chart's schema is made from the second step alone, and demands the tidy form.
  */
 import * as v from 'valibot';
-import { isMapping } from '../model/objects';
+import { isMapping, NAMESPACE_NAME } from '../model/objects';
 import { type Matcher, matcher } from '../util/patterns';
 import { didYouMean, nearest, truncate } from '../util/text';
 import { parseDuration } from '../util/time';
@@ -14,7 +14,6 @@ import { parseDuration } from '../util/time';
 /** A field takes whatever the file holds, and gives either an `Output` or an error. */
 export type Field<Output> = v.GenericSchema<unknown, Output>;
 
-const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const LABEL_VALUE = /^[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?$/;
 const EXACT_NAME = /^[^*\s]([^*]*[^*\s])?$/;
 

@@ -8,12 +8,12 @@ import type { Matcher } from '../util/patterns';
 import { type Field, listOf, oneOf, section, show, somePatterns } from './fields';
 
 /** What an entry can ask about a request. */
-export interface Subject {
+export interface Occasion {
   ref: ObjectRef;
   user: string;
 }
 
-export type Scoped<Action> = (subject: Subject) => Action;
+export type Scoped<Action> = (occasion: Occasion) => Action;
 
 /** A field that is absent matches every request. */
 interface Entry<Action> {
@@ -23,7 +23,7 @@ interface Entry<Action> {
   action: Action;
 }
 
-function matches({ kinds, namespaces, users }: Entry<unknown>, { ref, user }: Subject): boolean {
+function matches({ kinds, namespaces, users }: Entry<unknown>, { ref, user }: Occasion): boolean {
   if (kinds && !kinds(ref.kind) && !kinds(qualifiedKind(ref))) return false;
   if (namespaces && !namespaces(namespaceOf(ref))) return false;
   return !users || users(user);
@@ -63,7 +63,7 @@ export function scoped<const Action extends string>(
   }) as Field<Entry<Action>>;
   const toScoped = (setting: Action | Entry<Action>[]): Scoped<Action> => {
     const entries = Array.isArray(setting) ? setting : [{ action: setting }];
-    return (subject) => entries.find((one) => matches(one, subject))?.action ?? fallback;
+    return (occasion) => entries.find((one) => matches(one, occasion))?.action ?? fallback;
   };
   return v.optional(v.pipe(wordOrList(action, listOf(entry)), v.transform(toScoped)), fallback);
 }

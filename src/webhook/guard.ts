@@ -8,9 +8,11 @@ import { isContainer, isNamespace } from '../model/objects';
 import type { Party } from '../model/party';
 import type { GuardedRequest } from '../model/request';
 import type { Survey } from '../model/survey';
+import { isByGitOps } from '../rules/delete/by-gitops';
 import { needsCatchUp, whileBehind, whileNotesAreUnstored } from '../rules/freshness';
-import { judge, kindsToSurvey, type Knowledge, noteChangesOf } from '../rules/judge';
+import { judge, type Knowledge, noteChangesOf } from '../rules/judge';
 import type { Judgement } from '../rules/mode';
+import { kindsToSurvey } from '../rules/survey';
 import { isSharedWithGitOps, releasesOfUnknownTenure } from '../sources/closer-look';
 import type { Surveyor } from '../sources/surveyor';
 import { messageOf } from '../util/errors';
@@ -102,8 +104,8 @@ export class Guard {
 
   /** False only if a GitOps tool itself asks: a broken one must not hold up Helm's users. */
   private async catchUpGitOps({ situation }: Judgement): Promise<boolean> {
-    const { request, claims, policy } = situation;
-    const isAsking = policy.gitOpsUsers(request.user);
+    const { request, claims } = situation;
+    const isAsking = isByGitOps(situation);
     const isConcerned = isContainer(request.ref) || isSharedWithGitOps(request.stored, claims);
     if (!isAsking && !isConcerned) return true;
     const trackers = claims.trackers.flatMap((name) => this.parts.ledger.gitOpsNamed(name));

@@ -85,7 +85,8 @@ export function checkCommand(): Command {
     .option('--policy <file>', 'the policy (default: the defaults)')
     .option(
       '--records <file>',
-      "Helm's records, from kubectl get secrets -A -l owner=helm -o json; may be repeated",
+      "Helm's records, as from kubectl get secrets -A -l owner=helm -o json, and any " +
+        'Applications, Kustomizations and CRDs; may be repeated',
       repeatable,
     )
     .option('--at <time>', 'judge as of this RFC 3339 time (default: now)', time)

@@ -77,7 +77,7 @@ export function unclaimed({ request, claims }: Deleting): Allow {
     action: 'allow',
     notice: 'silent',
     rule: 'unclaimed',
-    message: 'no release holds the object',
+    message: 'nobody holds the object',
     owner: claims.owner,
     freshness: mayBeClaimed ? 'fresh' : 'any',
   };

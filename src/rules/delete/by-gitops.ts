@@ -15,13 +15,13 @@ import {
   toolOf,
 } from '../../model/party';
 import { shellWord } from '../../util/text';
-import type { Deleting } from '../situation';
+import type { Deleting, Situation } from '../situation';
 import { refuse } from './answers';
-import { directDelete, unclaimed } from './by-anyone';
+import { directDelete, finalizerPending, unclaimed } from './by-anyone';
 import { whyContentsMustStay } from './gitops-contents';
 
 /** A Kustomization may have its controller act as a service account of its own choosing. */
-export function isByGitOps({ request, claims, policy }: Deleting): boolean {
+export function isByGitOps({ request, claims, policy }: Situation): boolean {
   if (policy.gitOpsUsers(request.user)) return true;
   return claims.syncers.some(({ user }) => user === request.user);
 }
@@ -33,13 +33,14 @@ export function byGitOps(situation: Deleting): Decision {
   return (
     wantedByAnother(situation, pruner) ??
     containsWanted(situation, pruner) ??
+    finalizerPending(situation, []) ??
     ownPrune(situation, pruner)
   );
 }
 
 /** An account may have any name, but one that names a tool is that tool's. */
 function mayBeRunBy(party: PartyName, user: string): boolean {
-  if (user.includes('argocd')) return toolOf(party) === 'argocd';
+  if (/argocd-(application-controller|manager)$/.test(user)) return toolOf(party) === 'argocd';
   return !user.endsWith(':kustomize-controller') || toolOf(party) === 'flux';
 }
 

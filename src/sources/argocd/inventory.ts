@@ -38,12 +38,18 @@ interface Resource {
   isHook: boolean;
 }
 
+function withoutSlash(address: string): string {
+  return address.replace(/\/+$/, '');
+}
+
 function siteOf({ spec }: Application, context: ReadingContext): string | undefined {
   const [destination] = [spec?.destination?.server, spec?.destination?.name]
     .filter(isText)
     .filter(Boolean);
-  const site = destination?.replace(/\/+$/, '') ?? '';
-  return [...IN_CLUSTER, ...context.localDestinations].includes(site) ? undefined : site;
+  const site = withoutSlash(destination ?? '');
+  return [...IN_CLUSTER, ...context.localDestinations.map(withoutSlash)].includes(site)
+    ? undefined
+    : site;
 }
 
 function partyOf(application: Application, context: ReadingContext): Party {

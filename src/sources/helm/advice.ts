@@ -34,6 +34,8 @@ export function unmarkCommand(object: ObjectRef): string {
 /** Unlike an uninstall, this deletes none of the release's objects and runs none of its hooks. */
 export function retireCommand(release: Party): string {
   const { kind, namespace } = release.storage;
-  const selector = shellWord(`owner=helm,name=${splitReleaseName(release.name).name}`);
+  const { name } = splitReleaseName(release.name);
+  // Operators that embed Helm choose their own owner, so any owner will do beside Helm's labels.
+  const selector = shellWord(`owner,status,version,name=${name}`);
   return `kubectl delete ${kind.toLowerCase()} -l ${selector} -n ${shellWord(namespace)}`;
 }

@@ -40,7 +40,9 @@ describe('scan', () => {
       {
         type: 'left-behind',
         releases: ['prod/a', 'argocd:shop'],
-        fix: expect.stringMatching(/^kubectl delete secret -l \S*owner=helm,name=a.*objects stay/),
+        fix: expect.stringMatching(
+          /^kubectl delete secret -l owner,status,version,name=a.*objects stay/,
+        ),
       },
     ]);
   });

@@ -305,3 +305,14 @@ describe('a Kustomization prunes its Namespace', () => {
     },
   );
 });
+
+describe("a Kustomization whose service account has Argo CD's name in its own", () => {
+  testDeletes({
+    'prunes its object': {
+      object: labelledBy('shop', unowned()),
+      records: [kustomization('shop', { serviceAccountName: 'argocd-installer' })],
+      user: 'system:serviceaccount:flux:argocd-installer',
+      expected: 'allow own-delete by flux:flux/shop',
+    },
+  });
+});
