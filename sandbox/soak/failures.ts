@@ -16,6 +16,8 @@ export interface Failures {
   guardFailures: GuardFailure[];
   /** Helm 3 cannot roll back onto an object that still exists: a documented limit. */
   rollbacksOntoKept: number;
+  /** An upgrade failed by itself, and its clean-up was refused: a documented limit too. */
+  refusedCleanUps: number;
   /** Those that the soak asked for, and those of Helm's own, such as a race between releases. */
   otherFailures: number;
 }
@@ -49,6 +51,13 @@ function blamesGuard(error: string, blocked: string[]): boolean {
   return blocked.length > 0 && error.includes('failed to delete release');
 }
 
+/** A refusal that blames another release than the one that ran is a wrong guess, not this. */
+function wasCleanUpRefused({ release, error = '' }: Command): boolean {
+  const [upgradeError = '', cleanUpError = ''] = error.split('unable to cleanup resources');
+  const name = release.split('/').at(-1);
+  return !blamesGuard(upgradeError, []) && cleanUpError.includes(`/${name} may not delete`);
+}
+
 /** A command whose record is deleted under it fails without the guard too. */
 function lostItsRecord({ release, startedAt, endedAt }: Command, commands: Command[]): boolean {
   return commands
@@ -57,12 +66,19 @@ function lostItsRecord({ release, startedAt, endedAt }: Command, commands: Comma
 }
 
 export function sortFailures(commands: Command[], attempts: Attempt[]): Failures {
-  const failures: Failures = { guardFailures: [], rollbacksOntoKept: 0, otherFailures: 0 };
+  const failures: Failures = {
+    guardFailures: [],
+    rollbacksOntoKept: 0,
+    refusedCleanUps: 0,
+    otherFailures: 0,
+  };
   for (const command of commands) {
     const { release, text, error, startedAt, status } = command;
     if (error === undefined) continue;
     const blocked = blockedDuring(command, attempts);
-    if (blamesGuard(error, blocked) && !lostItsRecord(command, commands)) {
+    if (wasCleanUpRefused(command)) {
+      failures.refusedCleanUps++;
+    } else if (blamesGuard(error, blocked) && !lostItsRecord(command, commands)) {
       failures.guardFailures.push({
         time: new Date(startedAt).toISOString(),
         release,

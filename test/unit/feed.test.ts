@@ -572,6 +572,31 @@ describe('a removed record', () => {
     expect(sources.ledger.itemsFor(refOf('x'))).toEqual([]);
   });
 
+  test.each([
+    ['pending-upgrade', IN_FLIGHT],
+    ['failed', NO_SUSPECT],
+  ])('that went unread, when its successor is %s: %s', async (status, expected) => {
+    const records = [revise(1, 'superseded', ['y']), revise(3, 'deployed', ['y'])];
+    await startFeed();
+    api.stallWatches();
+    for (const stored of records) api.remove('secrets', stored);
+    revise(2, status, ['y']);
+    api.endWatches(410);
+    await elapse(SECOND);
+    expect(verdict()).toBe(expected);
+  });
+
+  test('that was read long ago puts no suspicion on what it never listed', async () => {
+    revise(1, 'deployed', ['y']);
+    await startFeed();
+    const records = [revise(1, 'superseded', ['y']), revise(3, 'deployed', ['y'])];
+    await settle();
+    for (const stored of records) api.remove('secrets', stored);
+    revise(2, 'pending-upgrade', ['y']);
+    await settle();
+    expect(verdict()).toBe(NO_SUSPECT);
+  });
+
   test('of an uninstall that has ended is no suspect', async () => {
     const stored = api.put('secrets', uninstalling('a'));
     await startFeed();

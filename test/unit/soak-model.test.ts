@@ -223,6 +223,17 @@ describe('whose fault a failure is', () => {
   });
 
   test.each([
+    ['bad chart', 'prod/b', [0, 1]],
+    ['bad chart', 'prod/a', [1, 0]],
+    ['failed calling webhook', 'prod/b', [1, 0]],
+  ])('a clean-up after "%s" that is refused to %s', (cause, actor, counts) => {
+    const refusal = `release-guard refused: release ${actor} may not delete x`;
+    const error = `${cause}: unable to cleanup resources: ${refusal}`;
+    const { guardFailures, refusedCleanUps } = sortFailures([{ ...command, error }], [blocked]);
+    expect([guardFailures.length, refusedCleanUps]).toEqual(counts);
+  });
+
+  test.each([
     [true, 0],
     [false, 1],
   ])('with records deleted under it, the latest among them: %s', (deletesLatestRecord, count) => {

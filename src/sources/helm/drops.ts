@@ -5,7 +5,7 @@ import { everDeployed } from './formats/record';
 import type { Verb } from './formats/stamp';
 import { isListedIn, type Mentions } from './mentions';
 import type { Operation } from './operations';
-import type { Revision } from './revisions';
+import { type Revision, wasRead } from './revisions';
 
 const HOOK_EVENTS = {
   install: { pre: 'pre-install', post: 'post-install' },
@@ -20,6 +20,15 @@ export function isHookOf({ events }: ListedHook, verb: Verb): boolean {
 
 export function isReadWhole({ content }: Revision): boolean {
   return content !== undefined && content.problem === undefined;
+}
+
+/** Whether the operation works from a record whose objects are unknown, and so may delete any. */
+export function isBlind({ revision, sources, state }: Operation): boolean {
+  const worksFrom = [revision, ...sources];
+  if (worksFrom.some(({ content }) => content?.problem !== undefined)) return true;
+  // A record that was removed unread stays unknown. Suspecting a run that has most likely ended of
+  // every delete in the cluster would refuse other releases their own objects.
+  return state === 'running' && !worksFrom.every(wasRead);
 }
 
 /**

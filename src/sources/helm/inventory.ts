@@ -18,6 +18,7 @@ import {
 import type { Scopes } from '../../model/scopes';
 import {
   expectedDrop,
+  isBlind,
   isReadWhole,
   isSureToGoOn,
   possibleDrop,
@@ -76,10 +77,9 @@ class InventoryMaker {
     return { needsMarks: false, pausedUntil: this.sureOperation.until };
   }
 
-  /** An operation that works from a record which cannot be read may delete any object at all. */
   blindDrops(): Drop[] {
     return this.possibleDrops
-      .filter(({ operation }) => ![operation.revision, ...operation.sources].every(isReadWhole))
+      .filter(({ operation }) => isBlind(operation))
       .map(({ operation, drop }) => ({ ...drop, until: operation.until }));
   }
 
