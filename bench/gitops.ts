@@ -37,7 +37,9 @@ function statusOf(index: number, change: number): object {
 
 async function defineApplications(plane: ControlPlane): Promise<void> {
   const openAPIV3Schema = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
-  await plane.must('POST', '/api/v1/namespaces', { metadata: { name: 'argocd' } });
+  for (const name of ['argocd', 'release-guard']) {
+    await plane.must('POST', '/api/v1/namespaces', { metadata: { name } });
+  }
   await plane.must('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', {
     metadata: { name: 'applications.argoproj.io' },
     spec: {
