@@ -102,7 +102,7 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
     now: Date.now,
     servedTypes,
     pastReader: new PastReader(api, releases),
-    surveyor: new Surveyor(api, servedTypes),
+    surveyor: new Surveyor(api, servedTypes, policy.protect),
     notebook,
     trail: audit.trail,
   });

@@ -93,6 +93,8 @@ spec:
                 user: { type: string }
                 code: { type: integer }
                 restored: { type: array, items: { type: string } }
+                volume: { type: string }
+                contents: { type: array, items: { type: string } }
                 reason: { type: string }
                 message: { type: string }
                 count: { type: integer }

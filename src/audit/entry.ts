@@ -1,13 +1,15 @@
 import { createHash } from 'node:crypto';
 import type { Decision, Rule, Verdict } from '../model/decision';
 import { describeField } from '../model/managed-fields';
-import { objectKey, type ObjectRef } from '../model/objects';
+import { objectKey, type ObjectRef, volumeOf } from '../model/objects';
 import { namesOf } from '../model/party';
 import type { Mode } from '../policy/policy';
 import type { Judgement, Outcome } from '../rules/mode';
 import { DAY } from '../util/time';
 
 export const SCHEMA_VERSION = 1;
+/** A CRD can have thousands of instances, and an entry is one line of the log. */
+const MAX_CONTENTS = 100;
 
 /**
  * One decision, as every sink receives it. docs/audit.md is its reference. Users depend on each
@@ -29,6 +31,10 @@ export interface AuditEntry {
   user: string;
   code: number | undefined;
   restored: string[] | undefined;
+  /** In the delete of a PersistentVolumeClaim, the volume that it is bound to. */
+  volume: string | undefined;
+  /** The state that goes, or would go, along with a Namespace or CRD. */
+  contents: string[] | undefined;
   reason: string | undefined;
   message: string;
 }
@@ -44,7 +50,9 @@ function decisionId(entry: AuditEntry, now: number): string {
   const { operation, rule, verdict, object, owner, actor, user, reason, restored } = entry;
   const day = Math.floor(now / DAY);
   const what = [operation, rule, verdict, objectKey(object)];
-  const identity = JSON.stringify([day, ...what, owner, actor, user, reason, restored]);
+  // A claim that is made and lost twice in a day has had two volumes, and both names are needed.
+  const volumes = entry.volume ? [entry.volume] : [];
+  const identity = JSON.stringify([day, ...what, owner, actor, user, reason, restored, ...volumes]);
   return `rg-${createHash('sha256').update(identity).digest('hex').slice(0, 16)}`;
 }
 
@@ -57,7 +65,8 @@ export function entryOf({ situation, mode }: Judgement, outcome: Outcome): Audit
   const { request, claims, now } = situation;
   const { decision, verdict, code } = outcome;
   const { group, kind, namespace, name } = request.ref;
-  const { uid } = request.stored.object.metadata;
+  const { object } = request.stored;
+  const { uid } = object.metadata;
   const entry: AuditEntry = {
     schema: SCHEMA_VERSION,
     id: undefined,
@@ -73,6 +82,8 @@ export function entryOf({ situation, mode }: Judgement, outcome: Outcome): Audit
     user: request.user,
     code,
     restored: decision.action === 'restore' ? decision.fields.map(describeField) : undefined,
+    volume: request.operation === 'DELETE' ? volumeOf(request.ref, object) : undefined,
+    contents: decision.contents?.slice(0, MAX_CONTENTS),
     reason: decision.reason,
     message: decision.message,
   };

@@ -58,11 +58,12 @@ export function decisionsPath(guardNamespace: string, id?: string): string {
   return resourcePath(API_VERSION, DECISION_PLURAL, guardNamespace, id);
 }
 
-/** Refusals and overrides are the evidence that is given up last. */
+/** Refusals, overrides and losses of state are the evidence that is given up last. */
 export function isEvidence(verdict: string | undefined, rule: string | undefined): boolean {
   return (
     verdict === 'refuse' ||
     verdict === 'would-refuse' ||
+    rule === 'protected' ||
     rule === 'override' ||
     rule === 'override-set'
   );

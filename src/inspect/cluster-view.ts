@@ -8,7 +8,7 @@ import type { Policy } from '../policy/policy';
 import { PastReader } from '../sources/helm/past-reader';
 import { takeSnapshot } from '../sources/snapshot';
 import type { Sources } from '../sources/sources';
-import { Surveyor } from '../sources/surveyor';
+import { Surveyor, type TypeFinder } from '../sources/surveyor';
 import { plural } from '../util/text';
 
 export interface Cluster {
@@ -64,9 +64,11 @@ export async function viewCluster(cluster: Cluster, options: ViewOptions): Promi
     findPolicy(cluster, options),
     Discovery.load(api),
   ]);
-  const surveyor = new Surveyor(api, {
+  const finder: TypeFinder = {
     findTypes: (kinds) => kinds.flatMap((kind) => discovery.types.get(kind) ?? []),
-  });
+    allTypes: () => [...discovery.types.values()],
+  };
+  const surveyor = new Surveyor(api, finder, policy.protect);
   const known = { api, policy, discovery, surveyor, guardNamespace };
   const onProgress = (count: number): void =>
     options.onProgress(`Read ${plural(count, 'release')}`);

@@ -11,6 +11,7 @@ import { type Party, toolOf } from '../model/party';
 import type { DeleteRequest } from '../model/request';
 import type { Survey } from '../model/survey';
 import type { Mode } from '../policy/policy';
+import { type Loss, lossOf } from '../rules/delete/loss';
 import { judge, type Knowledge } from '../rules/judge';
 import type { Outcome } from '../rules/mode';
 import { kindsForGitOps } from '../rules/survey';
@@ -25,6 +26,8 @@ export const IMAGINARY_USER = 'release-guard:what-if';
 export interface Prediction extends Outcome {
   target: MarkedObject;
   mode: Mode;
+  /** The state that the party would destroy if the delete went through, whatever the verdict. */
+  loss: Loss | undefined;
 }
 
 export interface SimulatorParts extends Knowledge {
@@ -54,7 +57,7 @@ export class Simulator {
 
   /** The verdict if someone who runs no operation deleted the object. */
   directDelete(target: MarkedObject): Prediction {
-    return this.judgeDelete(target, undefined);
+    return this.judgeDelete(target);
   }
 
   /**
@@ -80,7 +83,8 @@ export class Simulator {
     }
   }
 
-  private judgeDelete(target: MarkedObject, survey: Survey | undefined): Prediction {
+  private judgeDelete(target: MarkedObject, by?: Inventory): Prediction {
+    const survey = by && this.surveys.get(surveyKey(by, target));
     const request: DeleteRequest = {
       operation: 'DELETE',
       id: '',
@@ -92,10 +96,11 @@ export class Simulator {
       fieldManager: undefined,
       stored: target,
     };
-    const { mode, outcomes } = judge(this.knowledge, request, this.now, survey);
+    const { situation, mode, outcomes } = judge(this.knowledge, request, this.now, survey);
     const [outcome] = outcomes;
     if (!outcome) throw new Error('a DELETE always has a decision');
-    return { ...outcome, target, mode };
+    const loss = lossOf({ ...situation, request }, by?.party.name);
+    return { ...outcome, target, mode, loss };
   }
 
   /** The verdicts on the deletes of an operation, which the imaginary user runs. */
@@ -104,9 +109,7 @@ export class Simulator {
     const real = ledger.inventoryOf(inventory.party);
     ledger.put(inventory);
     try {
-      return targets.map((target) =>
-        this.judgeDelete(target, this.surveys.get(surveyKey(inventory, target))),
-      );
+      return targets.map((target) => this.judgeDelete(target, inventory));
     } finally {
       if (real) ledger.put(real);
       else ledger.remove(inventory.party);

@@ -1,15 +1,15 @@
 import { UserError } from '../util/errors';
-import { describeObject, isCrd, type KubeObject } from '../model/objects';
+import { describeObject, type KubeObject, needsSpec } from '../model/objects';
 import type { Api } from './api';
 import type { LocatedRef } from './discovery';
 import { getIfExists } from './requests';
 
-/** Metadata alone, but for a CRD, whose spec names the kind that would go with it. */
+/** Metadata alone, wherever that is enough. */
 export function readLiveObject(
   api: Api,
   { ref, path }: LocatedRef,
 ): Promise<KubeObject | undefined> {
-  return getIfExists(api, path, isCrd(ref) ? {} : { metadataOnly: 'object' });
+  return getIfExists(api, path, needsSpec(ref) ? {} : { metadataOnly: 'object' });
 }
 
 export async function requireLiveObject(api: Api, located: LocatedRef): Promise<KubeObject> {

@@ -19,6 +19,17 @@ function heldAmong(ledger: Ledger, items: Item[], now: number): Subject[] {
     });
 }
 
+/** The guard may be about to keep one of these, which its container would then take along. */
+function droppedAmong(ledger: Ledger, items: Item[], now: number): Subject[] {
+  return items
+    .filter(({ hold, drops }) => !isHolding(hold, true, now) && drops.some((one) => one.isExpected))
+    .filter(({ party, object, hook }) => !hook && ledger.isTrustedIn(party, object.namespace))
+    .map(({ object }) => {
+      const target = unseenObject(ledger.scopes.resolve(object));
+      return { target, claims: { ...claimsOn(ledger, target, now), holders: [] } };
+    });
+}
+
 function partiesStoredIn(ledger: Ledger, namespace: string, now: number): Party[] {
   const stored = ledger.inventoriesStoredIn(namespace);
   const live = stored.filter(({ storageHold }) => isHolding(storageHold, true, now));
@@ -43,7 +54,7 @@ export function contentsOf(
   const found = survey?.objects ?? [];
   const seen = found.map((target) => ({ target, claims: claimsOn(ledger, target, now) }));
   return {
-    objects: [...seen, ...heldAmong(ledger, unseen, now)],
+    objects: [...seen, ...heldAmong(ledger, unseen, now), ...droppedAmong(ledger, unseen, now)],
     states: kind === undefined ? partiesStoredIn(ledger, ref.name, now) : [],
     failure: survey?.failure,
   };

@@ -10,6 +10,7 @@ export const REFUSING_RULES = [
   'contains-held',
   'adopted-by-failed',
   'keep-policy',
+  'protected',
   'finalizer-pending',
   'hook-collision',
   'gitops-prune',
@@ -61,6 +62,8 @@ interface Explained {
   advice?: string;
   /** A command that follows the advice. */
   remedy?: string;
+  /** What the deployer will stumble over, because the object is kept. */
+  caveat?: string;
   /** The command that lifts the guard. */
   command?: string;
   /** In a transfer, the old owner. */
@@ -69,6 +72,8 @@ interface Explained {
   actor?: PartyName;
   /** The reason given for an override. */
   reason?: string;
+  /** The state that goes, or would go, along with a Namespace or CRD. */
+  contents?: string[];
   freshness: Freshness;
   /** To be stored before the answer, where the guard enforces. */
   notes?: Note[];

@@ -44,6 +44,8 @@ export interface Drop {
   forHook: boolean;
   /** Set if the operation only undoes attempts to deploy the object: when the first began. */
   undeployedSince: number | undefined;
+  /** What the tool will stumble over if it is refused the delete, in words for its user. */
+  caveat?: string;
 }
 
 /** The finalizers that a party's manifests put on an object. */

@@ -19,6 +19,8 @@ export interface Marks {
   isMadeByGitOps: boolean;
   /** It tells a GitOps tool to delete it and make it anew, as a hook or by a forced sync. */
   isReplacedBySync: boolean;
+  /** It says that it is a hook, which its deployer makes and deletes as it goes. */
+  isHook: boolean;
   /** It asks to outlive its party's prune or uninstall. */
   isKept: boolean;
   /** The object is where a party stores its state, as a Helm record is. */
@@ -34,6 +36,7 @@ export const NO_MARKS: Marks = {
   syncedAt: undefined,
   isMadeByGitOps: false,
   isReplacedBySync: false,
+  isHook: false,
   isKept: false,
   isState: false,
 };

@@ -8,6 +8,8 @@ export interface ObjectRef {
   name: string;
 }
 
+export type ObjectType = Pick<ObjectRef, 'group' | 'kind'>;
+
 export interface OwnerReference {
   apiVersion?: string;
   kind?: string;
@@ -65,7 +67,7 @@ export function apiVersionOf({ group, version }: { group: string; version: strin
 }
 
 /** `Deployment.apps`, or `ConfigMap` in the core group. */
-export function qualifiedKind({ group, kind }: Pick<ObjectRef, 'group' | 'kind'>): string {
+export function qualifiedKind({ group, kind }: ObjectType): string {
   return group ? `${kind}.${group}` : kind;
 }
 
@@ -85,7 +87,7 @@ export function kubectlTarget(...refs: ObjectRef[]): string {
   return [...names, ...flags].join(' ');
 }
 
-export function isNamespace(ref: ObjectRef): boolean {
+export function isNamespace(ref: ObjectType): boolean {
   return ref.kind === 'Namespace' && ref.group === '';
 }
 
@@ -94,12 +96,12 @@ export function namespaceOf(ref: ObjectRef): string {
   return isNamespace(ref) ? ref.name : ref.namespace;
 }
 
-export function isCrd(ref: ObjectRef): boolean {
+export function isCrd(ref: ObjectType): boolean {
   return ref.kind === 'CustomResourceDefinition' && ref.group === 'apiextensions.k8s.io';
 }
 
 /** Deleting one of these deletes other objects with no admission call of their own. */
-export function isContainer(ref: ObjectRef): boolean {
+export function isContainer(ref: ObjectType): boolean {
   return isNamespace(ref) || isCrd(ref);
 }
 
@@ -111,6 +113,38 @@ export function definedKind(ref: ObjectRef, object: KubeObject): string | undefi
   const group = spec?.group;
   if (typeof kind !== 'string' || typeof group !== 'string') return undefined;
   return qualifiedKind({ group, kind });
+}
+
+/** They are written all the time, and hold nothing that lasts. */
+export function isLeaseOrEvent({ group, kind }: ObjectType): boolean {
+  if (group === '') return kind === 'Event';
+  return group === 'coordination.k8s.io' || group === 'events.k8s.io';
+}
+
+export function isClaim(ref: ObjectType): boolean {
+  return ref.kind === 'PersistentVolumeClaim' && ref.group === '';
+}
+
+export function isVolume(ref: ObjectType): boolean {
+  return ref.kind === 'PersistentVolume' && ref.group === '';
+}
+
+/** The volume that a PersistentVolumeClaim is bound to; undefined for any other object. */
+export function volumeOf(ref: ObjectRef, object: KubeObject): string | undefined {
+  const name = (object as { spec?: { volumeName?: unknown } }).spec?.volumeName;
+  return isClaim(ref) && typeof name === 'string' && name ? name : undefined;
+}
+
+/** The namespace of the claim that a PersistentVolume is bound to. */
+export function claimNamespaceOf(ref: ObjectRef, object: KubeObject): string | undefined {
+  const { spec } = object as { spec?: { claimRef?: { namespace?: unknown } } };
+  const namespace = spec?.claimRef?.namespace;
+  return isVolume(ref) && typeof namespace === 'string' ? namespace : undefined;
+}
+
+/** Whether the rules read something of its spec. Of any other object, metadata is enough. */
+export function needsSpec(type: ObjectType): boolean {
+  return isCrd(type) || isClaim(type) || isVolume(type);
 }
 
 export function hasController(metadata: ObjectMeta): boolean {

@@ -28,6 +28,10 @@ export function toolOf(name: PartyName): GitOpsTool | undefined {
   return name.startsWith('flux:') ? 'flux' : undefined;
 }
 
+export function namespaceOfRelease(name: PartyName): string {
+  return name.slice(0, name.indexOf('/'));
+}
+
 /** Names a party in a sentence. */
 export function describeParty(name: PartyName): string {
   const tool = toolOf(name);

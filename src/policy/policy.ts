@@ -14,6 +14,7 @@ import {
   patterns,
   section,
 } from './fields';
+import { protection } from './protection';
 import { scoped } from './scoped';
 
 export const MODES = ['enforce', 'warn', 'audit'] as const;
@@ -46,6 +47,7 @@ export const POLICY = section({
   namespaceModes: v.optional(byNamespace(oneOf(MODES), 'modes'), {}),
   exempt: v.optional(exemptions, {}),
   refusal: v.optional(oneOf(['skip', 'fail']), 'skip'),
+  protect: protection,
   directDeletes: scoped(['warn', 'allow', 'deny'], 'warn'),
   finalizerRemoval: scoped(['deny', 'restore', 'allow'], 'deny'),
   transfers: v.optional(oneOf(['allow', 'deny']), 'allow'),

@@ -3,7 +3,7 @@
  * entries of which the first that matches decides.
  */
 import * as v from 'valibot';
-import { namespaceOf, type ObjectRef, qualifiedKind } from '../model/objects';
+import { namespaceOf, type ObjectRef, type ObjectType, qualifiedKind } from '../model/objects';
 import type { Matcher } from '../util/patterns';
 import { type Field, listOf, oneOf, section, show, somePatterns } from './fields';
 
@@ -16,17 +16,30 @@ export interface Occasion {
 export type Scoped<Action> = (occasion: Occasion) => Action;
 
 /** A field that is absent matches every request. */
-interface Entry<Action> {
+export interface Entry<Action> {
   kinds?: Matcher;
   namespaces?: Matcher;
   users?: Matcher;
   action: Action;
 }
 
-function matches({ kinds, namespaces, users }: Entry<unknown>, { ref, user }: Occasion): boolean {
-  if (kinds && !kinds(ref.kind) && !kinds(qualifiedKind(ref))) return false;
+export function matchesKind({ kinds }: Entry<unknown>, type: ObjectType): boolean {
+  return !kinds || kinds(type.kind) || kinds(qualifiedKind(type));
+}
+
+function matches(entry: Entry<unknown>, { ref, user }: Occasion): boolean {
+  const { namespaces, users } = entry;
+  if (!matchesKind(entry, ref)) return false;
   if (namespaces && !namespaces(namespaceOf(ref))) return false;
   return !users || users(user);
+}
+
+/** The action of the first entry that matches. */
+export function actionAmong<Action>(
+  entries: Entry<Action>[],
+  occasion: Occasion,
+): Action | undefined {
+  return entries.find((entry) => matches(entry, occasion))?.action;
 }
 
 /**
@@ -49,11 +62,9 @@ function wordOrList<Word, Item>(word: Field<Word>, list: Field<Item[]>): Field<W
   );
 }
 
-/** `fallback` is the default of the key, and also the action where no entry matches. */
-export function scoped<const Action extends string>(
+export function wordOrEntries<const Action extends string>(
   actions: readonly Action[],
-  fallback: NoInfer<Action>,
-): v.OptionalSchema<Field<Scoped<Action>>, string> {
+): Field<Action | Entry<Action>[]> {
   const action = oneOf(actions);
   const entry = section({
     kinds: v.optional(somePatterns),
@@ -61,9 +72,17 @@ export function scoped<const Action extends string>(
     users: v.optional(somePatterns),
     action,
   }) as Field<Entry<Action>>;
+  return wordOrList(action, listOf(entry));
+}
+
+/** `fallback` is the default of the key, and also the action where no entry matches. */
+export function scoped<const Action extends string>(
+  actions: readonly Action[],
+  fallback: NoInfer<Action>,
+): v.OptionalSchema<Field<Scoped<Action>>, string> {
   const toScoped = (setting: Action | Entry<Action>[]): Scoped<Action> => {
     const entries = Array.isArray(setting) ? setting : [{ action: setting }];
-    return (occasion) => entries.find((one) => matches(one, occasion))?.action ?? fallback;
+    return (occasion) => actionAmong(entries, occasion) ?? fallback;
   };
-  return v.optional(v.pipe(wordOrList(action, listOf(entry)), v.transform(toScoped)), fallback);
+  return v.optional(v.pipe(wordOrEntries(actions), v.transform(toScoped)), fallback);
 }

@@ -9,9 +9,9 @@ import { DISOWNED_FROM, GUARD, OWN_LABEL } from '../model/names';
 import {
   hasController,
   isContainer,
+  isLeaseOrEvent,
   isNamespace,
   namespaceOf,
-  type ObjectRef,
 } from '../model/objects';
 import type { GuardedRequest } from '../model/request';
 import type { Policy } from '../policy/policy';
@@ -40,12 +40,6 @@ function isGuardsOwn({ ref, object }: MarkedObject, guardNamespace: string): boo
   if (isNamespace(ref)) return ref.name === guardNamespace;
   if (object.metadata.labels?.[OWN_LABEL] !== GUARD) return false;
   return ref.namespace ? ref.namespace === guardNamespace : ref.name.includes(GUARD);
-}
-
-/** They are written all the time, and hold nothing that lasts. */
-export function isLeaseOrEvent({ group, kind }: Pick<ObjectRef, 'group' | 'kind'>): boolean {
-  if (group === '') return kind === 'Event';
-  return group === 'coordination.k8s.io' || group === 'events.k8s.io';
 }
 
 /** What a controller made and no deployer has marked, such as a Pod, comes and goes all day. */

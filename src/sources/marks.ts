@@ -1,8 +1,8 @@
 import type { MarkedObject } from '../model/marks';
 import type { KubeObject, ObjectRef } from '../model/objects';
-import { isReplacedBySync } from './argocd/marks';
+import { isReplacedBySync, isSyncHook } from './argocd/marks';
 import { isRecordStorage } from './helm/formats/record';
-import { isKept, ownerFieldsOf, ownerOf, toolFieldsOf } from './helm/marks';
+import { isHelmHook, isKept, ownerFieldsOf, ownerOf, toolFieldsOf } from './helm/marks';
 import { isMadeByGitOps, lastSyncOf, trackersOf, trackingFieldsOf } from './trackers';
 
 /** Reads every tool's marks on an object, so that the ledger and the rules need know none. */
@@ -17,6 +17,7 @@ export function withMarks(ref: ObjectRef, object: KubeObject): MarkedObject {
     syncedAt: lastSyncOf(metadata),
     isMadeByGitOps: isMadeByGitOps(metadata),
     isReplacedBySync: isReplacedBySync(metadata),
+    isHook: isHelmHook(metadata) || isSyncHook(metadata),
     isKept: isKept(metadata),
     isState: isRecordStorage(ref),
   };

@@ -3,6 +3,7 @@ import { Discovery, type ResourceType } from '../kube/discovery';
 import type { Ledger } from '../ledger/ledger';
 import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
+import { sharedRuns } from '../util/parallel';
 import { MINUTE, SECOND, sleep, withDeadline } from '../util/time';
 
 /** Looking for a new kind in the ledger costs no request, so it can be done often. */
@@ -20,6 +21,7 @@ function groupOfKind(kind: string): string {
 export class ServedTypes {
   private readonly types = new Map<string, ResourceType>();
   private readonly askedAt = new Map<string, number>();
+  private readonly discoverAll = sharedRuns<void, Discovery>(() => Discovery.load(this.api));
 
   constructor(
     private readonly api: Api,
@@ -45,6 +47,13 @@ export class ServedTypes {
     return kinds.flatMap((kind) => this.types.get(kind) ?? []);
   }
 
+  /** It asks afresh, because a kind that was installed a moment ago may already hold data. */
+  async allTypes(deadline: number): Promise<ResourceType[]> {
+    const discovery = await withDeadline(this.discoverAll(), deadline);
+    this.learn(discovery);
+    return [...discovery.types.values()];
+  }
+
   private unknownAmong(kinds: string[]): string[] {
     return kinds.filter((kind) => !this.types.has(kind));
   }
@@ -67,7 +76,11 @@ export class ServedTypes {
     if (kinds.length === 0) return;
     for (const kind of kinds) this.askedAt.set(kind, Date.now());
     const loading = Discovery.load(this.api, { groups: kinds.map(groupOfKind) });
-    for (const [kind, type] of (await withDeadline(loading, deadline)).types) {
+    this.learn(await withDeadline(loading, deadline));
+  }
+
+  private learn({ types }: Discovery): void {
+    for (const [kind, type] of types) {
       this.types.set(kind, type);
       this.ledger.scopes.learn(kind, type.namespaced);
     }

@@ -3,15 +3,23 @@ import { type Api, hasStatus } from '../kube/api';
 import { locate, type ResourceType } from '../kube/discovery';
 import { listPages, resourcePath } from '../kube/requests';
 import type { MarkedObject } from '../model/marks';
-import { apiVersionOf, isNamespace, type KubeObject, qualifiedKind } from '../model/objects';
+import {
+  apiVersionOf,
+  isLeaseOrEvent,
+  isNamespace,
+  type KubeObject,
+  needsSpec,
+  qualifiedKind,
+} from '../model/objects';
 import type { Survey } from '../model/survey';
+import type { Protection } from '../policy/protection';
 import { messageOf } from '../util/errors';
 import { mapParallel } from '../util/parallel';
 import { withDeadline } from '../util/time';
 import { withMarks } from './marks';
 
 /** They hold data, so they are looked for even if the party lists none. */
-const PROTECTED_KINDS = ['PersistentVolumeClaim'];
+const STATEFUL_KINDS = ['PersistentVolumeClaim'];
 /** This bounds the memory of one request. The time of a webhook call would hardly list more. */
 export const MAX_SURVEYED = 10_000;
 const PAGE_SIZE = 500;
@@ -20,6 +28,7 @@ const PARALLEL_LISTS = 6;
 export interface TypeFinder {
   /** Those of the kinds that the cluster serves. It may fail once the deadline has passed. */
   findTypes(kinds: string[], deadline: number): Promise<ResourceType[]> | ResourceType[];
+  allTypes(deadline: number): Promise<ResourceType[]> | ResourceType[];
 }
 
 interface CrdSpec {
@@ -46,6 +55,7 @@ export class Surveyor {
   constructor(
     private readonly api: Api,
     private readonly finder: TypeFinder,
+    private readonly protection: Pick<Protection, 'mayCover'>,
   ) {}
 
   /** In a Namespace it looks for `kinds`, each qualified by its group. It never fails. */
@@ -67,11 +77,17 @@ export class Surveyor {
   }
 
   private async namespacedTypes(kinds: string[], deadline: number): Promise<ResourceType[]> {
-    const types = await this.finder.findTypes(
-      [...new Set([...kinds, ...PROTECTED_KINDS])],
-      deadline,
-    );
+    const wanted = [...kinds, ...STATEFUL_KINDS, ...(await this.protectedKinds(deadline))];
+    const types = await this.finder.findTypes([...new Set(wanted)], deadline);
     return types.filter((type) => type.namespaced && type.listable);
+  }
+
+  /** The policy names kinds by pattern, so it takes all that the cluster serves to find them. */
+  private async protectedKinds(deadline: number): Promise<string[]> {
+    const { mayCover } = this.protection;
+    if (!mayCover) return [];
+    const served = await this.finder.allTypes(deadline);
+    return served.filter((type) => mayCover(type) && !isLeaseOrEvent(type)).map(qualifiedKind);
   }
 
   private async list(
@@ -80,8 +96,9 @@ export class Surveyor {
     survey: Survey,
   ): Promise<void> {
     const path = resourcePath(type.apiVersion, type.plural, namespace);
+    const metadataOnly = needsSpec(type) ? undefined : 'list';
     try {
-      for await (const page of listPages(this.api, path, PAGE_SIZE, { metadataOnly: 'list' })) {
+      for await (const page of listPages(this.api, path, PAGE_SIZE, { metadataOnly })) {
         for (const object of page.items) {
           const { ref } = locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '');
           survey.objects.push(withMarks(ref, object));

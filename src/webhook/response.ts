@@ -56,6 +56,12 @@ function refused(uid: string, { code }: Refuse, lines: string[]): AdmissionRespo
   return { uid, allowed: false, status, warnings: lines };
 }
 
+/** These are true only where the guard has really stepped in. */
+function linesOnEnforcing({ caveat, command }: Decision): string[] {
+  const howToLift = command && `To lift the guard for this object: ${command}`;
+  return [caveat, howToLift].filter((line) => line !== undefined);
+}
+
 /** What the client is told. The API server may cut a long warning, so it comes in short lines. */
 function explain({ decision, entry }: Report): string[] {
   const { verdict, id, mode } = entry;
@@ -64,9 +70,7 @@ function explain({ decision, entry }: Report): string[] {
   const lines = [`${OPENINGS[verdict]}: ${decision.message}.${reference}`];
   if (decision.advice) lines.push(`${decision.advice}.`);
   if (decision.remedy) lines.push(`To do that: ${decision.remedy}`);
-  if (decision.command && mode === 'enforce') {
-    lines.push(`To lift the guard for this object: ${decision.command}`);
-  }
+  if (mode === 'enforce') lines.push(...linesOnEnforcing(decision));
   return lines.map(printable);
 }
 

@@ -12,6 +12,13 @@ export const configMaps = (...names) => names.map((name) => configMap(name));
 
 export const hook = (name, events) => configMap(name, { annotations: { 'helm.sh/hook': events } });
 
+export const claim = (name, metadata = {}, spec = {}) => ({
+  apiVersion: 'v1',
+  kind: 'PersistentVolumeClaim',
+  metadata: { name, ...metadata },
+  spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } }, ...spec },
+});
+
 export const namespaceObject = (name) => ({
   apiVersion: 'v1',
   kind: 'Namespace',

@@ -82,12 +82,21 @@ export const howToOverride = (target = 'configmap/x -n prod') =>
   `To lift the guard for this object: kubectl annotate ${target} --overwrite ` +
   "release-guard.io/unguarded-until=2026-03-01T13:00:00Z release-guard.io/reason='say why'";
 
-/** Checks all that a refused client is told. */
-export function expectRefusal({ entries, response }, { code, message, advice, target }) {
+export const rollbackCaveat = (release = 'a') =>
+  'Helm 3 fails its first rollback onto a kept object, even under --atomic. ' +
+  `If that happens, a second one mends it: helm rollback ${release} 1 -n prod`;
+
+export const WAIT_CAVEAT =
+  'With --wait, Helm waits for this object until its timeout, and then reports a failure.';
+
+/** Checks all that a refused client is told. By default, a 404 is for an upgrade of release a. */
+export function expectRefusal({ entries, response }, expected) {
+  const { code, message, advice, target, caveat = code === 404 && rollbackCaveat() } = expected;
   const [entry] = entries;
   const lines = [
     `release-guard refused: ${message}. [${entry.id}]`,
     `${advice}.`,
+    ...(caveat ? [caveat] : []),
     howToOverride(target),
   ];
   const reason = { 403: 'Forbidden', 404: 'NotFound' }[code];

@@ -82,6 +82,8 @@ test.each([
   ['staleAfter: 0m', 'staleAfter: must be a duration such as 30m or 2h, not "0m"'],
   ['recordOwners: []', 'recordOwners: must not be empty'],
   ['directDeletes: denny', 'directDeletes: must be one of warn, allow, deny, not "denny". Did you'],
+  ['protect: deny', 'protect: must be one of keep, warn, allow, not "deny"'],
+  ['protect: [{kinds: [Namespace]}]', 'protect[0].action: is required'],
   ['directDeletes: true', 'directDeletes: must be one word or a list of entries, not true'],
   ['directDeletes: {action: deny}', 'must be one word or a list of entries, not a mapping'],
   ['directDeletes: [deny]', 'directDeletes[0]: must be a mapping of keys to values, not "deny"'],

@@ -1,3 +1,4 @@
+import { policyFrom } from '../../src/policy/parse';
 import { withMarks } from '../../src/sources/marks';
 import { MAX_SURVEYED, Surveyor } from '../../src/sources/surveyor';
 import { SECOND } from '../../src/util/time';
@@ -17,7 +18,10 @@ const TYPES = ['ConfigMap', 'Secret', 'PersistentVolumeClaim', 'Namespace'].map(
   namespaced: kind !== 'Namespace',
   listable: true,
 }));
-const FINDER = { findTypes: (kinds) => TYPES.filter(({ kind }) => kinds.includes(kind)) };
+const FINDER = {
+  findTypes: (kinds) => TYPES.filter(({ kind }) => kinds.includes(kind)),
+  allTypes: () => TYPES,
+};
 const KINDS = ['ConfigMap', 'Namespace'];
 
 let api;
@@ -29,22 +33,33 @@ beforeEach(() => {
   api.put('persistentvolumeclaims', { metadata: { name: 'data', namespace: 'shop' } });
 });
 
-function survey(object = namespaceObject('shop'), finder = FINDER) {
+function survey(object = namespaceObject('shop'), finder = FINDER, protect = undefined) {
   const group = object.kind === 'Namespace' ? '' : 'apiextensions.k8s.io';
   const ref = { group, kind: object.kind, namespace: '', name: object.metadata.name };
-  return new Surveyor(api, finder).survey(withMarks(ref, object), KINDS, NOW + SECOND);
+  const surveyor = new Surveyor(api, finder, policyFrom({ protect }).protect);
+  return surveyor.survey(withMarks(ref, object), KINDS, NOW + SECOND);
 }
 
 const namesIn = ({ objects }) => objects.map(({ ref }) => ref.name).sort();
 
 describe('a Namespace', () => {
-  test("is searched for the party's kinds and for claims, by metadata alone", async () => {
+  test("is searched for the party's kinds and for claims, which alone are read whole", async () => {
     const found = await survey();
     expect(namesIn(found)).toEqual(['data', 'x']);
     expect(found.kinds.sort()).toEqual(['ConfigMap', 'PersistentVolumeClaim']);
     expect(found.objects.find(({ ref }) => ref.name === 'x').marks.owner).toBe('prod/b');
     expect(found.failure).toBeUndefined();
-    expect(api.sent({ metadataOnly: 'list', namespace: 'shop' })).toEqual(api.requests);
+    expect(api.sent({ namespace: 'shop' })).toEqual(api.requests);
+    const whole = api.requests.filter(({ metadataOnly }) => !metadataOnly);
+    expect(whole.map(({ plural }) => plural)).toEqual(['persistentvolumeclaims']);
+  });
+
+  test.each([
+    [{ kinds: ['secr*'], action: 'keep' }, ['data', 'unlisted', 'x']],
+    [{ kinds: ['secr*'], action: 'allow' }, ['data', 'x']],
+  ])('with the entry %j in protect is searched for %j', async (entry, names) => {
+    expect(namesIn(await survey(undefined, undefined, [entry]))).toEqual(names);
+    expect(api.sent({ plural: 'secrets' }).every(({ metadataOnly }) => metadataOnly)).toBe(true);
   });
 
   test.each([403, 404])('leaves a kind that answers %d to the ledger', async (status) => {

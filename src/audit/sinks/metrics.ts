@@ -80,6 +80,7 @@ export class Metrics implements Sink {
       this.decisions.inc({ rule, verdict: 'refuse' }, 0);
       this.decisions.inc({ rule, verdict: 'would-refuse' }, 0);
     }
+    this.decisions.inc({ rule: 'protected', verdict: 'warn' }, 0);
     for (const sink of LOSSY_SINKS) this.dropped.inc({ sink }, 0);
   }
 

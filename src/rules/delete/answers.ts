@@ -17,6 +17,7 @@ export interface Objection {
   advice: string;
   /** Set if the object is another's than its ownership marks say. */
   owner?: PartyName;
+  contents?: string[];
 }
 
 export function refuse(situation: Deleting, rule: Rule, message: string, advice: string): Refuse {
@@ -61,15 +62,19 @@ function surrenderAmong(suspects: Dropper[], { request, claims, now }: Deleting)
 export function refuseSuspect(
   situation: Deleting,
   suspects: Dropper[],
-  { party, forHook }: Dropper,
+  { party, forHook, caveat, isExpected }: Dropper,
   objection: Objection,
 ): Refuse {
   const object = describeObject(situation.request.ref);
   const message = `${describeParty(party.name)} may not delete ${object}: ${objection.why}`;
-  const advice = forHook ? 'Rename the hook' : objection.advice;
+  const isNameClash = forHook && objection.rule !== 'protected';
+  const advice = isNameClash ? 'Rename the hook' : objection.advice;
+  const code = codeFor(situation, suspects);
   return {
     ...refuse(situation, objection.rule, message, advice),
-    code: codeFor(situation, suspects),
+    code,
+    caveat: code === 404 && isExpected ? caveat : undefined,
+    contents: objection.contents,
     owner: objection.owner ?? situation.claims.owner,
     actor: party.name,
     notes: surrenderAmong(suspects, situation),

@@ -6,6 +6,7 @@
 import { type Claims, holdersAgainstGitOps } from '../../model/claims';
 import type { Allow, Decision, Refuse } from '../../model/decision';
 import { ANY_GITOPS_USER } from '../../model/inventory';
+import type { MarkedObject } from '../../model/marks';
 import { describeObject, isContainer, kubectlTarget } from '../../model/objects';
 import {
   describeParties,
@@ -19,6 +20,7 @@ import type { Deleting, Situation } from '../situation';
 import { refuse } from './answers';
 import { directDelete, finalizerPending, unclaimed } from './by-anyone';
 import { whyContentsMustStay } from './gitops-contents';
+import { whyStateMustStay, withWarningOfLoss } from './protect';
 
 /** A Kustomization may have its controller act as a service account of its own choosing. */
 export function isByGitOps({ request, claims, policy }: Situation): boolean {
@@ -33,6 +35,7 @@ export function byGitOps(situation: Deleting): Decision {
   return (
     wantedByAnother(situation, pruner) ??
     containsWanted(situation, pruner) ??
+    keptByPolicy(situation, pruner) ??
     finalizerPending(situation, []) ??
     ownPrune(situation, pruner)
   );
@@ -106,18 +109,23 @@ function adviceFor(
   if (claims.firstComers.some(({ id }) => id === holder.id)) {
     return { advice: `Helm has run since the takeover. Drop it from the chart of ${name} too` };
   }
-  const verb = trackingFields[0]?.section === 'labels' ? 'label' : 'annotate';
-  const removals = trackingFields.map(({ key }) => shellWord(`${key}-`)).join(' ');
   return {
     advice: `To finish its move to ${name}, remove its tracking marks and sync again`,
-    remedy: `kubectl ${verb} ${kubectlTarget(request.ref)} ${removals}`,
+    remedy: untrackCommand(request.stored),
   };
+}
+
+/** Neither tool prunes what does not bear its marks. */
+function untrackCommand({ ref, marks: { trackingFields } }: MarkedObject): string {
+  const verb = trackingFields[0]?.section === 'labels' ? 'label' : 'annotate';
+  const removals = trackingFields.map(({ key }) => shellWord(`${key}-`)).join(' ');
+  return `kubectl ${verb} ${kubectlTarget(ref)} ${removals}`;
 }
 
 function refusePruner(
   situation: Deleting,
   pruner: PartyName | undefined,
-  rule: 'gitops-prune' | 'contains-held',
+  rule: 'gitops-prune' | 'contains-held' | 'protected',
   why: string,
 ): Refuse {
   const who = pruner ? describeParty(pruner) : 'a GitOps controller';
@@ -144,11 +152,33 @@ function containsWanted(situation: Deleting, pruner: PartyName | undefined): Ref
   return why ? refusePruner(situation, pruner, 'contains-held', why) : undefined;
 }
 
+/** With no party in sight, it is a person in the tool's web page, and no prune. */
+function isNobodys({ claims }: Deleting, pruner: PartyName | undefined): boolean {
+  return !pruner && claims.holders.length === 0;
+}
+
+/** It may not prune what the policy says to keep. */
+function keptByPolicy(situation: Deleting, pruner: PartyName | undefined): Refuse | undefined {
+  const cause = isNobodys(situation, pruner) ? undefined : whyStateMustStay(situation, pruner);
+  if (!cause) return undefined;
+  const { stored } = situation.request;
+  const refusal = refusePruner(situation, pruner, 'protected', cause.why);
+  const { contents } = cause;
+  if (stored.marks.isReplacedBySync || stored.marks.trackingFields.length === 0) {
+    const advice = 'Stop the sync from replacing it, or delete it with kubectl if it is not needed';
+    return { ...refusal, contents, advice };
+  }
+  const advice =
+    'Put it back into Git, or delete it with kubectl if it is not needed. ' +
+    'To keep it outside Git, remove its tracking marks and sync again';
+  return { ...refusal, contents, advice, remedy: untrackCommand(stored) };
+}
+
 function ownPrune(situation: Deleting, pruner: PartyName | undefined): Allow {
   const { request, claims } = situation;
-  if (!pruner && claims.holders.length === 0) return unclaimed(situation);
+  if (isNobodys(situation, pruner)) return unclaimed(situation);
   const mayBeWanted = claims.syncers.length > 0 || claims.owner !== undefined;
-  return {
+  return withWarningOfLoss(situation, {
     action: 'allow',
     notice: 'logged',
     rule: 'own-delete',
@@ -157,7 +187,7 @@ function ownPrune(situation: Deleting, pruner: PartyName | undefined): Allow {
     actor: pruner,
     // In a move, the receiver's status comes only a moment before the prune.
     freshness: mayBeWanted || isContainer(request.ref) || !isElsewhere(claims) ? 'fresh' : 'any',
-  };
+  });
 }
 
 function isElsewhere({ trackers, unseenTrackers }: Claims): boolean {

@@ -28,7 +28,7 @@ function foreignOwner({ claims }: Subject, { party }: Dropper): Objection | unde
     rule: 'foreign-owner',
     why: `${describeParty(owner)} owns it`,
     remark: `of ${describeParty(owner)}`,
-    advice: 'If it has moved on purpose, all is well',
+    advice: 'If it has moved on purpose, leave it to that release',
   };
 }
 
@@ -72,7 +72,7 @@ function gitOpsOwner({ claims }: Subject, { ownTrackers }: Dropper): Objection |
     why: `${describeParty(tracker)} ${wanting ? 'wants it' : 'has taken it over'}`,
     remark: `of ${describeParty(tracker)}`,
     advice: wanting
-      ? 'If it is to stay there, all is well. Otherwise remove it from Git too'
+      ? 'If it is to go, remove it from Git too'
       : 'If that is not so, remove its tracking marks',
     owner: tracker,
   };

@@ -9,6 +9,7 @@ import * as anyone from './by-anyone';
 import { byGitOps, isByGitOps } from './by-gitops';
 import { objectionTo, ownDelete } from './by-party';
 import { containsHeld } from './contents';
+import { keptByPolicy, withWarningOfLoss } from './protect';
 import { actorOf, suspectsOf } from './suspects';
 
 export function decideDelete(situation: Deleting): Decision {
@@ -32,7 +33,7 @@ function bySuspects(situation: Deleting, suspects: Dropper[], actor?: Dropper): 
   return (
     wrongForASuspect(situation, suspects) ??
     anyone.finalizerPending(situation, suspects) ??
-    (actor ? ownDelete(situation, actor) : byAnyoneElse(situation))
+    (actor ? withWarningOfLoss(situation, ownDelete(situation, actor)) : byAnyoneElse(situation))
   );
 }
 
@@ -40,7 +41,10 @@ function bySuspects(situation: Deleting, suspects: Dropper[], actor?: Dropper): 
 function wrongForASuspect(situation: Deleting, suspects: Dropper[]): Refuse | undefined {
   const subject = { target: situation.request.stored, claims: situation.claims };
   for (const suspect of suspects) {
-    const objection = objectionTo(subject, suspect) ?? containsHeld(situation, suspect);
+    const objection =
+      objectionTo(subject, suspect) ??
+      containsHeld(situation, suspect) ??
+      keptByPolicy(situation, suspect);
     if (objection) return refuseSuspect(situation, suspects, suspect, objection);
   }
   return undefined;

@@ -2,6 +2,7 @@ import type { ObjectMeta, ObjectRef } from '../../model/objects';
 import type { PartyName } from '../../model/party';
 
 export const ARGO_TRACKING_ID = 'argocd.argoproj.io/tracking-id';
+const HOOK = 'argocd.argoproj.io/hook';
 
 /** `application:group/Kind:namespace/name` */
 const TRACKING_ID = /^([^:]+):([^:/]*)\/([^:/]+):([^:/]*)\/(.+)$/;
@@ -22,9 +23,15 @@ export function trackingApplication(metadata: ObjectMeta, ref?: ObjectRef): Part
   return `argocd:${application}`;
 }
 
+/** `Skip` tells Argo CD to leave the object alone. */
+export function isSyncHook({ annotations }: ObjectMeta): boolean {
+  const phases = annotations?.[HOOK];
+  return phases !== undefined && phases !== 'Skip';
+}
+
 export function isReplacedBySync(metadata: ObjectMeta): boolean {
   const annotations = metadata.annotations ?? {};
   const options = annotations['argocd.argoproj.io/sync-options']?.split(',') ?? [];
   const isForced = options.some((option) => option.trim() === 'Force=true');
-  return isForced || annotations['argocd.argoproj.io/hook'] !== undefined;
+  return isForced || annotations[HOOK] !== undefined;
 }

@@ -83,6 +83,7 @@ export function possibleDrop(operation: Operation): Drop {
 /** Undefined unless the operation is expected to delete the object. */
 export function expectedDrop(
   operation: Operation,
+  possible: Drop,
   isSure: boolean,
   mentions: Mentions,
 ): Drop | undefined {
@@ -93,7 +94,7 @@ export function expectedDrop(
   if (!forHook && !isPruned) return undefined;
   const { version } = operation.revision.header;
   return {
-    ...possibleDrop(operation),
+    ...possible,
     isExpected: true,
     isCertain: isPruned && isSure,
     forHook,

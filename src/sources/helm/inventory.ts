@@ -16,6 +16,7 @@ import {
   PLAIN_HOLD,
 } from '../../model/inventory';
 import type { Scopes } from '../../model/scopes';
+import { caveatOf } from './caveats';
 import {
   expectedDrop,
   isBlind,
@@ -49,7 +50,7 @@ class InventoryMaker {
     this.sureOperation = history.operations.find(isSureToGoOn);
     this.possibleDrops = history.operations.map((operation) => ({
       operation,
-      drop: possibleDrop(operation),
+      drop: { ...possibleDrop(operation), caveat: caveatOf(history.party, operation) },
     }));
   }
 
@@ -94,7 +95,7 @@ class InventoryMaker {
   private drops(mentions: Mentions): Drop[] {
     return this.possibleDrops.map(
       ({ operation, drop }) =>
-        expectedDrop(operation, operation === this.sureOperation, mentions) ?? drop,
+        expectedDrop(operation, drop, operation === this.sureOperation, mentions) ?? drop,
     );
   }
 

@@ -46,3 +46,7 @@ export function saysKeep(resourcePolicy: string | undefined): boolean {
 export function isKept({ annotations }: ObjectMeta): boolean {
   return saysKeep(annotations?.[RESOURCE_POLICY]);
 }
+
+export function isHelmHook({ annotations }: ObjectMeta): boolean {
+  return Boolean(annotations?.['helm.sh/hook']);
+}

@@ -1,6 +1,6 @@
 import { ago } from '../../support/judge';
 import { record } from '../../support/objects';
-import { expectRefusal, judgeDelete, testDeletes } from '../../support/rule-cases';
+import { expectRefusal, judgeDelete, testDeletes, WAIT_CAVEAT } from '../../support/rule-cases';
 import { holding, owned, stamp, timeAgo, uninstalling, upgrading } from '../../support/situations';
 
 const REFUSED = 'refuse adopted-by-failed 404 by a';
@@ -61,5 +61,6 @@ test('the refusal says that the object is older', async () => {
       'release prod/a may not delete ConfigMap prod/x: ' +
       'it is older than the failed revision that adopted it',
     advice: 'Mend the release and run it again',
+    caveat: WAIT_CAVEAT,
   });
 });

@@ -70,7 +70,7 @@ test('the refusal names both releases', async () => {
   expectRefusal(result, {
     code: 404,
     message: 'release prod/a may not delete ConfigMap prod/x: release prod/b owns it',
-    advice: 'If it has moved on purpose, all is well',
+    advice: 'If it has moved on purpose, leave it to that release',
   });
   expect(result.entries).toMatchObject([
     { owner: 'prod/b', actor: 'prod/a', holders: ['prod/b'], user: 'alice' },

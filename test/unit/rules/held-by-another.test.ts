@@ -1,5 +1,5 @@
 import { record } from '../../support/objects';
-import { expectRefusal, judgeDelete, testDeletes } from '../../support/rule-cases';
+import { expectRefusal, judgeDelete, rollbackCaveat, testDeletes } from '../../support/rule-cases';
 import {
   dropping,
   holding,
@@ -80,5 +80,6 @@ test('the refusal names the other holders', async () => {
     message:
       'release prod/b may not delete ConfigMap prod/x: it is held by release prod/a, release prod/c',
     advice: 'It goes when its last holder drops it',
+    caveat: rollbackCaveat('b'),
   });
 });

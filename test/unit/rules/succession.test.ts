@@ -160,7 +160,7 @@ describe('the advice fits the direction of the move', () => {
       ],
       'from Helm, which uninstalls': [
         { object: TRACKED, records: [uninstalled(HOUR), application('shop')] },
-        'If it is to stay there, all is well',
+        'If it is to go, remove it from Git too',
       ],
       'between Applications': [
         { object: TRACKED, user: ARGO, records: [pruning('shop'), application('next')] },
