@@ -7,6 +7,8 @@ import { program, type ProgramName } from './programs';
 
 export interface Chart {
   objects: object[];
+  /** The chart's `crds/` folder. */
+  crds?: object[];
   subcharts?: Record<string, object[]>;
 }
 
@@ -17,7 +19,8 @@ export interface HelmOptions {
   program?: ProgramName;
 }
 
-function writeChart(directory: string, name: string, { objects, subcharts = {} }: Chart): string {
+function writeChart(directory: string, name: string, chart: Chart): string {
+  const { objects, crds = [], subcharts = {} } = chart;
   mkdirSync(join(directory, 'templates'), { recursive: true });
   writeFileSync(
     join(directory, 'Chart.yaml'),
@@ -27,6 +30,10 @@ function writeChart(directory: string, name: string, { objects, subcharts = {} }
     join(directory, 'templates', 'objects.yaml'),
     objects.map((object) => yaml.dump(object)).join('---\n'),
   );
+  for (const [index, definition] of crds.entries()) {
+    mkdirSync(join(directory, 'crds'), { recursive: true });
+    writeFileSync(join(directory, 'crds', `${index}.yaml`), yaml.dump(definition));
+  }
   for (const [subchart, inside] of Object.entries(subcharts))
     writeChart(join(directory, 'charts', subchart), subchart, { objects: inside });
   return directory;

@@ -22,8 +22,8 @@ export interface OfflineGuard {
   stop(): Promise<void>;
 }
 
-export async function startOfflineGuard(): Promise<OfflineGuard> {
-  const policy = policyFrom({});
+export async function startOfflineGuard(settings: object = {}): Promise<OfflineGuard> {
+  const policy = policyFrom(settings);
   const ignore = (): void => undefined;
   const log = {
     debug: ignore,

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import type { KubeObject } from '../src/model/objects';
 import { ControlPlane } from './control-plane';
-import { demonstrate } from './demo';
+import { DEMO_POLICY, demonstrate } from './demo';
 import { GuardProcess } from './guard-process';
 import { Helm } from './helm';
 import { exitOnSignals } from './processes';
@@ -12,7 +12,7 @@ import { tapWebhooks } from './tap';
 async function main(): Promise<void> {
   exitOnSignals();
   const controlPlane = await ControlPlane.start();
-  const guard = await GuardProcess.dev(controlPlane);
+  const guard = await GuardProcess.dev(controlPlane, DEMO_POLICY);
   const calls: RecordedCall[] = [];
   const tap = await tapWebhooks(controlPlane, async (route, review) => {
     if (route === '/stamp') return;

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { KubeObject } from '../src/model/objects';
+import { DEMO_POLICY } from './demo';
 import { startOfflineGuard } from './offline-guard';
 import { HOW_TO_GET_PROGRAMS } from './programs';
 
@@ -18,7 +19,7 @@ export async function replay(): Promise<void> {
     'This is a REPLAY: no local control plane could be had. The reviews below were recorded from',
   );
   console.log('a real cluster with real Helm, and the real TLS server judges them now.\n');
-  const guard = await startOfflineGuard();
+  const guard = await startOfflineGuard(DEMO_POLICY);
   for (const { time, route, review, records } of JSON.parse(
     readFileSync(RECORDING, 'utf8'),
   ) as RecordedCall[]) {

@@ -6,7 +6,7 @@ import { ARGO_PROGRAMS, ArgoCd } from '../../sandbox/argo-cd';
 import { GuardProcess, untilUnguarded } from '../../sandbox/guard-process';
 import { GUARD_NAMESPACE, Installation } from '../../sandbox/installation';
 import { succeeded } from '../../sandbox/processes';
-import { scenarios } from '../support/argo-scenarios';
+import { scenarios, stateScenarios } from '../support/argo-scenarios';
 import { newArgoStage } from '../support/argo-stage';
 import { describeCluster, describeWith, useGuard } from '../support/cluster';
 import { namespaceObject } from '../support/objects';
@@ -151,7 +151,7 @@ describeArgo('Argo CD', () => {
     afterAll(() => cluster.argo?.stop());
 
     describe('without the guard', () => {
-      testEach([...scenarios, ...fromElsewhere], async (scenario) => {
+      testEach([...scenarios, ...stateScenarios, ...fromElsewhere], async (scenario) => {
         const outcome = await scenario.run(await newArgoStage(cluster, scenario));
         expect(outcome).toEqual(scenario.always ?? scenario.unguarded);
       });
@@ -160,6 +160,13 @@ describeArgo('Argo CD', () => {
     describe('with the guard', () => {
       useGuard(cluster);
       testEach(scenarios, async (scenario) => {
+        await expectGuarded(cluster, await newArgoStage(cluster, scenario), scenario);
+      });
+    });
+
+    describe('with a guard that keeps state', () => {
+      useGuard(cluster, { protect: 'keep' });
+      testEach(stateScenarios, async (scenario) => {
         await expectGuarded(cluster, await newArgoStage(cluster, scenario), scenario);
       });
     });

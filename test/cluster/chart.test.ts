@@ -87,11 +87,24 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
   test.each([
     ['audit', 'audit'],
     ['multi-tenant', 'enforce'],
+    ['production', 'enforce'],
   ])('the ready-made values "%s" give a valid policy', async (name, mode) => {
     const objects = await render({}, '-f', `deploy/values/${name}.yaml`);
     expect(
       parsePolicy(objects['ConfigMap/release-guard-policy'].data['policy.yaml'], name).mode,
     ).toBe(mode);
+  });
+
+  test('the production values keep a claim, and no Deployment', async () => {
+    const objects = await render({}, '-f', 'deploy/values/production.yaml');
+    const { protect } = parsePolicy(
+      objects['ConfigMap/release-guard-policy'].data['policy.yaml'],
+      '',
+    );
+    const actionOn = (group, kind) =>
+      protect({ ref: { group, kind, namespace: 'prod', name: 'x' }, user: 'alice' });
+    expect(actionOn('', 'PersistentVolumeClaim')).toBe('keep');
+    expect(actionOn('apps', 'Deployment')).toBe('allow');
   });
 
   test('with cert-manager, the Pods mount its Secret and may not touch the hooks', async () => {

@@ -1,7 +1,7 @@
 /** Kustomizations on a real API server, with the real Helm. Flux's own requests are reproduced. */
 import { succeeded, until } from '../../sandbox/processes';
 import { describeCluster, useGuard } from '../support/cluster';
-import { configMap, configMaps, crd, namespaceObject, widget } from '../support/objects';
+import { claim, configMap, configMaps, crd, namespaceObject, widget } from '../support/objects';
 import { installFluxCrd, kustomization } from '../support/reproduced-flux';
 import { nextSecond, runScenarios } from '../support/scenarios';
 import { newStage, paste } from '../support/stage';
@@ -119,7 +119,48 @@ async function adoptedByHelm(t) {
   return { shop, shared: await t.track('shared') };
 }
 
+const claimPath = (t) => `/api/v1/namespaces/${t.ns}/persistentvolumeclaims/data`;
+
 const scenarios = [
+  {
+    name: 'a Kustomization prunes its own claim, by default',
+    async run(t) {
+      const shop = await kustomization(t, 'shop', [claim('data')]);
+      const data = await t.track(claimPath(t));
+      return [await shop.reconcile([]), await data()];
+    },
+    always: [[], 'lost'],
+    trail: ['protected:warn'],
+  },
+  {
+    name: 'a Kustomization prunes its own claim, and the advice is followed',
+    policy: { protect: 'keep' },
+    async run(t) {
+      const shop = await kustomization(t, 'shop', [claim('data'), configMap('own')]);
+      const data = await t.track(claimPath(t));
+      const [error] = await shop.reconcile([]);
+      if (error) await succeeded(paste(t, /To do that: (.+?) To lift/.exec(error)[1]));
+      return [await shop.reconcile([]), await t.remaining(), await data()];
+    },
+    unguarded: [[], [], 'lost'],
+    guarded: [[], [], 'kept'],
+    trail: ['protected:refuse:403'],
+  },
+  {
+    name: 'a Kustomization prunes its CRD, of which kubectl has made an instance',
+    policy: { protect: 'keep' },
+    async run(t) {
+      const parts = CONTAINERS.CRD(t);
+      const operator = await kustomization(t, 'operator', [parts.container]);
+      await t.plane.must('POST', t.widgetPath(''), parts.content);
+      const fates = await fateInside(t, parts);
+      await operator.reconcile([]);
+      return fates();
+    },
+    unguarded: ['lost', 'lost'],
+    guarded: ['kept', 'kept'],
+    trail: ['protected:refuse:403'],
+  },
   ...Object.keys(CONTAINERS).flatMap((kind) => [
     ...Object.keys(TENANTS).map((whose) => prunesContainer(kind, whose)),
     uninstallsContainer(kind),

@@ -24,7 +24,7 @@ test('with no programs and no conda, npm start replays recorded reviews and says
   const { code, stdout } = await start({ PATH: scratch, RELEASE_GUARD_CACHE: scratch });
   expect(code).toBe(0);
   expect(stdout).toMatch(
-    /REPLAY[^]*DELETE ConfigMap orders-db -> refused with 404[^]*UPDATE ConfigMap web -> allowed with a patch[^]*For the live run: Install micromamba/,
+    /REPLAY[^]*DELETE ConfigMap orders-db -> refused with 404[^]*UPDATE ConfigMap web -> allowed with a patch[^]*DELETE PersistentVolumeClaim uploads -> refused with 404[^]*For the live run: Install micromamba/,
   );
 });
 
@@ -33,7 +33,7 @@ describeWith(...CONTROL_PLANE_PROGRAMS, 'helm4')('npm start, live', () => {
     const { code, stdout } = await start(process.env);
     expect([code, stdout.match(/WITHOUT|WITH|LOST|KEPT/g)]).toEqual([
       0,
-      ['WITHOUT', 'LOST', 'LOST', 'WITH', 'KEPT', 'KEPT'],
+      ['WITHOUT', 'LOST', 'LOST', 'LOST', 'WITH', 'KEPT', 'KEPT', 'KEPT'],
     ]);
     expect(await leftBehind()).toEqual({ processes: [], files: [] });
   });

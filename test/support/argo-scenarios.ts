@@ -5,7 +5,7 @@
  * `fromElsewhere` must end the same when the guard has nothing but marks to go by.
  */
 import { succeeded } from '../../sandbox/processes';
-import { configMap, configMaps, crd, hook, namespaceObject, widget } from './objects';
+import { claim, configMap, configMaps, crd, hook, namespaceObject, widget } from './objects';
 import { nextSecond } from './scenarios';
 import { paste } from './stage';
 
@@ -394,5 +394,68 @@ export const scenarios = [
       await expectHealthySync(t.a);
       expect(await t.remaining()).toEqual(['own']);
     },
+  },
+];
+
+const claimPath = (t, name) => `/api/v1/namespaces/${t.ns}/persistentvolumeclaims/${name}`;
+
+/** Nothing provisions volumes here, and Argo CD waits for a claim to be bound. */
+async function deployWithClaim(t, name, objects) {
+  await t.plane.must('POST', '/api/v1/persistentvolumes', {
+    metadata: { name: `${t.ns}-volume` },
+    spec: {
+      accessModes: ['ReadWriteOnce'],
+      capacity: { storage: '1Gi' },
+      claimRef: { namespace: t.ns, name },
+      hostPath: { path: '/nowhere' },
+    },
+  });
+  t.a = await t.deploy('a', objects);
+  return t.track(claimPath(t, name));
+}
+
+/** With the guard, these run under the policy `protect: keep`. */
+export const stateScenarios = [
+  {
+    name: 'an Application prunes its own claim',
+    async run(t) {
+      t.data = await deployWithClaim(t, 'data', [configMap('own'), claim('data')]);
+      return { sync: await t.a.push(configMaps('own')), data: await t.data() };
+    },
+    unguarded: { sync: 'Succeeded', data: 'lost' },
+    guarded: { sync: 'Failed', data: 'kept' },
+    refusals: ['protected:403'],
+    async follow(t) {
+      await succeeded(paste(t, remedyIn(t.a.message)));
+      await expectHealthySync(t.a);
+      expect(await t.data()).toBe('kept');
+    },
+  },
+  {
+    name: 'an Application is deleted, with a Namespace that has a claim in it',
+    async run(t) {
+      t.a = await t.deploy('a', [namespaceObject(inner(t))]);
+      const path = `/api/v1/namespaces/${inner(t)}`;
+      await t.plane.must('POST', `${path}/persistentvolumeclaims`, claim('data'));
+      const fates = await trackInside(t, path, `${path}/persistentvolumeclaims/data`);
+      return { application: await t.a.delete(), ...(await fates()) };
+    },
+    unguarded: { application: 'gone', ...BOTH_LOST },
+    guarded: { application: 'stuck', ...BOTH_KEPT },
+    refusals: ['protected:403'],
+    async follow(t) {
+      await succeeded(t.plane.kubectl(['delete', 'pvc/data', '-n', inner(t)]));
+      await t.a.patch({ metadata: { annotations: { 'argocd.argoproj.io/refresh': 'normal' } } });
+      await t.a.until('go', ({ metadata }) => !metadata);
+    },
+  },
+  {
+    name: 'an Application prunes an empty Namespace',
+    async run(t) {
+      t.a = await t.deploy('a', [configMap('own'), namespaceObject(inner(t))]);
+      const namespace = await t.track(`/api/v1/namespaces/${inner(t)}`);
+      return [await t.a.push(configMaps('own')), await namespace()];
+    },
+    always: ['Succeeded', 'lost'],
   },
 ];

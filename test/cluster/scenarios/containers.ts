@@ -1,15 +1,16 @@
 /** Deletes that take more than one object along, and objects that were asked to be kept. */
 import { succeeded } from '../../../sandbox/processes';
-import { configMap, configMaps, crd, marks, namespaceObject, widget } from '../../support/objects';
+import {
+  claim,
+  configMap,
+  configMaps,
+  crd,
+  marks,
+  namespaceObject,
+  widget,
+} from '../../support/objects';
 
 const CONTAINS = 'contains-held:refuse:404';
-
-export const VOLUME_CLAIM = {
-  apiVersion: 'v1',
-  kind: 'PersistentVolumeClaim',
-  metadata: { name: 'data' },
-  spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
-};
 
 /** A second Namespace, and the ConfigMap `orders` inside it. */
 function innerNamespace(t) {
@@ -109,7 +110,7 @@ export default [
   {
     name: 'a PVC that kubectl marked to be kept outlives the uninstall, until kubectl deletes it',
     async run(t) {
-      await t.install('shop', [VOLUME_CLAIM, configMap('web')]);
+      await t.install('shop', [claim('data'), configMap('web')]);
       await succeeded(t.kubectl(['annotate', 'pvc/data', 'helm.sh/resource-policy=keep']));
       const data = await t.track(`/api/v1/namespaces/${t.ns}/persistentvolumeclaims/data`);
       await succeeded(t.helm.uninstall('shop'));

@@ -4,6 +4,7 @@ import controllers from './controllers';
 import deletes from './deletes';
 import finalizers from './finalizers';
 import interruptions from './interruptions';
+import state from './state';
 import strips from './strips';
 import suspects from './suspects';
 import updates from './updates';
@@ -18,4 +19,5 @@ export default [
   ...containers,
   ...finalizers,
   ...strips,
+  ...state,
 ];

@@ -1,8 +1,7 @@
 /** Writes that lose metadata by a side door: a subresource, a new value, or a flag of Helm's. */
 import { succeeded, until } from '../../../sandbox/processes';
-import { configMap, configMaps, marks, namespaceObject } from '../../support/objects';
+import { claim, configMap, configMaps, marks, namespaceObject } from '../../support/objects';
 import { nextSecond } from '../../support/scenarios';
-import { VOLUME_CLAIM } from './containers';
 
 const BACKUP = 'backup.example.com/snapshot';
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
@@ -108,7 +107,7 @@ const LABELLED = { owner: 'platform', managedBy: 'Helm', podSecurity: 'restricte
 
 export default [
   ...statusWrites('services', SERVICE, { type: 'Checked', status: 'True', reason: 'Checked' }),
-  ...statusWrites('persistentvolumeclaims', VOLUME_CLAIM, { type: 'Resizing', status: 'True' }),
+  ...statusWrites('persistentvolumeclaims', claim('data'), { type: 'Resizing', status: 'True' }),
   overwriteManagedBy('a patch', relabelByPatch),
   overwriteManagedBy('a forced apply', relabelByApply),
   {
