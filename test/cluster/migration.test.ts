@@ -1,7 +1,7 @@
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { succeeded } from '../../sandbox/processes';
 import { describeCluster, useGuard } from '../support/cluster';
-import { BROKEN, configMap, configMaps, hook, manifestOf, marks } from '../support/objects';
+import { BROKEN, configMap, configMaps, crd, hook, manifestOf, marks } from '../support/objects';
 import { newStage, paste } from '../support/stage';
 
 const transfer = (t, ...args) => t.cli(['transfer', '-n', t.ns, ...args]);
@@ -108,6 +108,68 @@ describeCluster('moving objects', {}, (cluster) => {
         ]);
         await succeeded(t.helm.uninstall('db'));
         expect(await t.remaining()).toEqual(['other', 'web']);
+      },
+    );
+
+    test.concurrent(
+      'a move to another namespace needs a chart that names the old one',
+      async () => {
+        const t = await newStage(cluster, major);
+        const other = await newStage(cluster, major);
+        await t.install('a', configMaps('own', 'data'));
+        const data = await t.track('data');
+        const args = ['cm/data', '--from', 'a', '--to', `${other.ns}/b`];
+        expect(await transfer(t, ...args)).toMatchObject({
+          code: 1,
+          stdout: expect.stringContaining(`it cannot follow to namespace ${other.ns}`),
+        });
+        expect(await t.owner('data')).toBe('a');
+
+        await finish(
+          t,
+          await succeeded(transfer(t, ...args, '--across-namespaces')),
+          configMaps('own'),
+          [configMap('data', { namespace: t.ns })],
+        );
+        expect([await data(), await t.owner('data'), await other.remaining()]).toEqual([
+          'kept',
+          'b',
+          [],
+        ]);
+
+        // With a usual chart, the move that was refused makes a second object.
+        await succeeded(
+          transfer(t, 'cm/own', '--from', 'a', '--to', `${other.ns}/c`, '--across-namespaces'),
+        );
+        expect(await plan(t, [`${other.ns}/c`], manifestOf(configMaps('own')))).toEqual({
+          code: 0,
+          own: 'stray',
+        });
+        await other.install('c', configMaps('own'));
+        expect([await t.remaining(), await other.remaining()]).toEqual([['data', 'own'], ['own']]);
+      },
+    );
+
+    test.concurrent(
+      "a CRD from a chart's crds/ folder is adopted, and then is that release's",
+      async () => {
+        const t = await newStage(cluster, major);
+        const chart = t.helm.chart(configMaps('own'));
+        mkdirSync(`${chart}/crds`);
+        writeFileSync(`${chart}/crds/widgets.yaml`, manifestOf([crd(t.group)]));
+        await succeeded(t.helm.run('install', 'a', chart));
+        const name = `widgets.${t.group}`;
+        const path = `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${name}`;
+        const definition = await t.track(path);
+        expect((await t.helm.install('crds', [crd(t.group)])).stderr).toContain(
+          'invalid ownership metadata',
+        );
+
+        await finish(t, await succeeded(transfer(t, `crd/${name}`, '--adopt', '--to', 'crds')), [
+          crd(t.group),
+        ]);
+        expect(await transfer(t, `crd/${name}`, '--adopt', '--to', 'c')).toMatchObject({ code: 1 });
+        expect([await definition(), await t.owner(path)]).toEqual(['kept', 'crds']);
       },
     );
 

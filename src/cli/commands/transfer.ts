@@ -2,7 +2,6 @@ import { Command, Option } from 'commander';
 import type { ClusterView } from '../../inspect/cluster-view';
 import { whyUnguarded } from '../../inspect/enforcement';
 import { describeObject } from '../../model/objects';
-import type { Selection } from '../../operate/transfer/selection';
 import {
   carryOutTransfer,
   type MovingObject,
@@ -11,32 +10,46 @@ import {
 } from '../../operate/transfer/transfer';
 import { UserError } from '../../util/errors';
 import { plural } from '../../util/text';
-import { reason } from '../options';
+import { reason, repeatable } from '../options';
 import { EXIT_FINDINGS, indented, printLines, printNote, Table } from '../output';
 import { withProgress } from '../progress';
 import { openSession, type SessionOptions, withSessionOptions } from '../session';
 import { openView } from '../view';
 
-interface TransferOptions extends SessionOptions, Selection {
-  from: string;
+interface TransferOptions extends SessionOptions {
+  from?: string;
+  adopt?: boolean;
   to?: string;
   disown?: boolean;
+  selector?: string;
+  subchart?: string;
+  kind?: string[];
   all?: boolean;
+  acrossNamespaces?: boolean;
   reason?: string;
   dryRun?: boolean;
 }
 
-function checkUsage(names: string[], options: TransferOptions): void {
-  if (options.to === undefined && !options.disown) {
-    throw new UserError('pass --to RELEASE, or --disown');
+function checkParties({ from, adopt, to, disown }: TransferOptions): void {
+  if (from === undefined && !adopt) throw new UserError('pass --from RELEASE, or --adopt');
+  if (to === undefined && !disown) {
+    throw new UserError(adopt ? 'pass --to RELEASE' : 'pass --to RELEASE, or --disown');
   }
-  const isSelecting = Boolean(options.selector || options.subchart || options.all);
+}
+
+function checkChoice(names: string[], options: TransferOptions): void {
+  const { selector, subchart, kind, all, adopt } = options;
+  const isSelecting = [selector, subchart, kind, all].some(Boolean);
   const isNaming = names.length > 0;
   if (isSelecting === isNaming) {
     throw new UserError(
-      'name the objects as KIND/NAME, or choose them with --selector, --subchart or --all, ' +
-        'but not both',
+      'name the objects as KIND/NAME, or choose them with --kind, --selector, --subchart or ' +
+        '--all, but not both',
     );
+  }
+  // No release narrows this choice, so a kind alone could mean every CRD in the cluster.
+  if (adopt && isSelecting && !(kind && selector)) {
+    throw new UserError('with --adopt, name the objects, or pass both --kind and --selector');
   }
 }
 
@@ -46,9 +59,10 @@ function describeState(object: MovingObject): string {
 }
 
 function printPlan({ move, objects }: Transfer): void {
+  const origin = move.from ? `release ${move.from}` : 'no owner';
   const destination = move.to ? `to release ${move.to}` : 'out of Helm';
   const rows = objects.map((object) => [describeObject(object.located.ref), describeState(object)]);
-  printLines([`From release ${move.from} ${destination}:`, ...indented(new Table().lines(rows))]);
+  printLines([`From ${origin} ${destination}:`, ...indented(new Table().lines(rows))]);
 }
 
 async function markObjects(view: ClusterView, transfer: Transfer): Promise<void> {
@@ -74,6 +88,7 @@ async function printNextSteps(view: ClusterView, transfer: Transfer): Promise<vo
   if (transfer.nextSteps.length > 0) {
     printLines(['To finish the move, with your usual values:', ...indented(transfer.nextSteps)]);
   }
+  if (transfer.move.from === undefined) return;
   const refs = transfer.objects.map(({ located }) => located.ref);
   const unguarded = await whyUnguarded(view, refs);
   if (!unguarded) return;
@@ -82,10 +97,12 @@ async function printNextSteps(view: ClusterView, transfer: Transfer): Promise<vo
 }
 
 async function runTransfer(names: string[], options: TransferOptions): Promise<void> {
-  checkUsage(names, options);
+  checkParties(options);
+  checkChoice(names, options);
   const session = await openSession(options);
   const view = await withProgress((progress) => openView(session, {}, progress));
-  const request = { ...options, names, namespace: session.namespace };
+  const kinds = options.kind?.flatMap((list) => list.split(','));
+  const request = { ...options, names, kinds, namespace: session.namespace };
   const transfer = await withProgress(() => prepareTransfer(view, request));
 
   printPlan(transfer);
@@ -100,17 +117,21 @@ async function runTransfer(names: string[], options: TransferOptions): Promise<v
 }
 
 export function transferCommand(): Command {
-  const to = new Option('--to <release>', 'the release that will; it need not exist yet');
+  const adopt = new Option('--adopt', 'in place of --from: take objects that have no owner');
+  const to = new Option('--to <release>', 'the release that will own them; it need not exist yet');
   const all = new Option('--all', "all of the release's objects, as for a rename");
   return withSessionOptions(new Command('transfer'))
     .description('mark objects for another release without recreating them')
     .argument('[kind/name...]', 'the objects')
-    .requiredOption('--from <release>', 'the release that owns them, as NAME or NAMESPACE/NAME')
+    .option('--from <release>', 'the release that owns them, as NAME or NAMESPACE/NAME')
+    .addOption(adopt.conflicts(['from', 'disown', 'subchart', 'all']))
     .addOption(to.conflicts('disown'))
     .option('--disown', 'hand them out of Helm altogether')
-    .option('-l, --selector <selector>', "those of the release's objects with these labels")
+    .option('--kind <kinds>', 'those of these kinds, such as pvc,secret', repeatable)
+    .option('-l, --selector <selector>', 'those with these labels')
     .option('--subchart <name>', 'those that this subchart rendered')
     .addOption(all.conflicts(['selector', 'subchart']))
+    .option('--across-namespaces', "the new release's chart names the objects' namespace outright")
     .option('--reason <text>', 'pass a policy that denies transfers; it is audited', reason)
     .option('--dry-run', 'show the plan and change nothing')
     .action(runTransfer);

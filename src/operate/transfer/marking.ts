@@ -6,43 +6,29 @@ import { type Api, hasStatus } from '../../kube/api';
 import type { LocatedRef } from '../../kube/discovery';
 import { requireLiveObject } from '../../kube/live-object';
 import { mergePatch } from '../../kube/requests';
+import type { Ledger } from '../../ledger/ledger';
 import { DISOWNED_FROM, REASON } from '../../model/names';
-import { describeObject, type ObjectMeta } from '../../model/objects';
-import type { PartyName } from '../../model/party';
+import { describeObject, type KubeObject } from '../../model/objects';
 import {
   MANAGED_BY,
-  ownerOf,
   RELEASE_NAME,
   RELEASE_NAMESPACE,
   splitReleaseName,
 } from '../../sources/helm/marks';
+import { withMarks } from '../../sources/marks';
 import { UserError } from '../../util/errors';
 import { MINUTE } from '../../util/time';
 import { endOverride, overrideAnnotations } from '../override';
+import { hasArrived, type Move, stateOf } from './eligibility';
 
 /** It is long enough for clocks that differ, and is removed as soon as the marks are written. */
 const OVERRIDE_LIFETIME = 2 * MINUTE;
 const OVERRIDE_PREFIX = 'release-guard transfer: ';
 const MAX_CONFLICTS = 10;
 
-export interface Move {
-  from: PartyName;
-  /** Undefined hands the objects out of Helm. */
-  to: PartyName | undefined;
-  /** Passes a policy that denies transfers, and goes into the audit trail. */
-  reason: string | undefined;
-}
-
-export type MoveState = { state: 'pending' | 'done' } | { state: 'refused'; why: string };
-
-export function stateOf(metadata: ObjectMeta, { from, to }: Move): MoveState {
-  const owner = ownerOf(metadata);
-  if (owner === from) return { state: 'pending' };
-  const isDisowned = !owner && metadata.annotations?.[DISOWNED_FROM] === from;
-  const hasArrived = to === undefined ? isDisowned : owner === to;
-  if (hasArrived) return { state: 'done' };
-  const why = owner ? `it belongs to release ${owner}, not ${from}` : 'it has no owner';
-  return { state: 'refused', why };
+interface Cluster {
+  api: Api;
+  ledger: Ledger;
 }
 
 function passingOverride({ reason }: Move): object {
@@ -66,34 +52,39 @@ function newMarks(move: Move): object {
   };
 }
 
-async function markOnce(api: Api, located: LocatedRef, move: Move): Promise<ObjectMeta> {
-  const { metadata } = await requireLiveObject(api, located);
-  const current = stateOf(metadata, move);
+async function markOnce(
+  { api, ledger }: Cluster,
+  located: LocatedRef,
+  move: Move,
+): Promise<KubeObject> {
+  const object = await requireLiveObject(api, located);
+  const current = stateOf(ledger, withMarks(located.ref, object), move);
   if (current.state === 'refused') {
     throw new UserError(`${describeObject(located.ref)} changed meanwhile: ${current.why}`);
   }
-  if (current.state === 'done') return metadata;
-  const patch = { metadata: { ...newMarks(move), resourceVersion: metadata.resourceVersion } };
-  const marked = await mergePatch(api, located.path, patch, { metadataOnly: 'object' });
-  return marked.metadata;
+  if (current.state === 'done') return object;
+  const { resourceVersion } = object.metadata;
+  const patch = { metadata: { ...newMarks(move), resourceVersion } };
+  return mergePatch(api, located.path, patch, { metadataOnly: 'object' });
 }
 
-async function mark(api: Api, located: LocatedRef, move: Move): Promise<ObjectMeta> {
+async function mark(cluster: Cluster, located: LocatedRef, move: Move): Promise<KubeObject> {
   for (let conflicts = 0; ; conflicts++) {
     try {
-      return await markOnce(api, located, move);
+      return await markOnce(cluster, located, move);
     } catch (error) {
       if (!hasStatus(error, 409) || conflicts >= MAX_CONFLICTS) throw error;
     }
   }
 }
 
-export async function moveObject(api: Api, located: LocatedRef, move: Move): Promise<void> {
-  const metadata = await mark(api, located, move);
+export async function moveObject(cluster: Cluster, located: LocatedRef, move: Move): Promise<void> {
+  const marked = await mark(cluster, located, move);
   // An override would also let the old release delete the object. This also finds one that an
   // interrupted run left behind.
-  if (metadata.annotations?.[REASON]?.startsWith(OVERRIDE_PREFIX)) await endOverride(api, located);
-  if (stateOf(metadata, move).state === 'done') return;
+  const hasOverride = marked.metadata.annotations?.[REASON]?.startsWith(OVERRIDE_PREFIX);
+  if (hasOverride) await endOverride(cluster.api, located);
+  if (hasArrived(withMarks(located.ref, marked), move)) return;
   const object = describeObject(located.ref);
   throw new UserError(`the marks of ${object} did not change: an admission webhook put them back`);
 }

@@ -1,8 +1,18 @@
-import { objectKey, type ObjectRef } from '../../model/objects';
+import { isCrd, objectKey, type ObjectRef } from '../../model/objects';
 import type { Party } from '../../model/party';
 import type { Scopes } from '../../model/scopes';
 import { helmCommand } from '../../sources/helm/advice';
 import type { History } from '../../sources/helm/history';
+import { splitReleaseName } from '../../sources/helm/marks';
+
+function describeNewChart(to: Party, moved: ObjectRef[]): string {
+  const { namespace } = splitReleaseName(to.name);
+  const isElsewhere = moved.some((ref) => ref.namespace && ref.namespace !== namespace);
+  const identity = isElsewhere ? 'names and namespaces' : 'names';
+  // What a chart has in crds/ is no part of its release.
+  const folder = moved.some(isCrd) ? ', with the CRDs in templates/' : '';
+  return `a chart that lists them under the same ${identity}${folder}`;
+}
 
 function lettingGo(scopes: Scopes, from: History, moved: ObjectRef[]): string[] {
   const movedKeys = new Set(moved.map(objectKey));
@@ -30,7 +40,7 @@ export function nextSteps(
   const steps = from ? lettingGo(scopes, from, moved) : [];
   if (to) {
     const install = helmCommand(to, 'upgrade', 'CHART', '--install');
-    steps.push(`${install}  # a chart that lists them under the same names`);
+    steps.push(`${install}  # ${describeNewChart(to, moved)}`);
   }
   return steps;
 }

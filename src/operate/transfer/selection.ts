@@ -1,8 +1,8 @@
-/** Finds the objects of a release that a user means. */
+/** Finds the objects that a user means. */
 import type { Api } from '../../kube/api';
-import type { Discovery, LocatedRef } from '../../kube/discovery';
+import { type Discovery, locate, type LocatedRef } from '../../kube/discovery';
 import { listAll, resourcePath } from '../../kube/requests';
-import { groupOf, objectKey, type ObjectRef } from '../../model/objects';
+import { groupOf, objectKey, type ObjectRef, qualifiedKind } from '../../model/objects';
 import { ManifestReader, splitDocuments } from '../../sources/helm/formats/manifest';
 import type { History } from '../../sources/helm/history';
 import { splitReleaseName } from '../../sources/helm/marks';
@@ -15,6 +15,8 @@ const PARALLEL_LISTS = 4;
 export interface Selection {
   selector?: string;
   subchart?: string;
+  /** As kubectl takes them, such as `pvc` or `deployments.apps`. */
+  kinds?: string[];
 }
 
 /** Helm heads each document with its template's path, such as `app/charts/db/templates/x.yaml`. */
@@ -58,10 +60,13 @@ async function listedObjects(
 export async function selectObjects(
   { api, discovery }: { api: Api; discovery: Discovery },
   history: History,
-  { selector, subchart }: Selection,
+  { selector, subchart, kinds }: Selection,
 ): Promise<LocatedRef[]> {
   const listed = await listedObjects(api, history, subchart);
-  const located = listed.flatMap((ref) => discovery.locate(ref) ?? []);
+  const wantedKinds = kinds?.map((kind) => qualifiedKind(discovery.require(kind)));
+  const located = listed
+    .filter((ref) => wantedKinds?.includes(qualifiedKind(ref)) ?? true)
+    .flatMap((ref) => discovery.locate(ref) ?? []);
   // One list for each kind and namespace, with one of its objects as an example.
   const collections = new Map<string, ObjectRef>();
   for (const { type, ref } of located) {
@@ -75,4 +80,20 @@ export async function selectObjects(
     }
   });
   return located.filter(({ ref }) => matching.has(objectKey(ref)));
+}
+
+/** The objects of these kinds that match, whoever owns them. */
+export async function selectInCluster(
+  { api, discovery }: { api: Api; discovery: Discovery },
+  namespace: string,
+  { selector, kinds = [] }: Selection,
+): Promise<LocatedRef[]> {
+  const types = kinds.map((kind) => discovery.require(kind));
+  const found = await mapParallel(types, PARALLEL_LISTS, async (type) => {
+    const path = resourcePath(type.apiVersion, type.plural, type.namespaced ? namespace : '');
+    const query = { labelSelector: selector };
+    const objects = await listAll(api, path, { query, metadataOnly: 'list' });
+    return objects.map(({ metadata }) => locate(type, namespace, metadata.name ?? ''));
+  });
+  return found.flat();
 }

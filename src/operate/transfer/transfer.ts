@@ -9,25 +9,29 @@ import {
   type NamedRelease,
   requireHistory,
 } from '../../sources/helm/release-lookup';
+import { withMarks } from '../../sources/marks';
 import { UserError } from '../../util/errors';
 import { mapParallel } from '../../util/parallel';
 import { Notebook } from '../../webhook/notebook';
-import { type Move, moveObject, type MoveState, stateOf } from './marking';
+import { type Move, type MoveState, stateOf } from './eligibility';
+import { moveObject } from './marking';
 import { nextSteps } from './next-steps';
-import { selectObjects, type Selection } from './selection';
+import { selectInCluster, selectObjects, type Selection } from './selection';
 
 const PARALLEL_READS = 8;
 const PARALLEL_WRITES = 4;
 
 /** As the user wrote it. */
 export interface TransferRequest extends Selection {
-  from: string;
+  /** Undefined adopts objects that have no owner. */
+  from?: string;
   /** Undefined hands the objects out of Helm. */
   to?: string;
   /** KIND/NAME of each object. With none, the selection decides. */
   names: string[];
   namespace: string;
   reason?: string;
+  acrossNamespaces?: boolean;
 }
 
 export type MovingObject = MoveState & { located: LocatedRef; uid: string };
@@ -39,16 +43,26 @@ export interface Transfer {
   nextSteps: string[];
 }
 
-async function chooseObjects(
+async function findObjects(
   view: ClusterView,
-  from: NamedRelease,
+  from: NamedRelease | undefined,
   request: TransferRequest,
 ): Promise<LocatedRef[]> {
-  const chosen =
-    request.names.length > 0
-      ? request.names.map((name) => view.discovery.resolve(name, request.namespace))
-      : await selectObjects(view, requireHistory(view.releases, from), request);
-  if (chosen.length === 0) throw new UserError(`no object of release ${from.party.name} matches`);
+  const { names, namespace } = request;
+  if (names.length > 0) return names.map((name) => view.discovery.resolve(name, namespace));
+  if (!from) return selectInCluster(view, namespace, request);
+  return selectObjects(view, requireHistory(view.releases, from), request);
+}
+
+async function chooseObjects(
+  view: ClusterView,
+  from: NamedRelease | undefined,
+  request: TransferRequest,
+): Promise<LocatedRef[]> {
+  const chosen = await findObjects(view, from, request);
+  if (chosen.length === 0) {
+    throw new UserError(`no object ${from ? `of release ${from.party.name} ` : ''}matches`);
+  }
   const byKey = new Map(chosen.map((located) => [objectKey(located.ref), located]));
   return [...byKey.values()];
 }
@@ -58,20 +72,26 @@ export async function prepareTransfer(
   view: ClusterView,
   request: TransferRequest,
 ): Promise<Transfer> {
-  const lookUp = (text: string): NamedRelease =>
-    lookUpRelease(view.releases, text, request.namespace);
+  const lookUp = (text: string | undefined): NamedRelease | undefined =>
+    text === undefined ? undefined : lookUpRelease(view.releases, text, request.namespace);
   const from = lookUp(request.from);
-  const to = request.to === undefined ? undefined : lookUp(request.to).party;
-  if (from.party.name === to?.name) throw new UserError('--from and --to are the same release');
+  const to = lookUp(request.to)?.party;
+  const move = {
+    from: from?.party.name,
+    to: to?.name,
+    reason: request.reason,
+    isAcrossNamespaces: request.acrossNamespaces ?? false,
+  };
+  if (move.from === move.to) throw new UserError('--from and --to are the same release');
 
-  const move = { from: from.party.name, to: to?.name, reason: request.reason };
   const chosen = await chooseObjects(view, from, request);
   const objects = await mapParallel(chosen, PARALLEL_READS, async (located) => {
-    const { metadata } = await requireLiveObject(view.api, located);
-    return { located, uid: metadata.uid ?? '', ...stateOf(metadata, move) };
+    const object = await requireLiveObject(view.api, located);
+    const state = stateOf(view.ledger, withMarks(located.ref, object), move);
+    return { located, uid: object.metadata.uid ?? '', ...state };
   });
   const refs = chosen.map((located) => located.ref);
-  return { move, objects, nextSteps: nextSteps(view.ledger.scopes, from.history, to, refs) };
+  return { move, objects, nextSteps: nextSteps(view.ledger.scopes, from?.history, to, refs) };
 }
 
 export async function carryOutTransfer(
@@ -84,7 +104,7 @@ export async function carryOutTransfer(
   const forget = surrendersIn({ notes }).filter((note) => note.owner === move.to);
   await new Notebook(api, ledger, guardNamespace).write({ store: [], forget });
   await mapParallel(objects, PARALLEL_WRITES, async ({ located }) => {
-    await moveObject(api, located, move);
+    await moveObject({ api, ledger }, located, move);
     onMarked();
   });
 }

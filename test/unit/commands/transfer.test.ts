@@ -1,8 +1,18 @@
 import { ownerOf } from '../../../src/sources/helm/marks';
 import { cli, failure, installedPolicy, registration } from '../../support/cli';
 import { MemoryCluster } from '../../support/memory-cluster';
-import { configMap, record } from '../../support/objects';
-import { owned, ownedBy, surrender, unowned } from '../../support/situations';
+import { configMap, crd, record } from '../../support/objects';
+import {
+  ARGO_MARKS,
+  holding,
+  owned,
+  ownedBy,
+  ownerReference,
+  surrender,
+  unowned,
+  withMetadata,
+  X,
+} from '../../support/situations';
 
 const MOVE_X = 'transfer cm/x --from a --to b';
 const PATCH_X = { method: 'PATCH', name: 'x' };
@@ -29,6 +39,7 @@ const owners = (cluster) => ['x', 'y'].map((name) => ownerOf(metadataOf(cluster,
 test.each([
   ['cm/x configmap/x', ['prod/b', 'prod/a'], 'helm upgrade a CHART -n prod'],
   ['-l tier=web', ['prod/b', 'prod/a'], 'helm upgrade a CHART -n prod'],
+  ['--kind cm,secret -l tier=web', ['prod/b', 'prod/a'], 'helm upgrade a CHART -n prod'],
   ['--subchart db', ['prod/a', 'prod/b'], 'helm upgrade a CHART -n prod'],
   ['--all', ['prod/b', 'prod/b'], 'helm uninstall a --no-hooks -n prod'],
 ])('%s moves what it names, and the old release lets go first', async (choice, expected, step) => {
@@ -116,9 +127,99 @@ test.each([
   ['cm/x --from a --to prod/a', 'the same release'],
   ['--subchart cache --from a --to b', 'no subchart "cache" with objects; it has db'],
   ['-l tier=none --from a --to b', 'no object of release prod/a matches'],
+  ['--kind secret --from a --to b', 'no object of release prod/a matches'],
+  ['--kind configmapp --from a --to b', 'Did you mean "ConfigMap"?'],
+  ['cm/x --to b', 'pass --from RELEASE, or --adopt'],
+  ['cm/x --adopt --from a --to b', 'cannot be used with'],
+  ['--kind crd --adopt --to b', 'pass both --kind and --selector'],
   ['--all --from c --to b', 'there is no release prod/c'],
 ])('transfer %s fails', async (flags, message) => {
   const cluster = clusterWith();
   expect(await cli(`transfer ${flags}`, { cluster })).toMatchObject(failure(message));
   expect(cluster.writes).toEqual([]);
+});
+
+describe('to a release in another namespace', () => {
+  const DEFINITION = crd('example.com');
+  const ELSEWHERE = configMap('x', { namespace: 'prod' });
+
+  test('a namespaced object stops the whole transfer', async () => {
+    const cluster = clusterWith(ownedBy('a', DEFINITION));
+    const result = await cli('transfer crd/widgets.example.com cm/x --from a --to dev/b', {
+      cluster,
+    });
+    expect(result).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('--across-namespaces'),
+    });
+    expect(cluster.writes).toEqual([]);
+  });
+
+  test.each([
+    ['a cluster-scoped object', [ownedBy('a', DEFINITION)], 'crd/widgets.example.com'],
+    ['an object that the user vouches for', [], 'cm/x --across-namespaces'],
+    [
+      'an object that the new release lists',
+      [record({ name: 'b', namespace: 'dev', objects: [ELSEWHERE] })],
+      'cm/x',
+    ],
+    [
+      'an object that the old chart put elsewhere',
+      [ownedBy('a', configMap('z', { namespace: 'data' }))],
+      'cm/z -n data',
+    ],
+  ])('%s moves', async (_name, objects, choice) => {
+    const cluster = clusterWith(...objects);
+    expect(await cli(`transfer ${choice} --from prod/a --to dev/b`, { cluster })).toMatchObject({
+      code: 0,
+    });
+    expect(cluster.writes).toHaveLength(1);
+  });
+});
+
+describe('--adopt', () => {
+  const ADOPT_X = 'transfer cm/x --adopt --to b';
+
+  test.each([
+    ['nobody claims', []],
+    ['only the new release lists', [holding('b')]],
+  ])('marks an object that %s', async (_name, records) => {
+    const cluster = new MemoryCluster([unowned(), ...records]);
+    expect(await cli(ADOPT_X, { cluster })).toMatchObject({ code: 0, stderr: '' });
+    expect(metadataOf(cluster, 'x')).toMatchObject(owned('b').metadata);
+  });
+
+  test('chooses by kind and labels', async () => {
+    const labelled = withMetadata(crd('example.com'), { labels: { app: 'db' } });
+    const cluster = new MemoryCluster([labelled, crd('example.org')]);
+    const { stdout } = await cli('transfer --adopt --kind crd -l app=db --to b', { cluster });
+    expect(cluster.writes).toMatchObject([{ name: 'widgets.example.com' }]);
+    expect(stdout).toContain('with the CRDs in templates/');
+  });
+
+  test.each([
+    ['belongs to release prod/a', [owned('a')]],
+    ['claimed by release prod/a', [unowned(), holding('a')]],
+    ['claimed by release prod/c', [unowned(), record({ name: 'c', hooks: { 'pre-install': X } })]],
+    ['claimed by Argo CD Application shop', [unowned(ARGO_MARKS)]],
+    [
+      'a controller owns it',
+      [unowned({ ownerReferences: [ownerReference('d', { controller: true })] })],
+    ],
+    ["half of a release's marks", [unowned({ annotations: { 'meta.helm.sh/release-name': 'a' } })]],
+  ])('refuses with "%s"', async (why, objects) => {
+    const cluster = new MemoryCluster(objects);
+    expect(await cli(ADOPT_X, { cluster })).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining(why),
+    });
+    expect(cluster.writes).toEqual([]);
+  });
+
+  test('does not take what another party marks meanwhile', async () => {
+    const cluster = new MemoryCluster([unowned()]);
+    cluster.before(PATCH_X, () => cluster.add(unowned(ARGO_MARKS)));
+    expect(await cli(ADOPT_X, { cluster })).toMatchObject(failure('changed meanwhile'));
+    expect(ownerOf(metadataOf(cluster, 'x'))).toBeUndefined();
+  });
 });
