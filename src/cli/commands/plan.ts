@@ -1,15 +1,12 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import type { ClusterView } from '../../inspect/cluster-view';
-import { whyUnguarded } from '../../inspect/enforcement';
-import { plan, type PlanStep } from '../../inspect/plan';
-import { describeObject } from '../../model/objects';
+import { plan } from '../../inspect/plan';
+import { type Concern, CONCERNS, type PlanStep } from '../../inspect/plan/step';
 import { MAX_INFLATED_MIB } from '../../sources/helm/formats/limits';
 import { readRendered } from '../../sources/helm/formats/rendered';
 import type { Change } from '../../sources/helm/rehearsal';
 import { lookUpRelease } from '../../sources/helm/release-lookup';
 import { UserError } from '../../util/errors';
 import { readTextFile } from '../../util/files';
-import { plural, summarise } from '../../util/text';
 import {
   EXIT_FINDINGS,
   type Format,
@@ -17,8 +14,8 @@ import {
   printAside,
   printJson,
   printNote,
-  printTable,
 } from '../output';
+import { printSteps, printWarnings, summaryOf } from '../plan-output';
 import { withProgress } from '../progress';
 import { openSession, type SessionOptions, withSessionOptions } from '../session';
 import { openView, POLICY_HELP } from '../view';
@@ -28,12 +25,23 @@ interface PlanOptions extends SessionOptions {
   rollback?: number;
   uninstall?: boolean;
   policy?: string;
+  acceptTransfers?: boolean;
+  failOn?: Concern[];
   output: Format;
 }
 
 function revision(text: string): number {
   if (/^\d{1,9}$/.test(text)) return Number(text);
   throw new InvalidArgumentError('It must be a revision number, or 0 for the previous one.');
+}
+
+function concerns(text: string, earlier: Concern[] = []): Concern[] {
+  const named = text.split(',').map((word) => {
+    const concern = CONCERNS.find((known) => known === word.trim());
+    if (!concern) throw new InvalidArgumentError(`It takes any of ${CONCERNS.join(', ')}.`);
+    return concern;
+  });
+  return [...earlier, ...named];
 }
 
 async function readChange({ filename, rollback, uninstall }: PlanOptions): Promise<Change> {
@@ -49,20 +57,8 @@ async function readChange({ filename, rollback, uninstall }: PlanOptions): Promi
   return { kind: 'manifest', rendered: readRendered(text, path === '-' ? 'standard input' : path) };
 }
 
-function printSteps(steps: PlanStep[], format: Format): void {
-  if (format === 'json') return printJson(steps);
-  const rows = steps.map(({ action, object, message }) => [
-    action,
-    describeObject(object),
-    message,
-  ]);
-  if (rows.length > 0) printTable([['ACTION', 'OBJECT', 'WHY'], ...rows]);
-}
-
-async function warnIfUnguarded(view: ClusterView, steps: PlanStep[]): Promise<void> {
-  const kept = steps.filter(({ action }) => action === 'keep').map(({ object }) => object);
-  const unguarded = kept.length > 0 && (await whyUnguarded(view, kept));
-  if (unguarded) printNote(`WARNING: ${unguarded}, so what is shown as kept would be DELETED.`);
+function failsGate(step: PlanStep, { failOn = [] }: PlanOptions): boolean {
+  return step.conflict || step.concerns.some((concern) => failOn.includes(concern));
 }
 
 async function runPlan(name: string, options: PlanOptions): Promise<void> {
@@ -73,20 +69,13 @@ async function runPlan(name: string, options: PlanOptions): Promise<void> {
   if (change.kind === 'manifest' && !release.history?.held.length) {
     printAside(`there is no release ${release.party.name} yet, so this plans an install`);
   }
-  const { steps, unservedKinds } = await withProgress(() =>
-    plan(view, release, change, Date.now()),
-  );
-  if (unservedKinds.length > 0) {
-    const advice = 'check the spelling, unless the chart brings the CRD';
-    printAside(`the cluster serves no ${summarise(unservedKinds)}; ${advice}`);
-  }
-  printSteps(steps, options.output);
-  await warnIfUnguarded(view, steps);
-
-  const conflicts = steps.filter((step) => step.conflict).length;
-  const hasSteps = steps.length > 0;
-  printNote(hasSteps ? `${plural(conflicts, 'conflict')}.` : 'Nothing would be deleted or taken.');
-  if (conflicts > 0) process.exitCode = EXIT_FINDINGS;
+  const result = await withProgress(() => plan(view, release, change, Date.now(), options));
+  for (const note of result.notes) printAside(note);
+  if (options.output === 'json') printJson(result.steps);
+  else printSteps(result.steps);
+  printWarnings(result);
+  printNote(summaryOf(result));
+  if (result.steps.some((step) => failsGate(step, options))) process.exitCode = EXIT_FINDINGS;
 }
 
 export function planCommand(): Command {
@@ -101,6 +90,8 @@ export function planCommand(): Command {
     .addOption(filename.conflicts(['rollback', 'uninstall']))
     .addOption(rollback.argParser(revision).conflicts('uninstall'))
     .option('--uninstall', 'plan an uninstall')
+    .option('--fail-on <concerns>', `also exit with 1 on any of: ${CONCERNS.join(',')}`, concerns)
+    .option('--accept-transfers', 'count no conflict for a transferred object that the guard keeps')
     .option('--policy <file>', POLICY_HELP)
     .addOption(outputOption('table', 'json'))
     .action(runPlan);

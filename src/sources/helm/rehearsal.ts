@@ -33,6 +33,10 @@ export interface Rehearsal {
   /** The release's inventory while the operation runs. */
   inventory: Inventory;
   applied: ListedObject[];
+  /** The text that `applied` was read from. */
+  manifest: string;
+  /** The revision that a rollback goes to, or that the rollback of a failed upgrade would. */
+  goodVersion: number | undefined;
   /** What Helm starts from. It deletes whatever of this it neither applies nor spares. */
   previous: ListedObject[];
   hooks: ListedObject[];
@@ -45,6 +49,8 @@ export interface Rehearsal {
 interface NextRecord {
   header: RecordHeader;
   payload: Payload;
+  /** Set for a rollback: the revision that it copies. */
+  copiedVersion?: number;
 }
 
 function pendingHeader(history: History, verb: Verb, { user, now }: Run): RecordHeader {
@@ -93,7 +99,8 @@ async function nextRecord(
   // As in Helm, 0 is the previous revision.
   const target = requireRevision(history, change.version || latestVersion - 1);
   const payload = await readRevision(api, target);
-  return { header: pendingHeader(history, 'rollback', run), payload };
+  const header = pendingHeader(history, 'rollback', run);
+  return { header, payload, copiedVersion: target.header.version };
 }
 
 async function readWhole(payload: Payload, { address }: History): Promise<Content> {
@@ -140,7 +147,7 @@ export async function rehearse(
   run: Run,
 ): Promise<Rehearsal> {
   const before = startingHistory(releases, release, change);
-  const { header, payload } = await nextRecord(api, before, change, run);
+  const { header, payload, copiedVersion } = await nextRecord(api, before, change, run);
   const content = await readWhole(payload, before);
 
   const history = before.copy();
@@ -157,6 +164,8 @@ export async function rehearse(
   return {
     inventory: releases.inventoryOf(history),
     applied: isUninstall ? [] : content.objects,
+    manifest: payload.manifest,
+    goodVersion: copiedVersion ?? operation.sources[0]?.header.version,
     previous: previousObjects(operation),
     hooks: content.hooks.filter((hook) => isHookOf(hook, operation.verb)),
     sparedByManifest: isUninstall ? await keptByManifest(payload, history) : [],

@@ -1,0 +1,65 @@
+/** The steps for what an operation applies, and finds already there. */
+import { type Claims, takersOf } from '../../model/claims';
+import { objectKey, type ObjectRef } from '../../model/objects';
+import { describeParty, includesParty, type Party } from '../../model/party';
+import { summarise } from '../../util/text';
+import { keyOf, keysOf, liveObjects, type Planning } from './planning';
+import { selectorChanges } from './selectors';
+import { newStep, type PlanStep, withConcern, withRemark } from './step';
+import { warnOfReturn } from './stumbles';
+
+/** Who has a claim on the object now, and would lose it to the party. */
+function losersTo(party: Party, claims: Claims, ownTrackers: readonly string[]): string[] {
+  // Marks that already name this party are how a move is agreed on.
+  if (claims.owner === party.name) return [];
+  const holders = claims.holders.map((holder) => holder.name);
+  const takers = takersOf(claims).filter((tracker) => !ownTrackers.includes(tracker));
+  const claimants = new Set([claims.owner ?? [], holders, takers].flat());
+  return [...claimants].filter((name) => name !== party.name);
+}
+
+function takeoverStep(
+  party: Party,
+  object: ObjectRef,
+  claims: Claims,
+  ownTrackers: readonly string[],
+): PlanStep | undefined {
+  const losers = losersTo(party, claims, ownTrackers);
+  if (losers.length > 0) {
+    const message = `it would be taken from ${summarise(losers.map(describeParty))}`;
+    return { ...newStep('take', object, message), conflict: true };
+  }
+  if (includesParty(claims.holders, party)) return undefined;
+  const message = claims.owner
+    ? 'it is already marked for this release'
+    : 'it exists with no owner, so Helm needs --take-ownership';
+  return newStep('adopt', object, message);
+}
+
+/** An object that would be taken stays a conflict, though Helm would then fail on it. */
+function failingStep(object: ObjectRef, takeover: PlanStep | undefined, why: string): PlanStep {
+  const step = takeover?.conflict ? withRemark(takeover, why) : newStep('fail', object, why);
+  return withConcern(step, 'selector');
+}
+
+export async function applySteps(planning: Planning): Promise<PlanStep[]> {
+  const { view, simulator, change, rehearsal } = planning;
+  const { party, items } = rehearsal.inventory;
+  const trackers = new Map(items.map((item) => [keyOf(view, item.object), item.ownTrackers]));
+  const previous = keysOf(view, rehearsal.previous);
+  const targets = await liveObjects(view, rehearsal.applied);
+  const failures = await selectorChanges(
+    planning,
+    targets.map(({ ref }) => ref),
+  );
+  return targets.flatMap((target) => {
+    const { ref } = target;
+    const key = objectKey(ref);
+    const takeover = takeoverStep(party, ref, simulator.claimsOn(target), trackers.get(key) ?? []);
+    const failure = failures.get(key);
+    const step = failure ? failingStep(ref, takeover, failure) : takeover;
+    const isReturning = change.kind === 'rollback' && !previous.has(key);
+    if (!isReturning) return step ?? [];
+    return warnOfReturn(planning, step ?? newStep('adopt', ref, 'it outlived the latest revision'));
+  });
+}
