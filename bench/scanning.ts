@@ -2,7 +2,7 @@ import type { ControlPlane } from '../sandbox/control-plane';
 import { BUNDLE } from '../sandbox/guard-process';
 import { run } from '../sandbox/processes';
 import { mapParallel } from '../src/util/parallel';
-import { marks, namespaceOf, objectName } from './fixtures';
+import { marks, namespaceOf, objectName, OBJECTS_PER_RELEASE } from './fixtures';
 import { check, report, timed } from './results';
 
 /** The API server's audit log counts the requests of `bob`, who only scans. */
@@ -22,9 +22,12 @@ export async function scanning(controlPlane: ControlPlane): Promise<void> {
     const { stdout } = await run(process.execPath, [BUNDLE, 'scan', '-A', '-o', 'json'], {
       env: controlPlane.environment('bob'),
     });
+    const types = (JSON.parse(stdout) as { type: string }[]).map(({ type }) => type);
+    const missing = types.filter((type) => type === 'missing').length;
+    check(types.length - missing === 10, 'the scan did not find exactly the 10 objects that lack marks');
     check(
-      (JSON.parse(stdout) as unknown[]).length === 10,
-      'the scan did not find exactly the 10 objects that lack marks',
+      missing === 1000 * OBJECTS_PER_RELEASE - 3000,
+      'the scan did not find exactly the listed objects that were never made',
     );
   });
   const requests = controlPlane

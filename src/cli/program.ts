@@ -12,6 +12,7 @@ import { doctorCommand } from './commands/doctor';
 import { explainCommand } from './commands/explain';
 import { overrideCommand } from './commands/override';
 import { planCommand } from './commands/plan';
+import { recoverCommand } from './commands/recover';
 import { reportCommand } from './commands/report';
 import { scanCommand } from './commands/scan';
 import { serveCommand } from './commands/serve';
@@ -62,6 +63,7 @@ function buildProgram(name: string, runServer: RunServer): Command {
     overrideCommand(),
     planCommand(),
     transferCommand(),
+    recoverCommand(),
     doctorCommand(),
     certsCommand(),
     serveCommand(runServer),

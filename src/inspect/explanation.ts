@@ -1,13 +1,17 @@
 import type { AuditEntry } from '../audit/entry';
+import type { StoredDecision } from '../audit/stored-decision';
 import type { Ledger } from '../ledger/ledger';
 import { type Claims, isGivenUp, ownerHolds } from '../model/claims';
 import { managersOf } from '../model/managed-fields';
-import type { MarkedObject } from '../model/marks';
+import { type MarkedObject, unseenObject } from '../model/marks';
 import type { ObjectRef } from '../model/objects';
 import { namesOf, type Party } from '../model/party';
 import { activeOverride } from '../rules/override';
 import { newRelease } from '../sources/helm/advice';
+import { restoreCommand, restorerAmong } from '../sources/restoring';
+import type { Sources } from '../sources/sources';
 import { formatTime } from '../util/time';
+import { type Deletion, findDeletion, mentions } from './deletion';
 import { type Prediction, Simulator, type SimulatorParts } from './simulator';
 
 interface PredictedDelete extends Pick<AuditEntry, 'verdict' | 'rule' | 'code' | 'message'> {
@@ -18,6 +22,7 @@ interface PredictedDelete extends Pick<AuditEntry, 'verdict' | 'rule' | 'code' |
 /** What `release-guard explain -o json` prints, with the past decisions beside it. */
 export interface Explanation {
   object: ObjectRef & { uid: string | undefined };
+  exists: boolean;
   owner: string | null;
   /** Whether the owner has tried to delete it, so that its marks no longer protect it. */
   surrendered: boolean;
@@ -27,6 +32,13 @@ export interface Explanation {
   finalizers: { name: string; managers: string[] }[];
   override: { until: string; reason: string | undefined } | null;
   deletes: PredictedDelete[];
+}
+
+export interface LossExplanation extends Explanation {
+  /** Null if the trail has nothing on how it went. */
+  deleted: Deletion | null;
+  /** The command that brings it back, if a party still holds it. */
+  fix: string | null;
 }
 
 /** Marks give only a name. Among twins, the owner is the one that holds the object. */
@@ -62,6 +74,7 @@ export async function explainObject(
   const override = activeOverride(metadata, now);
   return {
     object: { ...target.ref, uid: metadata.uid },
+    exists: true,
     owner: claims.owner ?? null,
     surrendered: isGivenUp(claims),
     trackers: claims.trackers,
@@ -76,5 +89,31 @@ export async function explainObject(
       ...parties.map((party) => predictedDelete(party.name, simulator.deleteBy(party, target))),
       predictedDelete(null, simulator.directDelete(target)),
     ],
+  };
+}
+
+/** For an object that is gone. Undefined if nobody holds it and no decision mentions it. */
+export function explainLoss(
+  sources: Sources,
+  decisions: StoredDecision[],
+  ref: ObjectRef,
+  now: number,
+): LossExplanation | undefined {
+  const { holders } = sources.ledger.claims(unseenObject(ref), now);
+  const restorer = restorerAmong(holders);
+  if (!restorer && !decisions.some((decision) => mentions(decision, ref))) return undefined;
+  return {
+    object: { ...ref, uid: undefined },
+    exists: false,
+    owner: null,
+    surrendered: false,
+    trackers: [],
+    holders: namesOf(holders),
+    dropping: [],
+    finalizers: [],
+    override: null,
+    deletes: [],
+    deleted: findDeletion(sources, decisions, ref) ?? null,
+    fix: restorer ? restoreCommand(restorer, ref) : null,
   };
 }

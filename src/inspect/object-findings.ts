@@ -22,6 +22,7 @@ import { activeOverride, describeOverride, endOverrideCommand } from '../rules/o
 import { helmCommand, markCommand, retireCommand, unmarkCommand } from '../sources/helm/advice';
 import type { Sources } from '../sources/sources';
 import { summarise } from '../util/text';
+import type { Leftovers } from './leftover-findings';
 import type { Simulator } from './simulator';
 
 export class ObjectInspector {
@@ -35,6 +36,7 @@ export class ObjectInspector {
   constructor(
     private readonly sources: Sources,
     private readonly simulator: Simulator,
+    private readonly leftovers: Leftovers,
   ) {
     const unreadable = sources.releases.all().filter(({ latest }) => latest?.content?.problem);
     this.unreadableParties = new Set(unreadable.map(({ party }) => party.name));
@@ -45,7 +47,11 @@ export class ObjectInspector {
     return findings.filter((finding) => finding !== undefined);
   }
 
-  /** Call this after the last object. */
+  /** Call this and the next after the last object. */
+  isLeftBehind({ id }: Party): boolean {
+    return this.successions.has(id);
+  }
+
   leftBehindFindings(): Finding[] {
     return [...this.successions.values()].map(({ release, successors }) => {
       const names = summarise([...successors].map(describeParty)) || 'a GitOps tool';
@@ -94,7 +100,10 @@ export class ObjectInspector {
   private unheld(target: MarkedObject, claims: Claims): Finding | undefined {
     if (!claims.owner || !this.isAbandoned(target, claims.owner)) return undefined;
     const [taker] = [...namesOf(claims.holders), ...takersOf(claims)];
-    return taker ? staleMarks(target.ref, claims.owner, taker) : leftover(target.ref, claims.owner);
+    if (taker) return staleMarks(target.ref, claims.owner, taker);
+    // The advice on a leftover depends on objects that are not listed yet.
+    this.leftovers.add(target, claims.owner);
+    return undefined;
   }
 
   /** One finding for the whole tug of war, however often the owner changes. */
@@ -156,18 +165,6 @@ function staleMarks(ref: ObjectRef, owner: PartyName, taker: PartyName): Finding
     releases: [taker, owner],
     message: `${describeObject(ref)} belongs to ${describeParty(taker)} but ${flaw}`,
     fix: unmarkCommand(ref),
-  };
-}
-
-function leftover(ref: ObjectRef, owner: PartyName): Finding {
-  const marked = `${describeObject(ref)} is marked for ${describeParty(owner)}`;
-  const caution = 'unless its data is needed, or that release is about to adopt it';
-  return {
-    type: 'leftover',
-    object: ref,
-    releases: [owner],
-    message: `${marked}, but no release holds it`,
-    fix: `kubectl delete ${kubectlTarget(ref)}  # ${caution}`,
   };
 }
 

@@ -3,13 +3,16 @@ import { ApiError } from '../kube/api';
 import { locate, type ResourceType } from '../kube/discovery';
 import { listPages, resourcePath } from '../kube/requests';
 import { concernsNamespace, type Finding } from '../model/finding';
-import { isLeaseOrEvent, qualifiedKind } from '../model/objects';
+import { isLeaseOrEvent, objectKey, qualifiedKind } from '../model/objects';
 import { unservedKinds } from '../sources/helm/findings';
 import { withMarks } from '../sources/marks';
+import { RolloutWatch } from '../sources/rollouts';
 import { stateFindings } from '../sources/sources';
 import { mapParallel } from '../util/parallel';
 import { summarise } from '../util/text';
 import type { ClusterView } from './cluster-view';
+import { Leftovers } from './leftover-findings';
+import { MissingObjects } from './missing-findings';
 import { ObjectInspector } from './object-findings';
 import { Simulator } from './simulator';
 
@@ -29,6 +32,8 @@ function compareFindings(left: Finding, right: Finding): number {
 class Scan {
   private readonly simulator: Simulator;
   private readonly inspector: ObjectInspector;
+  private readonly leftovers: Leftovers;
+  private readonly missing: MissingObjects;
   private readonly findings: Finding[];
   private readonly gaps: string[];
   private readonly forbiddenKinds: string[] = [];
@@ -36,11 +41,14 @@ class Scan {
   constructor(
     private readonly view: ClusterView,
     private readonly namespace: string | undefined,
+    private readonly rollouts: RolloutWatch,
     now: number,
   ) {
     const { releases, discovery } = view;
     this.simulator = new Simulator(view, now);
-    this.inspector = new ObjectInspector(view, this.simulator);
+    this.leftovers = new Leftovers(view);
+    this.missing = new MissingObjects(view, rollouts, now);
+    this.inspector = new ObjectInspector(view, this.simulator, this.leftovers);
     this.findings = [...stateFindings(view, now), ...unservedKinds(releases, discovery)];
     this.gaps = discovery.unavailable.map((version) => `the API ${version} is not answering`);
   }
@@ -49,6 +57,7 @@ class Scan {
     const namespace = type.namespaced ? this.namespace : undefined;
     const path = resourcePath(type.apiVersion, type.plural, namespace);
     const pages = listPages(this.view.api, path, PAGE_SIZE, { metadataOnly: 'list' });
+    const seenKeys = new Set<string>();
     try {
       for await (const page of pages) {
         for (const object of page.items) {
@@ -56,21 +65,31 @@ class Scan {
           const target = withMarks(ref, object);
           await this.simulator.learnTenures(target);
           this.findings.push(...this.inspector.findings(target));
+          this.leftovers.noteObject(type, target);
+          seenKeys.add(objectKey(ref));
         }
       }
+      this.missing.noteList(type, namespace, seenKeys);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       this.noteFailure(type, error);
     }
   }
 
-  result(): ScanResult {
+  async result(): Promise<ScanResult> {
     const { namespace } = this;
     const gaps = [...this.gaps];
     if (this.forbiddenKinds.length > 0) {
       gaps.push(`you lack the permission to list ${summarise(this.forbiddenKinds.sort(), 5)}`);
     }
-    const all = [...this.findings, ...this.inspector.leftBehindFindings()];
+    const all = [
+      ...this.findings,
+      ...this.inspector.leftBehindFindings(),
+      ...(await this.leftovers.findings({ namespace, hasGaps: gaps.length > 0 })),
+      ...(await this.missing.findings((party) => this.inspector.isLeftBehind(party))),
+    ];
+    const { failure } = this.rollouts;
+    if (failure) gaps.push(`missing objects could not be confirmed: ${failure}`);
     const wanted = all.filter((one) => !namespace || concernsNamespace(one, namespace));
     return { findings: wanted.sort(compareFindings), gaps };
   }
@@ -93,7 +112,9 @@ export async function scan(
 ): Promise<ScanResult> {
   const served = [...view.discovery.types.values()];
   const types = served.filter((type) => type.listable && !isLeaseOrEvent(type));
-  const running = new Scan(view, namespace, Date.now());
+  const rollouts = new RolloutWatch(view);
+  await rollouts.begin();
+  const running = new Scan(view, namespace, rollouts, Date.now());
   let listed = 0;
   await mapParallel(types, PARALLEL_LISTS, async (type) => {
     await running.lookAt(type);

@@ -6,11 +6,12 @@ export const LEDGER_FINDINGS = [
   'contested',
   'stuck',
   'rollback-loop',
+  'rollback-failed',
   'unreadable',
   'twins',
 ] as const;
 
-type LiveFinding = 'drift' | 'leftover' | 'left-behind' | 'unserved-kind' | 'override';
+type LiveFinding = 'missing' | 'drift' | 'leftover' | 'left-behind' | 'unserved-kind' | 'override';
 export type FindingType = (typeof LEDGER_FINDINGS)[number] | LiveFinding;
 
 /** What `release-guard scan -o json` prints. */

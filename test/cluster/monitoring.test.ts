@@ -48,7 +48,7 @@ describeWith('promtool', 'helm4')('monitoring', () => {
     expect(
       (await succeeded(run(program('promtool'), ['check', 'rules', join(directory, 'rules.yaml')])))
         .output,
-    ).toContain('17 rules found');
+    ).toContain('18 rules found');
     const exported = new Metrics({}).registry.getMetricsAsArray().map(({ name }) => name);
     const used = readFileSync(join(directory, 'rules.yaml'), 'utf8')
       .match(/release_guard_\w+/g)

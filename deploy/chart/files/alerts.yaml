@@ -18,6 +18,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Some releases are protected by their marks alone. Run release-guard scan -A.
+      - alert: ReleaseGuardRollbackFailed
+        expr: max(release_guard_findings{type="rollback-failed"}) > 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: A release failed to roll back, and its broken revision is still live. Run release-guard scan -A for the command that mends it.
       - alert: ReleaseGuardCertificateExpiring
         expr: (release_guard_certificate_expiry_timestamp_seconds > 0) - time() < 7 * 86400
         for: 10m

@@ -1,12 +1,14 @@
 import { Command } from 'commander';
-import { listDecisions, NoTrail } from '../../audit/query';
 import type { StoredDecision } from '../../audit/stored-decision';
-import { explainObject, type Explanation } from '../../inspect/explanation';
-import { hasStatus } from '../../kube/api';
-import { requireLiveObject } from '../../kube/live-object';
-import { describeObject, objectKey, type ObjectRef } from '../../model/objects';
+import { type Deletion, isAbout } from '../../inspect/deletion';
+import { explainLoss, explainObject, type Explanation, type LossExplanation } from '../../inspect/explanation';
+import { resolveLost } from '../../inspect/resolve-lost';
+import { readLiveObject } from '../../kube/live-object';
+import { describeObject } from '../../model/objects';
 import { describeParty } from '../../model/party';
 import { withMarks } from '../../sources/marks';
+import { UserError } from '../../util/errors';
+import { formatTime } from '../../util/time';
 import { decisionTable } from '../decision-output';
 import {
   type Format,
@@ -14,28 +16,16 @@ import {
   outputOption,
   printJson,
   printLines,
-  printNote,
   Table,
 } from '../output';
 import { withProgress } from '../progress';
-import { openSession, type Session, type SessionOptions, withSessionOptions } from '../session';
+import { openSession, type SessionOptions, withSessionOptions } from '../session';
+import { readTrail } from '../trail';
 import { openView, POLICY_HELP } from '../view';
 
 interface ExplainOptions extends SessionOptions {
   policy?: string;
   output: Format;
-}
-
-async function pastDecisions(session: Session, ref: ObjectRef): Promise<StoredDecision[]> {
-  try {
-    const filter = { object: { name: ref.name } };
-    const { decisions } = await listDecisions(session.api, session.guardNamespace, filter);
-    return decisions.filter((decision) => objectKey(decision.object) === objectKey(ref));
-  } catch (error) {
-    if (!(error instanceof NoTrail) && !hasStatus(error, 403)) throw error;
-    printNote(`Note: past decisions are not shown: ${error.message}`);
-    return [];
-  }
 }
 
 function listOf(items: string[]): string {
@@ -89,22 +79,51 @@ function decisionLines(decisions: StoredDecision[]): string[] {
   return ['Past decisions:', ...indented(decisionTable(decisions))];
 }
 
+function deletionRows(deletion: Deletion | null): string[][] {
+  if (!deletion) return [['Deleted by:', 'unknown: the audit trail has no record of its delete']];
+  const { user, actor, at, alongWith, isCertain, volume } = deletion;
+  const doubt = isCertain ? '' : ' (probably: the decision does not name this object)';
+  return [
+    ['Deleted by:', actor ? `${user}, through ${describeParty(actor)}` : user],
+    ['Deleted at:', formatTime(Date.parse(at))],
+    ...(alongWith ? [['Along with:', describeObject(alongWith) + doubt]] : []),
+    ...(volume ? [['Volume:', volume]] : []),
+  ];
+}
+
+function lossLines({ object, deleted, holders, fix }: LossExplanation): string[] {
+  return new Table().lines([
+    ['Object:', `${describeObject(object)} (does not exist)`],
+    ...deletionRows(deleted),
+    ['Held by:', listOf(holders)],
+    ...(fix ? [['To bring it back:', fix]] : []),
+  ]);
+}
+
 async function runExplain(argument: string, options: ExplainOptions): Promise<void> {
   const session = await openSession(options);
   const view = await withProgress((progress) => openView(session, options, progress));
-  const located = view.discovery.resolve(argument, session.namespace);
-  const target = withMarks(located.ref, await requireLiveObject(session.api, located));
-  const explanation = await explainObject(view, target, Date.now());
-  const decisions = await pastDecisions(session, located.ref);
-  if (options.output === 'json') return printJson({ ...explanation, decisions });
-  printLines([...factLines(explanation), '']);
-  printLines([...deleteLines(explanation), '']);
-  printLines(decisionLines(decisions));
+  const trail = await readTrail(session, 'past decisions are not shown');
+  const ref = resolveLost(view, trail, argument, session.namespace);
+  const located = view.discovery.locate(ref);
+  const live = located && (await readLiveObject(session.api, located));
+  const print = (explanation: Explanation, lines: string[], deletion?: string): void => {
+    const decisions = trail.filter((one) => isAbout(one, ref) || one.id === deletion);
+    if (options.output === 'json') printJson({ ...explanation, decisions });
+    else printLines([...lines, '', ...decisionLines(decisions)]);
+  };
+  if (live) {
+    const explanation = await explainObject(view, withMarks(ref, live), Date.now());
+    return print(explanation, [...factLines(explanation), '', ...deleteLines(explanation)]);
+  }
+  const loss = explainLoss(view, trail, ref, Date.now());
+  if (!loss) throw new UserError(`there is no ${describeObject(ref)}`);
+  print(loss, lossLines(loss), loss.deleted?.decision);
 }
 
 export function explainCommand(): Command {
   return withSessionOptions(new Command('explain'))
-    .description('show who owns and holds an object, and what a delete would get')
+    .description('show who owns and holds an object, and what a delete would get or who deleted it')
     .argument('<kind/name>', 'the object')
     .option('--policy <file>', POLICY_HELP)
     .addOption(outputOption('table', 'json'))

@@ -7,9 +7,10 @@ import type { ProblemCode } from '../../model/problem';
 import { summarise } from '../../util/text';
 import { DAY, formatAge } from '../../util/time';
 import { helmCommand } from './advice';
-import { recordRef } from './formats/record';
+import { everDeployed, recordRef } from './formats/record';
 import { type History, ROLLBACK_WINDOW } from './history';
 import type { Releases } from './releases';
+import { baseOf, type Revision, sinceLastInstall } from './revisions';
 
 const ROLLBACKS_IN_A_LOOP = 3;
 
@@ -37,6 +38,27 @@ function rollbackLoop(history: History, now: number): Finding[] {
   const command = helmCommand(history.party, 'history');
   const fix = `${command}  # shows the error that its controller keeps meeting`;
   return [about(history.party, 'rollback-loop', trouble, fix)];
+}
+
+function isFailedRollback({ header, isRollback }: Revision): boolean {
+  return isRollback === true && !everDeployed(header);
+}
+
+/**
+ * Helm 3 cannot roll back to a revision that lists an object which was kept meanwhile. The fix
+ * names its revision, because a bare `helm rollback` goes to the previous one: the broken one.
+ */
+function rollbackFailed({ party, latest, revisions }: History): Finding[] {
+  if (latest?.header.status !== 'failed' || !isFailedRollback(latest)) return [];
+  const installed = sinceLastInstall(revisions);
+  const broken = installed.findLast((revision) => !isFailedRollback(revision));
+  if (!broken) return [];
+  const good = baseOf(installed.slice(0, installed.indexOf(broken)));
+  const trouble = `failed to roll back, so revision ${broken.header.version} is still live`;
+  const fix = good
+    ? helmCommand(party, 'rollback', String(good.header.version))
+    : `${helmCommand(party, 'upgrade', 'CHART')}  # no good revision is stored`;
+  return [about(party, 'rollback-failed', trouble, fix)];
 }
 
 /** A record that Helm can still read is never to be deleted. */
@@ -91,6 +113,7 @@ export function releaseFindings(releases: Releases, now: number): Finding[] {
   const histories = releases.all();
   const ofEach = histories.flatMap((history) => [
     ...stuck(history, now),
+    ...rollbackFailed(history),
     ...rollbackLoop(history, now),
     ...unreadable(history),
   ]);

@@ -26,7 +26,7 @@ const ANY_TAG = (['scalar', 'sequence', 'mapping'] as const).map(
 
 // Scalars stay text, so that `2024-01-01` is a name and not a date. `<<` stays a plain key, because
 // Helm lets a merge override the keys before it and js-yaml does not. `json` allows repeated keys.
-const OPTIONS = {
+export const IDENTITY_OPTIONS = {
   schema: yaml.FAILSAFE_SCHEMA.extend({ implicit: [NULL], explicit: ANY_TAG }),
   json: true,
   maxDepth: MAX_NESTING,
@@ -37,17 +37,20 @@ const GO_LINE_BREAKS = /\r\n?|[\x85\u2028\u2029]/g;
 const BYTE_ORDER_MARK = '\ufeff';
 const DOCUMENT_END = /^\.\.\.(\s|$)/m;
 
+export function firstDocumentIn(text: string): string {
+  return text.slice(0, DOCUMENT_END.exec(text)?.index);
+}
+
 function load(document: string): unknown {
   const text = document.replace(GO_LINE_BREAKS, '\n').replaceAll(BYTE_ORDER_MARK, '');
-  const end = DOCUMENT_END.exec(text)?.index ?? text.length;
-  const firstDocument = text.slice(0, end);
+  const firstDocument = firstDocumentIn(text);
   try {
-    return yaml.load(firstDocument, OPTIONS);
+    return yaml.load(firstDocument, IDENTITY_OPTIONS);
   } catch (error) {
     if (!firstDocument.includes("\\'")) throw error;
     // Go knows the escape \' and YAML does not. Putting in a slash makes it \/, which is valid in
     // every style of string and ends none.
-    return yaml.load(firstDocument.replaceAll("\\'", "\\/'"), OPTIONS);
+    return yaml.load(firstDocument.replaceAll("\\'", "\\/'"), IDENTITY_OPTIONS);
   }
 }
 
@@ -128,17 +131,21 @@ class DocumentReader {
   }
 }
 
+/** js-yaml's own message quotes the document, which may be a Secret. */
+export function whyUnparsed(error: unknown): UnreadableError {
+  const { reason, mark } = error as Partial<yaml.YAMLException>;
+  if (reason?.includes('maxDepth') || error instanceof RangeError) {
+    return overLimit(`is nested more than ${MAX_NESTING} deep`);
+  }
+  const place = mark ? ` at its line ${mark.line + 1}` : '';
+  return new UnreadableError('odd-yaml', `is not valid YAML${place}`);
+}
+
 function loadOrExplain(document: string): unknown {
   try {
     return load(document);
   } catch (error) {
-    // js-yaml's message quotes the document, which may be a Secret.
-    const { reason, mark } = error as Partial<yaml.YAMLException>;
-    if (reason?.includes('maxDepth') || error instanceof RangeError) {
-      throw overLimit(`is nested more than ${MAX_NESTING} deep`);
-    }
-    const place = mark ? ` at its line ${mark.line + 1}` : '';
-    throw new UnreadableError('odd-yaml', `is not valid YAML${place}`);
+    throw whyUnparsed(error);
   }
 }
 

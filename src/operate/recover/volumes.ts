@@ -1,0 +1,93 @@
+/** Finds the volume that a lost claim had, and reserves it for the new one. */
+import { type Api, hasStatus } from '../../kube/api';
+import { listAll, mergePatch, resourcePath } from '../../kube/requests';
+import type { KubeObject, ObjectRef } from '../../model/objects';
+import { shellWord, summarise } from '../../util/text';
+import { Obstacle } from './obstacle';
+
+export interface Volume extends KubeObject {
+  spec?: {
+    claimRef?: { namespace?: string; name?: string };
+    persistentVolumeReclaimPolicy?: string;
+  };
+}
+
+export interface VolumeHints {
+  /** The volume that the manifest or the user asks for. */
+  chosen: string | undefined;
+  /** The volume that a stored decision says the claim had. */
+  recorded: string | undefined;
+}
+
+export async function listVolumes(api: Api): Promise<Volume[]> {
+  try {
+    return await listAll<Volume>(api, resourcePath('v1', 'persistentvolumes'));
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    throw new Obstacle(
+      'you may not list PersistentVolumes, and a claim made blindly could get an empty volume',
+    );
+  }
+}
+
+function isReservedFor({ spec }: Volume, claim: ObjectRef): boolean {
+  return spec?.claimRef?.namespace === claim.namespace && spec.claimRef.name === claim.name;
+}
+
+function requireUsable(volume: Volume, claim: ObjectRef): Volume {
+  const { metadata, spec = {} } = volume;
+  const name = metadata.name ?? '';
+  if (metadata.deletionTimestamp) throw new Obstacle(`its volume ${name} is being deleted`);
+  if (!spec.claimRef) return volume;
+  if (!isReservedFor(volume, claim)) {
+    const other = `${spec.claimRef.namespace}/${spec.claimRef.name}`;
+    throw new Obstacle(`the volume ${name} now belongs to the claim ${other}`);
+  }
+  if (spec.persistentVolumeReclaimPolicy === 'Retain') return volume;
+  const retain = shellWord('{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}');
+  throw new Obstacle(
+    `its volume ${name} is not retained, so its data may go at any moment. ` +
+      `To try to save it, run this and recover again: kubectl patch pv ${name} -p ${retain}`,
+  );
+}
+
+/** Undefined if no volume of the claim's is left. It throws an Obstacle rather than guess. */
+export function chooseVolume(
+  volumes: Volume[],
+  claim: ObjectRef,
+  { chosen, recorded }: VolumeHints,
+): Volume | undefined {
+  const named = volumes.find(({ metadata }) => metadata.name === (chosen ?? recorded));
+  if (chosen) return named && requireUsable(named, claim);
+  if (named?.spec?.claimRef) return requireUsable(named, claim);
+  // A volume that someone has freed may have served another claim since.
+  const candidates = volumes.filter((one) => one === named || isReservedFor(one, claim));
+  const [first, ...others] = candidates;
+  if (!first) return undefined;
+  if (others.length === 0 && !recorded) return requireUsable(first, claim);
+  const names = summarise(
+    candidates.map(({ metadata }) => metadata.name ?? ''),
+    10,
+  );
+  throw new Obstacle(`it is not sure which volume has its data; pass --volume with one of ${names}`);
+}
+
+/**
+ * A released volume still names the old claim's UID, and so binds to none. With the name alone it
+ * waits for the new claim, and no other can take it meanwhile.
+ */
+export async function reserveVolume(
+  api: Api,
+  { metadata }: Volume,
+  { namespace, name }: ObjectRef,
+  dryRun: string | undefined,
+): Promise<void> {
+  const claimRef = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', namespace, name };
+  const patch = {
+    // This fails if another claim has got the volume since it was listed.
+    metadata: { resourceVersion: metadata.resourceVersion },
+    spec: { claimRef: { ...claimRef, uid: null, resourceVersion: null } },
+  };
+  const path = resourcePath('v1', 'persistentvolumes', undefined, metadata.name);
+  await mergePatch(api, path, patch, { query: { dryRun } });
+}
