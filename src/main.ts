@@ -81,13 +81,15 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
   const notebook = new Notebook(api, ledger, guardNamespace);
 
   const audit = setUpAudit({
-    api,
+    api: api.background ?? api,
     guardNamespace,
-    limits: settings,
+    options: settings,
+    policy,
     log,
     readings: {
       releases: () => releases.count,
       ledgerSilence: () => Date.now() - feed.heardAt,
+      isBarrierFailing: () => feed.isBarrierFailing,
       findings: () => countLedgerFindings(sources, Date.now()),
       certificateExpiry: () => lifecycle.certificateExpiry,
     },
@@ -150,7 +152,7 @@ async function start(replica: Replica, healthPort: number): Promise<void> {
   lifecycle.unreadyBecause = undefined;
   log.info({ port, healthPort }, 'ready');
 
-  void replica.audit.retention.run(log, stopping);
+  replica.audit.start(stopping);
   void replica.servedTypes.run(stopping);
   void replica.notebook.keepTidy(feed, log, stopping);
 }

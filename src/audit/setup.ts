@@ -1,6 +1,8 @@
 /** Builds the sinks, and tells each one where to count what it loses. */
 import type { Api } from '../kube/api';
-import { Retention, type RetentionLimits } from './retention';
+import type { Policy } from '../policy/policy';
+import type { AuditOptions } from './options';
+import { Retention } from './retention';
 import { EventSink } from './sinks/events';
 import { type GuardLog, LogSink } from './sinks/log';
 import { Metrics, type Readings } from './sinks/metrics';
@@ -10,7 +12,8 @@ import { Trail } from './trail';
 export interface AuditSettings {
   api: Api;
   guardNamespace: string;
-  limits: RetentionLimits;
+  options: AuditOptions;
+  policy: Policy;
   log: GuardLog;
   /** What the metrics show of the rest of the server. */
   readings: Omit<Readings, 'auditBacklog'>;
@@ -19,12 +22,13 @@ export interface AuditSettings {
 export interface Audit {
   trail: Trail;
   metrics: Metrics;
-  retention: Retention;
+  /** Starts the background work, once the replica is ready. */
+  start(stopping: AbortSignal): void;
 }
 
-export function setUpAudit({ api, guardNamespace, limits, log, readings }: AuditSettings): Audit {
+export function setUpAudit({ api, guardNamespace, options, log, readings }: AuditSettings): Audit {
   const metrics = new Metrics({ ...readings, auditBacklog: (): number => store.backlog });
-  const retention = new Retention(api, guardNamespace, limits, () => metrics.countEvicted());
+  const retention = new Retention(api, guardNamespace, options, () => metrics.countEvicted());
   const listener: StoreListener = {
     dropped: (count) => metrics.countDropped('records', count),
     created: () => retention.noteCreated(),
@@ -32,5 +36,5 @@ export function setUpAudit({ api, guardNamespace, limits, log, readings }: Audit
   const store = new DecisionStore(api, guardNamespace, listener, log);
   const events = new EventSink(api, () => metrics.countDropped('events'), log);
   const trail = new Trail([new LogSink(log), metrics, store, events]);
-  return { trail, metrics, retention };
+  return { trail, metrics, start: (stopping) => void retention.run(log, stopping) };
 }

@@ -1,7 +1,5 @@
 /** The flags that several commands share, and the parsers of their values. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { RetentionLimits } from '../audit/retention';
-import { GUARD } from '../model/names';
 import { isNamespaceName } from '../model/objects';
 import { parseDuration, parseTime } from '../util/time';
 
@@ -69,41 +67,4 @@ export function withClusterOptions(command: Command): Command {
   return command
     .option('--kubeconfig <file>', 'the kubeconfig to use')
     .option('--context <name>', 'the kubeconfig context to use');
-}
-
-export interface ServerOptions extends RetentionLimits {
-  kubeconfig?: string;
-  context?: string;
-  namespace: string;
-  policy?: string;
-  port: number;
-  healthPort: number;
-  logLevel: string;
-}
-
-export function withServerOptions(command: Command): Command {
-  return command
-    .addOption(
-      new Option('-n, --namespace <name>', "the namespace of the guard's own objects")
-        .argParser(namespaceName)
-        .env('POD_NAMESPACE')
-        .default(GUARD),
-    )
-    .option('--policy <file>', 'the policy, as YAML or JSON')
-    .option('--port <number>', 'the port of the webhook, over TLS', port, 8443)
-    .addOption(
-      durationOption('--retention <duration>', 'how long stored decisions are kept', '30d'),
-    )
-    .option(
-      '--max-records-per-namespace <number>',
-      'the most stored decisions about one namespace',
-      count,
-      2000,
-    )
-    .option('--max-records <number>', 'the most stored decisions in all', count, 20_000)
-    .addOption(
-      new Option('--log-level <level>', 'debug also logs the requests that no rule acts on')
-        .choices(['debug', 'info', 'warn', 'error'])
-        .default('info'),
-    );
 }

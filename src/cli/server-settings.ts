@@ -1,10 +1,10 @@
-import type { RetentionLimits } from '../audit/retention';
+import type { AuditOptions } from '../audit/options';
 import type { Api } from '../kube/api';
 import type { Policy } from '../policy/policy';
 import type { CertificateSource } from '../webhook/tls/source';
 
 /** What `serve` and `dev` tell the one server that they both run. */
-export interface ServerSettings extends RetentionLimits {
+export interface ServerSettings extends AuditOptions {
   api: Api;
   namespace: string;
   policy: Policy;

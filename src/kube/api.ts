@@ -21,6 +21,8 @@ export interface WatchEvent<Item = KubeObject> {
 export interface Api {
   /** The API server's address. */
   readonly server?: string;
+  /** The same API, for work that no verdict waits for. */
+  readonly background?: Api;
   call<Result = KubeObject>(
     method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE',
     path: string,

@@ -20,6 +20,8 @@ export interface FeedOptions {
 
 /** Keeps the sources fresh for the server, and can prove that they are. */
 export class LedgerFeed {
+  /** Whether the last barrier failed. */
+  isBarrierFailing = false;
   private readonly watches: ListWatch[] = [];
   private readonly barriers: Barrier[] = [];
   private readonly gitOpsFeeds: GitOpsFeed[];
@@ -71,8 +73,10 @@ export class LedgerFeed {
   async catchUp(): Promise<boolean> {
     try {
       await Promise.all(this.barriers.map((barrier) => barrier.pass()));
+      this.isBarrierFailing = false;
       return true;
     } catch (error) {
+      this.isBarrierFailing = true;
       this.log.warn({ cause: messageOf(error) }, 'could not catch up with the release records');
       return false;
     }

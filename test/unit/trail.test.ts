@@ -30,14 +30,15 @@ afterEach(() => jest.restoreAllMocks());
 
 function newTrail({ level = 'info', limits, readings } = {}) {
   const log = createLog(level);
-  const { trail, metrics, retention } = setUpAudit({
+  const { trail, metrics, start } = setUpAudit({
     api,
     guardNamespace: 'guard',
-    limits: { ...LIMITS, ...limits },
+    options: { ...LIMITS, ...limits },
     log,
     readings: {
       releases: () => 0,
       ledgerSilence: () => 0,
+      isBarrierFailing: () => false,
       findings: () => ({}),
       certificateExpiry: () => undefined,
       ...readings,
@@ -48,7 +49,7 @@ function newTrail({ level = 'info', limits, readings } = {}) {
     metrics,
     report: (decision, isSilent = false) => trail.report(decision, isSilent),
     flush: () => trail.flush(),
-    startRetention: () => void retention.run(log, stopping.signal()),
+    startRetention: () => start(stopping.signal()),
   };
 }
 

@@ -11,6 +11,7 @@ const LOSSY_SINKS = ['records', 'events'] as const;
 export interface Readings {
   releases(): number;
   ledgerSilence(): number;
+  isBarrierFailing(): boolean;
   findings(): Record<string, number>;
   certificateExpiry(): number | undefined;
   auditBacklog(): number;
@@ -92,6 +93,9 @@ export class Metrics implements Sink {
       'ledger_silence_seconds',
       'Time since the watches last heard from the API server. Normally under 10.',
       (gauge) => gauge.set(readings.ledgerSilence() / SECOND),
+    );
+    this.gauge('barrier_failing', '1 while this replica cannot write its barrier.', (gauge) =>
+      gauge.set(Number(readings.isBarrierFailing())),
     );
     this.gauge('audit_backlog', 'Decisions that wait to be stored.', (gauge) =>
       gauge.set(readings.auditBacklog()),

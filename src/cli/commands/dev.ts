@@ -5,7 +5,8 @@ import { webhookConfigurations } from '../../operate/webhooks';
 import { connect } from '../../kube/client';
 import { loadPolicy } from '../../policy/parse';
 import { makeAuthority, makeCertificate } from '../../webhook/tls/certificates';
-import { port, type ServerOptions, withServerOptions } from '../options';
+import { port } from '../options';
+import { type ServerOptions, withServerOptions } from '../server-options';
 import type { RunServer } from '../server-settings';
 
 const LOOPBACK = '127.0.0.1';

@@ -10,14 +10,8 @@ import { serviceHosts, splitPem } from '../../webhook/tls/certificates';
 import { managedCertificate } from '../../webhook/tls/managed';
 import { mountedCertificate } from '../../webhook/tls/mounted';
 import type { CertificateSource } from '../../webhook/tls/source';
-import {
-  durationOption,
-  port,
-  repeatable,
-  type ServerOptions,
-  withClusterOptions,
-  withServerOptions,
-} from '../options';
+import { durationOption, port, repeatable, withClusterOptions } from '../options';
+import { type ServerOptions, withServerOptions } from '../server-options';
 import type { RunServer, ServerSettings } from '../server-settings';
 
 /** Certificates are timed in whole seconds, so a shorter life leaves no time to renew one. */

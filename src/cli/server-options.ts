@@ -1,0 +1,33 @@
+/** The flags that `serve` and `dev` share. */
+import { type Command, Option } from 'commander';
+import type { AuditOptions } from '../audit/options';
+import { GUARD } from '../model/names';
+import { withAuditOptions } from './audit-options';
+import { namespaceName, port } from './options';
+
+export interface ServerOptions extends AuditOptions {
+  kubeconfig?: string;
+  context?: string;
+  namespace: string;
+  policy?: string;
+  port: number;
+  healthPort: number;
+  logLevel: string;
+}
+
+export function withServerOptions(command: Command): Command {
+  return withAuditOptions(command)
+    .addOption(
+      new Option('-n, --namespace <name>', "the namespace of the guard's own objects")
+        .argParser(namespaceName)
+        .env('POD_NAMESPACE')
+        .default(GUARD),
+    )
+    .option('--policy <file>', 'the policy, as YAML or JSON')
+    .option('--port <number>', 'the port of the webhook, over TLS', port, 8443)
+    .addOption(
+      new Option('--log-level <level>', 'debug also logs the requests that no rule acts on')
+        .choices(['debug', 'info', 'warn', 'error'])
+        .default('info'),
+    );
+}
