@@ -4,7 +4,7 @@ import { locate, type ResourceType } from '../../kube/discovery';
 import { readLiveObject } from '../../kube/live-object';
 import { listPages, resourcePath } from '../../kube/requests';
 import type { MarkedObject } from '../../model/marks';
-
+import { isLeaseOrEvent, objectKey, type ObjectRef, qualifiedKind } from '../../model/objects';
 import type { Change, Rehearsal } from '../../sources/helm/rehearsal';
 import { withMarks } from '../../sources/marks';
 import { mapParallel } from '../../util/parallel';
