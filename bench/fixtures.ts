@@ -57,9 +57,10 @@ export async function storeRecord(
   version: number,
   status: string,
   manifest: string,
+  chart?: string,
 ): Promise<void> {
   const payload = gzipSync(
-    JSON.stringify({ name, namespace, version, info: { status }, manifest }),
+    JSON.stringify({ name, namespace, version, info: { status }, manifest, chart }),
   ).toString('base64');
   const stamp = JSON.stringify({
     v: 1,

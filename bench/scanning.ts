@@ -4,6 +4,7 @@ import { run } from '../sandbox/processes';
 import { mapParallel } from '../src/util/parallel';
 import { marks, namespaceOf, objectName, OBJECTS_PER_RELEASE } from './fixtures';
 import { check, report, timed } from './results';
+import { runtime } from './servers';
 
 /** The API server's audit log counts the requests of `bob`, who only scans. */
 export async function scanning(controlPlane: ControlPlane): Promise<void> {
@@ -19,12 +20,15 @@ export async function scanning(controlPlane: ControlPlane): Promise<void> {
     },
   );
   const time = await timed(async () => {
-    const { stdout } = await run(process.execPath, [BUNDLE, 'scan', '-A', '-o', 'json'], {
+    const { stdout } = await run(runtime.node, [BUNDLE, 'scan', '-A', '-o', 'json'], {
       env: controlPlane.environment('bob'),
     });
     const types = (JSON.parse(stdout) as { type: string }[]).map(({ type }) => type);
     const missing = types.filter((type) => type === 'missing').length;
-    check(types.length - missing === 10, 'the scan did not find exactly the 10 objects that lack marks');
+    check(
+      types.length - missing === 10,
+      'the scan did not find exactly the 10 objects that lack marks',
+    );
     check(
       missing === 1000 * OBJECTS_PER_RELEASE - 3000,
       'the scan did not find exactly the listed objects that were never made',

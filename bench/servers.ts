@@ -8,8 +8,12 @@ import { exchange } from '../sandbox/http';
 import { end, freePorts, hasEnded, launch, run, succeeded, until } from '../sandbox/processes';
 import { CACHE } from '../sandbox/programs';
 import { reviewOf } from './fixtures';
+import { check } from './results';
 
 const PEPR = 'pepr@1.1.4';
+
+/** The Node that every contender runs on. The benchmark itself stays on its own. */
+export const runtime = { node: process.execPath };
 
 export class Server {
   private constructor(
@@ -33,7 +37,7 @@ export class Server {
       SSL_CERT_PATH: controlPlane.path('apiserver.crt'),
       SSL_KEY_PATH: controlPlane.path('apiserver.key'),
     };
-    const child = launch(process.execPath, args(port), {
+    const child = launch(runtime.node, args(port), {
       stdio: ['ignore', log, log],
       env: { ...controlPlane.environment(), ...shared, ...env },
     });
@@ -70,23 +74,40 @@ export class Server {
     );
   }
 
+  /** Linux alone keeps this figure. */
+  get peakMiB(): number {
+    check(!hasEnded(this.child), `a server exited:\n${this.log.slice(-2000)}`);
+    const status = readFileSync(`/proc/${this.child.pid}/status`, 'utf8');
+    return Number(/VmHWM:\s+(\d+)/.exec(status)?.[1]) / 1024;
+  }
+
+  /** The guard's metrics. */
+  async scrape(): Promise<string> {
+    const port = /"healthPort":(\d+)/.exec(this.log)?.[1];
+    return (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    this.child.kill(signal);
+  }
+
   stop(): Promise<void> {
     return end(this.child);
   }
 }
 
-export function startGuard(controlPlane: ControlPlane): Promise<Server> {
+export function startGuard(
+  controlPlane: ControlPlane,
+  { nodeFlags = [], flags = [] }: { nodeFlags?: string[]; flags?: string[] } = {},
+): Promise<Server> {
   const tls = [
     '--tls-cert',
     controlPlane.path('apiserver.crt'),
     '--tls-key',
     controlPlane.path('apiserver.key'),
   ];
-  return Server.start(
-    controlPlane,
-    (port) => [BUNDLE, 'serve', '--host=127.0.0.1', `--port=${port}`, '--health-port=0', ...tls],
-    {},
-  );
+  const serve = [...nodeFlags, BUNDLE, 'serve', '--host=127.0.0.1', '--health-port=0'];
+  return Server.start(controlPlane, (port) => [...serve, `--port=${port}`, ...tls, ...flags], {});
 }
 
 export function startDev(controlPlane: ControlPlane, healthPort: number): Promise<Server> {

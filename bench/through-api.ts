@@ -1,17 +1,11 @@
 /** What the guard adds to a request through a real API server, whose etcd waits for the disk. */
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ControlPlane } from '../sandbox/control-plane';
 import { Helm } from '../sandbox/helm';
-import { freePorts, succeeded } from '../sandbox/processes';
-import {
-  BOTH_WEBHOOK_KINDS,
-  webhookCollection,
-  type WebhookConfiguration,
-  webhookPath,
-} from '../src/kube/webhook-configuration';
+import { succeeded } from '../sandbox/processes';
 import { document, marks, storeRecord } from './fixtures';
+import { type Answerer, Registration } from './registration';
 import { check, interleave, median, reportRatio, timed } from './results';
-import { startBare, startDev } from './servers';
+import type { Server } from './servers';
 
 const ROUNDS = 7;
 const REQUESTS = 300;
@@ -28,13 +22,11 @@ async function medianLatency(send: (index: number) => Promise<unknown>): Promise
 
 function arms(
   controlPlane: ControlPlane,
-  healthPort: number,
+  guard: Server,
 ): Record<'update' | 'restore' | 'prune' | 'direct' | 'helm3' | 'helm4', Arm> {
   let serial = 0;
   const calls = async (): Promise<string> =>
-    (await (await fetch(`http://127.0.0.1:${healthPort}/metrics`)).text())
-      .match(/^release_guard_request_duration_seconds_count.*/gm)
-      ?.join() ?? '';
+    (await guard.scrape()).match(/^release_guard_request_duration_seconds_count.*/gm)?.join() ?? '';
   const data = (): object => ({ serial: String(++serial), text: 'x'.repeat(1500) });
   const create = (name: string, release: string, finalizers?: string[]): Promise<unknown> =>
     controlPlane.must('POST', `${CONFIG_MAPS}?fieldManager=creator`, {
@@ -93,14 +85,15 @@ function arms(
       check((await calls()) === before, 'an update that loses nothing reached the guard');
       return latency;
     },
+    // Each request has an object of its own. Once a finalizer is lost, no webhook is called again.
     async restore(isGuarded) {
-      const name = `restore-${++serial}`;
-      await create(name, 'app', FINALIZERS);
-      return medianLatency(async () => {
-        const { metadata } = await controlPlane.must('PUT', `${CONFIG_MAPS}/${name}`, {
-          metadata: { name, ...marks('app', 'default') },
-          data: data(),
-        });
+      const prefix = `restore-${++serial}`;
+      const names = Array.from({ length: REQUESTS }, (_, index) => `${prefix}-${index}`);
+      for (const name of names) await create(name, 'app', FINALIZERS);
+      return medianLatency(async (index) => {
+        const name = names[index];
+        const rebuilt = { metadata: { name, ...marks('app', 'default') }, data: data() };
+        const { metadata } = await controlPlane.must('PUT', `${CONFIG_MAPS}/${name}`, rebuilt);
         check(Boolean(metadata.finalizers) === isGuarded, 'a rebuild');
       });
     },
@@ -113,68 +106,35 @@ function arms(
 
 export async function throughApi(): Promise<void> {
   const controlPlane = await ControlPlane.start({ durable: true });
-  const [healthPort = 0] = await freePorts(1);
-  const [guard, bare] = [await startDev(controlPlane, healthPort), await startBare(controlPlane)];
-  const configurations = await Promise.all(
-    BOTH_WEBHOOK_KINDS.map((kind) =>
-      controlPlane.must<WebhookConfiguration>('GET', webhookPath(kind)),
-    ),
-  );
-  const work = arms(controlPlane, healthPort);
-  const everything = ['update', 'prune', 'helm3', 'helm4', 'restore', 'direct'] as const;
+  const registration = await Registration.start(controlPlane);
+  const work = arms(controlPlane, registration.guard);
+  type Work = keyof typeof work;
   const round =
-    (server: 'guard' | 'empty' | 'none', names: readonly (keyof typeof work)[]) =>
-    async (): Promise<Record<string, number>> => {
-      const clientConfig = {
-        url: bare.url,
-        caBundle: Buffer.from(controlPlane.authority.cert).toString('base64'),
-      };
-      for (const [index, kind] of BOTH_WEBHOOK_KINDS.entries()) {
-        const webhooks = configurations[index]?.webhooks?.map((hook) =>
-          server === 'empty' ? { ...hook, clientConfig } : hook,
-        );
-        await controlPlane.call('DELETE', webhookPath(kind));
-        if (server !== 'none')
-          await controlPlane.must('POST', webhookCollection(kind), {
-            metadata: { name: 'release-guard' },
-            webhooks,
-          });
-      }
-      // Also lets the guard finish storing the last round's records.
-      await sleep(2000);
+    (answerer: Answerer, names: Work[]) => async (): Promise<Record<string, number>> => {
+      await registration.use(answerer);
       const times: Record<string, number> = {};
-      for (const name of names) times[name] = await work[name](server === 'guard');
+      for (const name of names) times[name] = await work[name](answerer === 'guard');
       return times;
     };
   const rounds = await interleave(ROUNDS, {
-    guard: round('guard', everything),
-    none: round('none', everything),
-    empty: round('empty', ['prune']),
+    guard: round('guard', ['prune', 'restore', 'update', 'helm3', 'helm4', 'direct']),
+    empty: round('empty', ['prune', 'restore', 'direct']),
+    none: round('none', ['prune', 'update', 'helm3', 'helm4']),
   });
-  const compare = (
-    name: string,
-    what: string,
-    atMost?: number,
-    server: 'guard' | 'empty' = 'guard',
-  ): void => {
-    const [ours, theirs] = [
-      rounds[server].map((times) => times[name] ?? NaN),
-      rounds.none.map((times) => times[name] ?? NaN),
-    ];
-    reportRatio(
-      `${what}, against no webhook`,
-      ours,
-      theirs,
-      'ms',
-      atMost === undefined ? undefined : { atMost },
-    );
+  const timesOf = (answerer: Answerer, name: Work): number[] =>
+    rounds[answerer].map((times) => times[name] ?? NaN);
+  const compare = (name: Work, what: string, other: Answerer, atMost?: number): void => {
+    const against = other === 'empty' ? 'a webhook that does nothing' : 'no webhook';
+    const target = atMost === undefined ? undefined : { atMost };
+    const [ours, theirs] = [timesOf('guard', name), timesOf(other, name)];
+    reportRatio(`${what}, against ${against}`, ours, theirs, 'ms', target);
   };
-  compare('update', 'an UPDATE that loses nothing (never reached the guard)', 1.15);
-  compare('prune', "a guarded request: an owner's prune", 1.5);
-  compare('prune', 'the same sent to a webhook that does nothing', undefined, 'empty');
-  compare('restore', 'a guarded request: a restore', 1.5);
-  compare('direct', 'a guarded request: a direct delete, with its barrier and record', 1.5);
-  compare('helm3', 'Helm 3 upgrade of 100 objects that prunes 20', 1.2);
-  compare('helm4', 'Helm 4 upgrade of 100 objects that prunes 20', 1.2);
-  await Promise.all([guard.stop(), bare.stop(), controlPlane.stop()]);
+  compare('prune', "an owner's prune", 'empty', 1.1);
+  compare('restore', 'a restore', 'empty', 1.1);
+  compare('direct', 'a direct delete, with its barrier and record', 'empty', 2);
+  compare('prune', "an owner's prune", 'none');
+  compare('update', 'an UPDATE that loses nothing', 'none', 1.15);
+  compare('helm3', 'Helm 3 upgrade of 100 objects that prunes 20', 'none', 1.2);
+  compare('helm4', 'Helm 4 upgrade of 100 objects that prunes 20', 'none', 1.2);
+  await Promise.all([registration.stop(), controlPlane.stop()]);
 }

@@ -154,6 +154,12 @@ export class ControlPlane {
     await this.startApiServer();
   }
 
+  async stopControllers(): Promise<void> {
+    const controllers = this.processes.get('kube-controller-manager');
+    this.processes.delete('kube-controller-manager');
+    if (controllers) await end(controllers);
+  }
+
   async stop(): Promise<void> {
     await Promise.all([...this.processes.values()].map((child) => end(child)));
     this.agent.destroy();

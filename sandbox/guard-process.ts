@@ -69,7 +69,9 @@ export class GuardProcess {
   }
 
   async health(path: string): Promise<{ status: number; text: string }> {
-    const response = await fetch(`http://127.0.0.1:${this.healthPort}${path}`);
+    // On a busy machine, the server may close a kept connection just as it is used again.
+    const headers = { connection: 'close' };
+    const response = await fetch(`http://127.0.0.1:${this.healthPort}${path}`, { headers });
     return { status: response.status, text: await response.text() };
   }
 

@@ -11,6 +11,7 @@ import { PastReader } from './sources/helm/past-reader';
 import { ServedTypes } from './sources/served-types';
 import { emptySources } from './sources/sources';
 import { Surveyor } from './sources/surveyor';
+import { availableMemory, memory } from './util/memory';
 import { formatTime, sleep } from './util/time';
 import { Guard } from './webhook/guard';
 import { Notebook } from './webhook/notebook';
@@ -73,7 +74,7 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
   const { api, policy, namespace: guardNamespace } = settings;
   const log = createLog(settings.logLevel);
 
-  const sources = emptySources(policy, api.server);
+  const sources = emptySources(policy, api.server, memory.limit);
   const { ledger, releases } = sources;
   const feedSettings = { guardNamespace, recordOwners: policy.recordOwners };
   const feed = new LedgerFeed(api, sources, feedSettings, log);
@@ -90,6 +91,7 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
       releases: () => releases.count,
       ledgerSilence: () => Date.now() - feed.heardAt,
       isBarrierFailing: () => feed.isBarrierFailing,
+      ledgerFullness: () => sources.room.fullness,
       findings: () => countLedgerFindings(sources, Date.now()),
       certificateExpiry: () => lifecycle.certificateExpiry,
     },
@@ -173,6 +175,7 @@ async function shutDown({ settings, lifecycle, log, webhook, audit }: Replica): 
 /** Runs until SIGTERM, SIGINT or SIGHUP. */
 async function runServer(settings: ServerSettings): Promise<void> {
   keepYoungGenerationSmall();
+  memory.limit = settings.memoryLimit ?? availableMemory();
   const lifecycle = beginLifecycle();
   const signalled = once(lifecycle.draining.signal, 'abort');
   const replica = assemble(settings, lifecycle);

@@ -3,6 +3,7 @@ import { type Command, Option } from 'commander';
 import type { AuditOptions } from '../audit/options';
 import { GUARD } from '../model/names';
 import { withAuditOptions } from './audit-options';
+import { memorySize } from './memory-size';
 import { namespaceName, port } from './options';
 
 export interface ServerOptions extends AuditOptions {
@@ -13,6 +14,7 @@ export interface ServerOptions extends AuditOptions {
   port: number;
   healthPort: number;
   logLevel: string;
+  memoryLimit?: number;
 }
 
 export function withServerOptions(command: Command): Command {
@@ -25,6 +27,11 @@ export function withServerOptions(command: Command): Command {
     )
     .option('--policy <file>', 'the policy, as YAML or JSON')
     .option('--port <number>', 'the port of the webhook, over TLS', port, 8443)
+    .option(
+      '--memory-limit <size>',
+      "the memory to stay within, such as 512Mi (default: the container's limit)",
+      memorySize,
+    )
     .addOption(
       new Option('--log-level <level>', 'debug also logs the requests that no rule acts on')
         .choices(['debug', 'info', 'warn', 'error'])

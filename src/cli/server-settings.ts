@@ -16,6 +16,8 @@ export interface ServerSettings extends AuditOptions {
   certificates: CertificateSource;
   clientAuth?: { ca: string; names: string[] };
   shutdownDelay: number;
+  /** In bytes. */
+  memoryLimit?: number;
   /** The replica turns ready when this resolves. */
   onListening?(port: number, stopping: AbortSignal): Promise<void>;
   onStopping?(): Promise<void>;

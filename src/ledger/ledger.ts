@@ -1,7 +1,7 @@
 import type { Claims } from '../model/claims';
 import type { Inventory, Item } from '../model/inventory';
 import type { MarkedObject } from '../model/marks';
-import { objectKey, type ObjectRef, qualifiedKind } from '../model/objects';
+import { type ObjectRef, qualifiedKind } from '../model/objects';
 import {
   compareParties,
   type GitOpsTool,
@@ -121,18 +121,10 @@ export class Ledger {
     return kindsOf(this.itemsInside(namespace));
   }
 
-  /** The objects that are listed more than once. */
-  *sharedObjects(): Generator<ObjectRef> {
+  /** For each listed object, the items that list it. The ledger may change between two steps. */
+  *listings(): Generator<Item[]> {
     for (const kind of this.index.kinds()) {
-      const timesListed = new Map<string, number>();
-      for (const item of this.index.ofKind(kind)) {
-        // Parties that deploy elsewhere list the same names once for each cluster.
-        if (item.party.site !== undefined) continue;
-        const ref = this.scopes.resolve(item.object);
-        const times = (timesListed.get(objectKey(ref)) ?? 0) + 1;
-        timesListed.set(objectKey(ref), times);
-        if (times === 2) yield ref;
-      }
+      yield* this.index.listingsOf(kind, this.scopes.isClusterScoped(kind));
     }
   }
 }

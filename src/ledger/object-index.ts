@@ -2,46 +2,80 @@ import type { Item } from '../model/inventory';
 import { type ObjectRef, qualifiedKind } from '../model/objects';
 
 type ByName = Map<string, Item[]>;
-type ByNamespace = Map<string, ByName>;
 
-/** Items by kind, namespace and name, so that it can also answer for a whole kind or namespace. */
-export class ObjectIndex {
-  private readonly byKind = new Map<string, ByNamespace>();
+function addTo(byName: ByName, item: Item): void {
+  const { name } = item.object;
+  // Unlike push and spread, concat leaves no spare room, and there is an array for each object.
+  byName.set(name, (byName.get(name) ?? []).concat(item));
+}
+
+function removeFrom(byName: ByName, item: Item): void {
+  const { name } = item.object;
+  const others = (byName.get(name) ?? []).filter((other) => other !== item);
+  if (others.length > 0) byName.set(name, others);
+  else byName.delete(name);
+}
+
+/** The items of one kind. */
+class KindIndex {
+  readonly byNamespace = new Map<string, ByName>();
+  /** Only a cluster-scoped kind is asked for this, so it is made at the first question. */
+  private merged: ByName | undefined;
+
+  /** A manifest lists a cluster-scoped object under any namespace, mostly its release's own. */
+  get acrossNamespaces(): ByName {
+    if (this.merged) return this.merged;
+    this.merged = new Map();
+    for (const item of this.items()) addTo(this.merged, item);
+    return this.merged;
+  }
 
   add(item: Item): void {
-    const { namespace, name } = item.object;
-    const kind = qualifiedKind(item.object);
-    const byNamespace = this.byKind.get(kind) ?? new Map<string, ByName>();
-    const byName = byNamespace.get(namespace) ?? new Map<string, Item[]>();
-    this.byKind.set(kind, byNamespace);
-    byNamespace.set(namespace, byName);
-    // Unlike push and spread, concat leaves no spare room, and there is an array for each object.
-    byName.set(name, (byName.get(name) ?? []).concat(item));
+    const { namespace } = item.object;
+    const byName = this.byNamespace.get(namespace) ?? new Map<string, Item[]>();
+    this.byNamespace.set(namespace, byName);
+    addTo(byName, item);
+    if (this.merged) addTo(this.merged, item);
   }
 
   remove(item: Item): void {
-    const { namespace, name } = item.object;
-    const kind = qualifiedKind(item.object);
-    const byNamespace = this.byKind.get(kind);
-    const byName = byNamespace?.get(namespace);
-    if (!byNamespace || !byName) return;
-    const others = (byName.get(name) ?? []).filter((other) => other !== item);
-    if (others.length > 0) byName.set(name, others);
-    else byName.delete(name);
-    if (byName.size === 0) byNamespace.delete(namespace);
-    if (byNamespace.size === 0) this.byKind.delete(kind);
+    const { namespace } = item.object;
+    const byName = this.byNamespace.get(namespace);
+    if (!byName) return;
+    removeFrom(byName, item);
+    if (byName.size === 0) this.byNamespace.delete(namespace);
+    if (this.merged) removeFrom(this.merged, item);
   }
 
-  /** A cluster-scoped object matches under whatever namespace a manifest gave it. */
-  find(ref: ObjectRef): Item[] {
-    const byNamespace = this.byKind.get(qualifiedKind(ref));
-    if (ref.namespace) return byNamespace?.get(ref.namespace)?.get(ref.name) ?? [];
-    const found: Item[] = [];
-    for (const byName of byNamespace?.values() ?? []) {
-      const items = byName.get(ref.name);
-      if (items) found.push(...items);
+  *items(): Generator<Item> {
+    for (const byName of this.byNamespace.values()) {
+      for (const items of byName.values()) yield* items;
     }
-    return found;
+  }
+}
+
+/** Items by kind, namespace and name, so that it can also answer for a whole kind or namespace. */
+export class ObjectIndex {
+  private readonly byKind = new Map<string, KindIndex>();
+
+  add(item: Item): void {
+    const kind = qualifiedKind(item.object);
+    const index = this.byKind.get(kind) ?? new KindIndex();
+    this.byKind.set(kind, index);
+    index.add(item);
+  }
+
+  remove(item: Item): void {
+    const kind = qualifiedKind(item.object);
+    const index = this.byKind.get(kind);
+    index?.remove(item);
+    if (index?.byNamespace.size === 0) this.byKind.delete(kind);
+  }
+
+  find(ref: ObjectRef): Item[] {
+    const index = this.byKind.get(qualifiedKind(ref));
+    const byName = ref.namespace ? index?.byNamespace.get(ref.namespace) : index?.acrossNamespaces;
+    return byName?.get(ref.name) ?? [];
   }
 
   /** Each is qualified by its group. */
@@ -49,14 +83,20 @@ export class ObjectIndex {
     return [...this.byKind.keys()];
   }
 
-  *ofKind(kind: string): Generator<Item> {
-    for (const byName of this.byKind.get(kind)?.values() ?? []) {
-      for (const items of byName.values()) yield* items;
-    }
+  ofKind(kind: string): Iterable<Item> {
+    return this.byKind.get(kind)?.items() ?? [];
+  }
+
+  /** For each object of the kind, the items that list it. */
+  *listingsOf(kind: string, isClusterScoped: boolean): Generator<Item[]> {
+    const index = this.byKind.get(kind);
+    if (!index) return;
+    const maps = isClusterScoped ? [index.acrossNamespaces] : index.byNamespace.values();
+    for (const byName of maps) yield* byName.values();
   }
 
   *listedUnder(namespace: string): Generator<Item> {
-    for (const byNamespace of this.byKind.values()) {
+    for (const { byNamespace } of this.byKind.values()) {
       for (const items of byNamespace.get(namespace)?.values() ?? []) yield* items;
     }
   }

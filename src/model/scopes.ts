@@ -35,9 +35,13 @@ export class Scopes {
     else this.clusterScoped.add(kind);
   }
 
+  isClusterScoped(kind: string): boolean {
+    return this.clusterScoped.has(kind);
+  }
+
   /** The identity that a listed object has in the cluster. */
   resolve({ group, kind, namespace, name }: ObjectRef): ObjectRef {
-    const isClusterScoped = this.clusterScoped.has(qualifiedKind({ group, kind }));
+    const isClusterScoped = this.isClusterScoped(qualifiedKind({ group, kind }));
     return { group, kind, namespace: isClusterScoped ? '' : namespace, name };
   }
 }

@@ -14,6 +14,7 @@ import {
 import type { Survey } from '../model/survey';
 import type { Protection } from '../policy/protection';
 import { messageOf } from '../util/errors';
+import { memory, MIB } from '../util/memory';
 import { mapParallel } from '../util/parallel';
 import { withDeadline } from '../util/time';
 import { withMarks } from './marks';
@@ -23,6 +24,8 @@ const STATEFUL_KINDS = ['PersistentVolumeClaim'];
 /** This bounds the memory of one request. The time of a webhook call would hardly list more. */
 export const MAX_SURVEYED = 10_000;
 const PAGE_SIZE = 500;
+/** Several surveys may run at once, so each asks before it takes in a page. */
+const BYTES_PER_OBJECT = MIB / 32;
 const PARALLEL_LISTS = 6;
 
 export interface TypeFinder {
@@ -99,6 +102,9 @@ export class Surveyor {
     const metadataOnly = needsSpec(type) ? undefined : 'list';
     try {
       for await (const page of listPages(this.api, path, PAGE_SIZE, { metadataOnly })) {
+        if (!memory.hasRoomFor(page.items.length * BYTES_PER_OBJECT)) {
+          throw new Error('the guard has too little memory left');
+        }
         for (const object of page.items) {
           const { ref } = locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '');
           survey.objects.push(withMarks(ref, object));

@@ -13,8 +13,11 @@ import {
 
 const MAX_KEY_LENGTH = 64;
 
-/** A parsed value costs up to 64 bytes of heap, so this many cost 64 MiB at worst. */
+/** In the heap, at worst. */
+const BYTES_PER_VALUE = 64;
 export const MAX_JSON_VALUES = 1_000_000;
+/** Most JSON is smaller than this, and costs too little to be worth a second pass. */
+const MAX_UNCOUNTED_BYTES = 128 * 1024;
 
 /** The position of the quote that closes the string opened at `start`. */
 function endOfString(json: Buffer, start: number): number {
@@ -26,18 +29,27 @@ function endOfString(json: Buffer, start: number): number {
   return index;
 }
 
-/** Whether parsing would build too many values: 64 MiB of `{},` takes over a gigabyte. */
-export function hasTooManyValues(json: Buffer): boolean {
-  // Every value takes at least a byte.
-  if (json.length <= MAX_JSON_VALUES) return false;
+/** It stops counting once it is past the limit. */
+function countValues(json: Buffer): number {
   let values = 0;
-  for (let index = 0; index < json.length; index++) {
+  for (let index = 0; index < json.length && values <= MAX_JSON_VALUES; index++) {
     const byte = json[index];
     if (byte === QUOTE) index = endOfString(json, index);
     else if (byte === COMMA || byte === OPEN_BRACE || byte === OPEN_BRACKET) values++;
-    if (values > MAX_JSON_VALUES) return true;
   }
-  return false;
+  return values;
+}
+
+/** Whether parsing would build too many values: 64 MiB of `{},` takes over a gigabyte. */
+export function hasTooManyValues(json: Buffer): boolean {
+  // Every value takes at least a byte.
+  return json.length > MAX_JSON_VALUES && countValues(json) > MAX_JSON_VALUES;
+}
+
+/** In bytes, at worst. The text is decoded and then copied, at up to two bytes a character. */
+export function costOfParsing(json: Buffer): number {
+  const values = json.length > MAX_UNCOUNTED_BYTES ? countValues(json) : 0;
+  return 4 * json.length + values * BYTES_PER_VALUE;
 }
 
 function isDelimiter(byte: number | undefined): boolean {

@@ -7,18 +7,11 @@ import { newStage } from '../support/stage';
 /** Helm sends all these deletes at once, whatever its `--qps` and `--burst-limit` say. */
 const COUNT = 1000;
 
-const MAX_RERUNS = 5;
-
-/**
- * The API server opens a connection for most of these deletes. On a small machine some handshakes
- * then outlast the webhook's timeout, and fail closed (docs/limits.md). Only for that is the
- * uninstall run again, as its user would. The rest of Helm's output is thousands of warnings.
- */
-async function uninstall(t, release, reruns = 0) {
+/** Helm's output is thousands of warnings, and names a failed delete only with `--debug`. */
+async function uninstall(t, release) {
   const { code, stderr } = await t.helm.uninstall(release, '--debug');
-  const hasTimedOut = code !== 0 && /failed calling webhook.*(deadline|timeout)/.test(stderr);
-  if (hasTimedOut && reruns < MAX_RERUNS) return uninstall(t, release, reruns + 1);
-  return { code, left: (await t.remaining()).length };
+  const failure = /failed calling webhook.*/.exec(stderr)?.[0];
+  return { code, failure, left: (await t.remaining()).length };
 }
 
 describeCluster('notes of surrender, on two replicas of the installed chart', {}, (cluster) => {

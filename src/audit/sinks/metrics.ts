@@ -12,7 +12,8 @@ export interface Readings {
   releases(): number;
   ledgerSilence(): number;
   isBarrierFailing(): boolean;
-  findings(): Record<string, number>;
+  ledgerFullness(): number;
+  findings(): Promise<Record<string, number>>;
   certificateExpiry(): number | undefined;
   auditBacklog(): number;
 }
@@ -94,6 +95,11 @@ export class Metrics implements Sink {
       'Time since the watches last heard from the API server. Normally under 10.',
       (gauge) => gauge.set(readings.ledgerSilence() / SECOND),
     );
+    this.gauge(
+      'ledger_fullness_ratio',
+      'How much of its share of the memory limit the ledger takes. At 1 it skips records.',
+      (gauge) => gauge.set(readings.ledgerFullness()),
+    );
     this.gauge('barrier_failing', '1 while this replica cannot write its barrier.', (gauge) =>
       gauge.set(Number(readings.isBarrierFailing())),
     );
@@ -108,8 +114,9 @@ export class Metrics implements Sink {
     this.gauge(
       'findings',
       'Findings of scan that need only the ledger.',
-      (gauge) => {
-        for (const [type, count] of Object.entries(readings.findings())) gauge.set({ type }, count);
+      async (gauge) => {
+        const counts = await readings.findings();
+        for (const [type, count] of Object.entries(counts)) gauge.set({ type }, count);
       },
       ['type'],
     );
@@ -127,7 +134,7 @@ export class Metrics implements Sink {
   private gauge(
     name: string,
     help: string,
-    read: (gauge: Gauge) => void,
+    read: (gauge: Gauge) => void | Promise<void>,
     labelNames: string[] = [],
   ): void {
     const gauge: Gauge = new Gauge({

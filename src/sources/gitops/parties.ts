@@ -5,6 +5,8 @@ import type { KubeObject, ObjectRef } from '../../model/objects';
 import { describeParty, type Party } from '../../model/party';
 import type { Problem } from '../../model/problem';
 import { shellWord } from '../../util/text';
+import { BYTES_PER_PARTY, bytesOfObject, LEDGER_IS_FULL, RAISE_MEMORY_LIMIT } from '../footprint';
+import type { Room } from '../room';
 import { type GitOpsFormat, type ReadingContext, UnreadableStatus } from './tool';
 
 function isSameObject(left: ObjectRef, right: ObjectRef): boolean {
@@ -36,6 +38,7 @@ export class GitOpsParties {
     readonly format: GitOpsFormat,
     private readonly ledger: Ledger,
     private readonly context: ReadingContext,
+    private readonly room: Room,
   ) {}
 
   get count(): number {
@@ -48,7 +51,7 @@ export class GitOpsParties {
     this.known.set(party.id, party);
     try {
       const inventory = this.format.inventoryOf(resource, party);
-      if (!isSameInventory(inventory, this.ledger.inventoryOf(party))) this.ledger.put(inventory);
+      if (!isSameInventory(inventory, this.ledger.inventoryOf(party))) this.putIfRoom(inventory);
       this.clearProblem(party);
       return { party };
     } catch (error) {
@@ -58,6 +61,7 @@ export class GitOpsParties {
       this.unreadable.set(party.id, { party, name: resource.metadata.name ?? '', problem });
       // Out of the ledger, it is a party in another cluster: its marks alone speak for it.
       this.ledger.remove(party);
+      this.room.count(party, BYTES_PER_PARTY);
       this.ledger.unreadableParties.add(party.name);
       return { party, problem: isNews ? problem : undefined };
     }
@@ -78,17 +82,28 @@ export class GitOpsParties {
       const object = { group, kind, namespace: party.storage.namespace, name };
       const target = `${kind.toLowerCase()}.${group}/${name}`;
       const command = `kubectl get ${shellWord(target)} -n ${shellWord(object.namespace)} -o yaml`;
+      const look = `${command}  # until its controller rewrites the status, only its marks protect`;
       return {
         type: 'unreadable',
         object,
         releases: [party.name],
         message: `${describeParty(party.name)} cannot be read: ${problem.message}`,
-        fix: `${command}  # until its controller rewrites the status, only its marks protect`,
+        fix: problem.code === 'no-memory' ? RAISE_MEMORY_LIMIT : look,
       };
     });
   }
 
+  private putIfRoom(inventory: Inventory): void {
+    const { party, items } = inventory;
+    const bytes = items.reduce((sum, { object }) => sum + bytesOfObject(object), BYTES_PER_PARTY);
+    const growth = bytes - this.room.takenBy(party);
+    if (!this.room.fits(party, growth)) throw new UnreadableStatus(LEDGER_IS_FULL);
+    this.room.count(party, bytes);
+    this.ledger.put(inventory);
+  }
+
   private forget(party: Party): void {
+    this.room.count(party, 0);
     this.known.delete(party.id);
     this.clearProblem(party);
     this.ledger.remove(party);

@@ -6,6 +6,7 @@ import { describeParty, describeStorage, type Party, type PartyName } from '../.
 import type { ProblemCode } from '../../model/problem';
 import { summarise } from '../../util/text';
 import { DAY, formatAge } from '../../util/time';
+import { RAISE_MEMORY_LIMIT } from '../footprint';
 import { helmCommand } from './advice';
 import { everDeployed, recordRef } from './formats/record';
 import { type History, ROLLBACK_WINDOW } from './history';
@@ -71,6 +72,7 @@ function fixFor(code: ProblemCode, party: Party, record: ObjectRef): string {
     'odd-yaml': `${upgrade}  # with that document in plain YAML`,
     'over-limit': `${upgrade}  # with a chart within docs/limits.md`,
     'no-room': `helm list --all -n ${record.namespace}  # uninstall or move some of these`,
+    'no-memory': RAISE_MEMORY_LIMIT,
   };
   return fixes[code];
 }

@@ -108,7 +108,7 @@ export class RecordLoader implements Follower {
     if (address) await this.acceptRecord(address, object, type === 'DELETED');
     else if (type !== 'DELETED') await this.acceptChunk(object);
     // A barrier's event comes here too, so a fresh verdict never rests on a needless skip.
-    for (const history of this.releases.takeThoseWithRoom(this.driver)) {
+    for (const history of this.releases.takeThoseWithRoom(this.driver, Date.now())) {
       await this.complete(history);
     }
   }

@@ -2,12 +2,25 @@ import type { Ledger } from '../../ledger/ledger';
 import type { Inventory } from '../../model/inventory';
 import { objectKey } from '../../model/objects';
 import type { Party } from '../../model/party';
+import type { Problem } from '../../model/problem';
+import { MINUTE } from '../../util/time';
+import { LEDGER_IS_FULL, ledgerRoom } from '../footprint';
+import { Room } from '../room';
 import { type Content, unreadable } from './formats/content';
 import type { Driver, RecordAddress, RecordHeader } from './formats/record';
 import { History, historyId } from './history';
 import { inventoryOf } from './inventory';
 import { type Revision, wasRead } from './revisions';
-import { MAX_LISTED_PER_NAMESPACE, Room, sizeOf } from './room';
+import { bytesOfHeaders, MAX_LISTED_PER_NAMESPACE, type Size, sizeOf } from './sizes';
+
+/** For a record that was too large to open just then. Each try costs a request. */
+const REOPEN_AFTER = MINUTE;
+
+interface Skipped {
+  history: History;
+  size: Size;
+  notBefore: number;
+}
 
 function setContent(revision: Revision, content: Content | undefined): void {
   revision.content = content;
@@ -40,12 +53,13 @@ export class Releases {
   private readonly room: Room;
   /** Removed revisions have a limit of their own, so that they crowd out no live one. */
   private readonly roomForRemoved: Room;
-  private readonly waitingForRoom = new Map<Revision, { history: History; size: number }>();
+  private readonly waitingForRoom = new Map<Revision, Skipped>();
 
   constructor(
     private readonly ledger: Ledger,
     readonly staleAfter: number,
     maxListedPerNamespace = MAX_LISTED_PER_NAMESPACE,
+    private readonly roomInMemory = ledgerRoom(Infinity),
   ) {
     this.room = new Room(maxListedPerNamespace);
     this.roomForRemoved = new Room(maxListedPerNamespace);
@@ -87,7 +101,7 @@ export class Releases {
 
     const revision = known ?? history.add(header);
     revision.header = header;
-    if (content || !isSameRecord) this.setContentIfRoom(history, revision, content);
+    if (content || !isSameRecord) this.setContentIfRoom(history, revision, content, now);
     // Being superseded changes a record's status and nothing that it lists.
     else if (header.status !== 'superseded') revision.isOutdated = true;
     this.review(history, now);
@@ -100,8 +114,13 @@ export class Releases {
     const revision = history?.find(address.version);
     if (!history || !revision) return history;
     this.waitingForRoom.delete(revision);
+    const bytesBefore = sizeOf([revision]).bytes;
     if (lastContent) setContent(revision, lastContent);
-    if (!this.roomForRemoved.fits(history, sizeOf(revision))) setContent(revision, undefined);
+    const { objects, bytes } = sizeOf([revision]);
+    const hasRoom =
+      this.roomForRemoved.fits(history.party, objects) &&
+      this.roomInMemory.fits(history.party, bytes - bytesBefore);
+    if (!hasRoom) setContent(revision, undefined);
     history.remove(revision, now);
     this.review(history, now);
     return history;
@@ -111,7 +130,7 @@ export class Releases {
   addPast(history: History, revision: Revision, content: Content, now: number): void {
     const isInLoadersHands = this.unpublished.has(history);
     if (isInLoadersHands || wasRead(revision) || !history.revisions.includes(revision)) return;
-    this.setContentIfRoom(history, revision, content);
+    this.setContentIfRoom(history, revision, content, now);
     this.review(history, now);
     this.publish(history);
   }
@@ -135,17 +154,19 @@ export class Releases {
     }
   }
 
-  /** The histories with a skipped record that would fit now, which is marked to be read again. */
-  takeThoseWithRoom(driver: Driver): History[] {
-    const histories = new Set<History>();
-    for (const [revision, { history, size }] of this.waitingForRoom) {
+  /**
+   * The histories with a skipped record that would fit now, which is marked to be read again. Read
+   * each before taking the next, or they are all promised the same room.
+   */
+  *takeThoseWithRoom(driver: Driver, now: number): Generator<History> {
+    for (const [revision, { history, size, notBefore }] of this.waitingForRoom) {
+      const isDue = history.address.driver === driver && now >= notBefore;
       if (!revision.content) this.waitingForRoom.delete(revision);
-      else if (history.address.driver === driver && this.room.fits(history, size)) {
+      else if (isDue && !this.lackOfRoom(history, revision, size)) {
         revision.isOutdated = true;
-        histories.add(history);
+        yield history;
       }
     }
-    return [...histories];
   }
 
   inventoryOf(history: History): Inventory {
@@ -162,19 +183,39 @@ export class Releases {
   private review(history: History, now: number): void {
     history.review(now);
     shrinkPastRevisions(history);
-    this.room.count(history, history.revisions);
-    this.roomForRemoved.count(history, history.removed);
+    const live = sizeOf(history.revisions);
+    const removed = sizeOf(history.removed);
+    this.room.count(history.party, live.objects);
+    this.roomForRemoved.count(history.party, removed.objects);
+    this.roomInMemory.count(history.party, bytesOfHeaders(history) + live.bytes + removed.bytes);
     this.unpublished.add(history);
   }
 
-  private setContentIfRoom(history: History, revision: Revision, content?: Content): void {
-    const size = sizeOf({ content, formerObjects: undefined });
-    if (this.room.fits(history, size - sizeOf(revision))) {
-      this.waitingForRoom.delete(revision);
-      setContent(revision, content);
+  /** Why the revision cannot take on a content of that size; undefined if it can. */
+  private lackOfRoom({ party }: History, revision: Revision, size: Size): Problem | undefined {
+    const present = sizeOf([revision]);
+    if (!this.room.fits(party, size.objects - present.objects)) {
+      const message = `the records of its namespace list more than ${this.room.perNamespace} objects`;
+      return { code: 'no-room', message };
+    }
+    return this.roomInMemory.fits(party, size.bytes - present.bytes) ? undefined : LEDGER_IS_FULL;
+  }
+
+  private setContentIfRoom(
+    history: History,
+    revision: Revision,
+    content: Content | undefined,
+    now: number,
+  ): void {
+    const size = sizeOf([{ content }]);
+    const problem = this.lackOfRoom(history, revision, size);
+    setContent(revision, problem ? unreadable(problem, content?.namespace) : content);
+    if (problem) {
+      this.waitingForRoom.set(revision, { history, size, notBefore: now });
+    } else if (content?.problem?.code === 'no-memory') {
+      this.waitingForRoom.set(revision, { history, size, notBefore: now + REOPEN_AFTER });
     } else {
-      this.waitingForRoom.set(revision, { history, size });
-      setContent(revision, unreadable(this.room.problem, content?.namespace));
+      this.waitingForRoom.delete(revision);
     }
   }
 }

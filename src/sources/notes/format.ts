@@ -35,10 +35,10 @@ function readNote(key: string, text: string): Note | undefined {
   const { release, user, finalizers } = stored;
   const [uid = ''] = key.split('.');
   const object = stored.object as unknown as ObjectRef;
-  const base = { uid, object, at: Date.parse(String(stored.at)) || 0 };
-  if (typeof release === 'string') return { ...base, kind: 'surrender', owner: release };
+  const at = Date.parse(String(stored.at)) || 0;
+  if (typeof release === 'string') return { kind: 'surrender', uid, object, at, owner: release };
   if (typeof user !== 'string' || !isTextList(finalizers)) return undefined;
-  return { ...base, kind: 'blocked-removal', user, finalizers: finalizers as string[] };
+  return { kind: 'blocked-removal', uid, object, at, user, finalizers: finalizers as string[] };
 }
 
 /** A damaged note is left out, and hides no other. */
@@ -47,7 +47,7 @@ export function readPage({ metadata, data = {} }: KubeObject): NotePage {
   for (const [key, text] of Object.entries(data)) {
     page.size += key.length + text.length;
     const note = readNote(key, text);
-    if (note) page.notes.set(note.uid, [...(page.notes.get(note.uid) ?? []), note]);
+    if (note) page.notes.set(note.uid, (page.notes.get(note.uid) ?? []).concat(note));
   }
   return page;
 }

@@ -1,12 +1,13 @@
 import type { IncomingMessage } from 'node:http';
-import { hasTooManyValues, MAX_JSON_VALUES, parseJson } from '../../util/json';
+import { costOfParsing, hasTooManyValues, MAX_JSON_VALUES, parseJson } from '../../util/json';
+import { memory, MIB } from '../../util/memory';
 
 /** A review holds two objects of up to 3 MiB each. */
 export const MAX_BODY_MIB = 7;
 /** Bounds the memory of all bodies that are still arriving. */
 export const MAX_BUFFERED_MIB = 64;
-const MAX_BODY_BYTES = MAX_BODY_MIB * 2 ** 20;
-const MAX_BUFFERED_BYTES = MAX_BUFFERED_MIB * 2 ** 20;
+const MAX_BODY_BYTES = MAX_BODY_MIB * MIB;
+const MAX_BUFFERED_BYTES = MAX_BUFFERED_MIB * MIB;
 /** Ordinary reviews are served even while large ones have used up the budget. */
 const ALWAYS_ADMITTED_BYTES = 64 * 1024;
 
@@ -26,6 +27,7 @@ export function parseBody(body: Body): unknown {
   if (hasTooManyValues(body)) {
     throw new HttpError(413, `the review has more than ${MAX_JSON_VALUES} JSON values`);
   }
+  if (!memory.hasRoomFor(costOfParsing(body))) throw tooMany();
   const parsed = parseJson(body.toString());
   if (parsed === undefined) throw new HttpError(400, 'the body is not JSON');
   return parsed;
@@ -33,6 +35,10 @@ export function parseBody(body: Body): unknown {
 
 function tooLarge(): HttpError {
   return new HttpError(413, `the review is larger than ${MAX_BODY_MIB} MiB`);
+}
+
+function tooMany(): HttpError {
+  return new HttpError(429, 'too many large reviews are arriving at once');
 }
 
 /** Reads bodies within a shared budget, which express's own reader does not have. */
@@ -73,9 +79,9 @@ export class BodyReader {
 
   private refusalAt(size: number): HttpError | undefined {
     if (size > MAX_BODY_BYTES) return tooLarge();
-    if (size > ALWAYS_ADMITTED_BYTES && this.buffered > MAX_BUFFERED_BYTES) {
-      return new HttpError(429, 'too many large reviews are arriving at once');
-    }
-    return undefined;
+    if (size <= ALWAYS_ADMITTED_BYTES) return undefined;
+    // The chunks of each body are copied into one when it ends.
+    const hasRoom = this.buffered <= MAX_BUFFERED_BYTES && memory.hasRoomFor(this.buffered);
+    return hasRoom ? undefined : tooMany();
   }
 }

@@ -3,6 +3,9 @@ import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { codeOf, messageOf, UserError } from '../../util/errors';
 
+/** A burst overflows Node's default of 511, and the client then tries again a second later. */
+const BACKLOG = 4096;
+
 /** Returns the port, which the system picks when given 0. */
 export async function listen(
   server: Server,
@@ -10,7 +13,7 @@ export async function listen(
   host: string | undefined,
 ): Promise<number> {
   try {
-    await once(server.listen(port, host), 'listening');
+    await once(server.listen({ port, host, backlog: BACKLOG }), 'listening');
   } catch (error) {
     const cause = codeOf(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
     throw new UserError(`cannot listen on port ${port}: ${cause}`);

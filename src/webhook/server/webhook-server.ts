@@ -1,8 +1,10 @@
 import { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
+import type { Socket } from 'node:net';
 import type { SecureContextOptions, TLSSocket } from 'node:tls';
 import type { Express } from 'express';
 import { SECOND } from '../../util/time';
+import { HandshakeQueue } from './handshakes';
 
 /**
  * The API server drops an idle connection after 90 s. This is longer, so that the guard never
@@ -10,7 +12,8 @@ import { SECOND } from '../../util/time';
  */
 const KEEP_ALIVE = 120 * SECOND;
 const REQUEST_TIMEOUT = 10 * SECOND;
-const MAX_CONNECTIONS = 2000;
+/** Those that wait for their handshake count too, and cost little. */
+const MAX_CONNECTIONS = 10_000;
 
 export interface ClientAuth {
   ca: string;
@@ -43,6 +46,16 @@ function hasAllowedName(socket: TLSSocket, names: string[]): boolean {
   return names.includes(String(commonName));
 }
 
+/** Node's own listener starts each handshake at once, so the queue is put in front of it. */
+function paceHandshakes(server: Server): void {
+  const listeners = server.listeners('connection');
+  const queue = new HandshakeQueue((socket) => {
+    for (const listener of listeners) listener.call(server, socket);
+  });
+  server.removeAllListeners('connection');
+  server.on('connection', (socket: Socket) => queue.add(socket));
+}
+
 export class WebhookServer {
   readonly server: Server;
 
@@ -64,6 +77,7 @@ export class WebhookServer {
       app,
     );
     this.server.maxConnections = MAX_CONNECTIONS;
+    paceHandshakes(this.server);
     // Prepended, so that it runs before the listener that starts to read HTTP.
     this.server.prependListener('secureConnection', (socket: TLSSocket) => {
       if (clientAuth && !hasAllowedName(socket, clientAuth.names)) socket.destroy();

@@ -80,7 +80,7 @@ test.each([
   expect(await run('scan -A', objects)).toMatchObject([
     { type: 'unreadable', object: { kind: bad.kind, name: 'bad' } },
   ]);
-  expect(countLedgerFindings(await knowledgeOf(objects), NOW)).toMatchObject({
+  expect(await countLedgerFindings(await knowledgeOf(objects), NOW)).toMatchObject({
     unreadable: 1,
     contested: 0,
   });

@@ -32,7 +32,7 @@ test.each([
   const records = [listingWidget('a', 'prod'), listingWidget('b', 'shop')];
   const { knowledge, servedTypes } = await replica(records, scope);
   await servedTypes.learnUnknown(1000);
-  expect(countLedgerFindings(knowledge, NOW)).toMatchObject({ contested });
+  expect(await countLedgerFindings(knowledge, NOW)).toMatchObject({ contested });
 });
 
 test.each([

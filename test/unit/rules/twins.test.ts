@@ -28,12 +28,12 @@ describe.each([
   });
 
   test('is counted as twins, and not as a contest', async () => {
-    const counts = countLedgerFindings(await knowledgeOf([newer, older(holding)]), NOW);
+    const counts = await countLedgerFindings(await knowledgeOf([newer, older(holding)]), NOW);
     expect(counts).toMatchObject({ twins: 1, contested: 0 });
   });
 
   test('no longer counts once it is uninstalled', async () => {
     const knowledge = await knowledgeOf([newer, older(holding, { status: 'uninstalled' })]);
-    expect(countLedgerFindings(knowledge, NOW)).toMatchObject({ twins: 0 });
+    expect(await countLedgerFindings(knowledge, NOW)).toMatchObject({ twins: 0 });
   });
 });

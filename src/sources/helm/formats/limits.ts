@@ -1,8 +1,6 @@
 /** Bounds on what one release record may cost. docs/limits.md lists them for users. */
 import type { Problem, ProblemCode } from '../../../model/problem';
 
-export const MIB = 2 ** 20;
-
 export const MAX_INFLATED_MIB = 64;
 /**
  * Text costs up to four times its size while it is decoded. The chart and the values do not count,
@@ -46,4 +44,8 @@ export function corrupt(message: string): UnreadableError {
 
 export function overLimit(message: string): UnreadableError {
   return new UnreadableError('over-limit', message);
+}
+
+export function noMemory(message: string): UnreadableError {
+  return new UnreadableError('no-memory', message);
 }

@@ -4,12 +4,12 @@
  */
 import yaml from 'js-yaml';
 import { isMapping, type KubeObject } from '../../../model/objects';
+import { MIB } from '../../../util/memory';
 import { GO_BINARY, GO_SCALARS } from './go-scalars';
 import {
   MAX_ALIAS_STEPS,
   MAX_NESTING,
   MAX_PARSED_DOCUMENT_MIB,
-  MIB,
   overLimit,
   UnreadableError,
 } from './limits';

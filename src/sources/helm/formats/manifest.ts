@@ -1,12 +1,13 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Problem } from '../../../model/problem';
+import { memory, MIB } from '../../../util/memory';
 import {
   MAX_DOCUMENTS,
   MAX_NAME_LENGTH,
   MAX_OBJECTS_PER_RECORD,
   MAX_PARSED_DOCUMENT_MIB,
   MAX_PARSED_TOTAL_MIB,
-  MIB,
+  noMemory,
   overLimit,
   UnreadableError,
 } from './limits';
@@ -16,6 +17,9 @@ import { scanDocument } from './manifest-scan';
 
 /** Reading blocks the event loop, so requests get a turn after this much text: about 10 ms. */
 const CHARACTERS_PER_TURN = 200_000;
+
+/** At worst, as in `[{},{},{}]`. */
+const PARSED_BYTES_PER_CHARACTER = 24;
 
 /** Where the next line that starts with `---` is, or -1. `lineStart` is the start of a line. */
 function findSeparator(manifest: string, lineStart: number): number {
@@ -87,6 +91,9 @@ export class ManifestReader {
       this.parsedCharacters += document.length;
       if (this.parsedCharacters > MAX_PARSED_TOTAL_MIB * MIB) {
         throw overLimit(`comes after ${MAX_PARSED_TOTAL_MIB} MiB of unusual YAML`);
+      }
+      if (!memory.hasRoomFor(document.length * PARSED_BYTES_PER_CHARACTER)) {
+        throw noMemory('needs more memory than the guard has left');
       }
       return parseDocument(document);
     } catch (error) {

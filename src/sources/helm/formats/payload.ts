@@ -2,7 +2,14 @@
 import { promisify } from 'node:util';
 import { gunzip, gunzipSync } from 'node:zlib';
 import { codeOf } from '../../../util/errors';
-import { hasTooManyValues, MAX_JSON_VALUES, parseJson, sliceFields } from '../../../util/json';
+import {
+  costOfParsing,
+  hasTooManyValues,
+  MAX_JSON_VALUES,
+  parseJson,
+  sliceFields,
+} from '../../../util/json';
+import { memory, MIB } from '../../../util/memory';
 import { SECOND } from '../../../util/time';
 import { isMapping, isNamespaceName, type KubeObject } from '../../../model/objects';
 import {
@@ -10,7 +17,7 @@ import {
   MAX_CHUNKS,
   MAX_INFLATED_MIB,
   MAX_MANIFESTS_MIB,
-  MIB,
+  noMemory,
   overLimit,
   UnreadableError,
 } from './limits';
@@ -26,6 +33,7 @@ const SHORTEST_GZIP = 18;
 
 /** The names come from the record and go into a URL, so they must not be paths. */
 const CHUNK_NAME = /^[\w-][\w.-]*\w$/;
+const TOO_LARGE_FOR_NOW = 'the guard has too little memory left to open it';
 const NOT_JSON = 'it does not hold a release as JSON';
 
 /** The parts of a release that say which objects it has. Values and chart are left behind. */
@@ -53,6 +61,8 @@ async function joinChunks(data: Record<string, string>, chunkNamed: ChunkSource)
     throw corrupt('its list of chunks is corrupt');
   }
   if (names.length >= MAX_CHUNKS) throw overLimit(`it has more than ${MAX_CHUNKS} chunks`);
+  // Each is up to 1 MiB, and they are then copied into one.
+  if (!memory.hasRoomFor(2 * names.length * MIB)) throw noMemory(TOO_LARGE_FOR_NOW);
   const chunks = [Buffer.from(data.chunk ?? '', 'base64')];
   for (const name of names) {
     const secret = await chunkNamed(name);
@@ -82,31 +92,34 @@ function isGzip(bytes: Buffer): boolean {
   return bytes.length >= SHORTEST_GZIP && bytes[0] === 0x1f && bytes[1] === 0x8b;
 }
 
-/** Undefined when the data is too large to inflate on the main thread. */
-function inflateInline(bytes: Buffer): Buffer | undefined {
-  // gzip's last four bytes state the inflated size. They may lie, so the limit is enforced as well.
-  const declaredSize = bytes.readUInt32LE(bytes.length - 4);
-  if (declaredSize >= MAX_INFLATED_INLINE) return undefined;
+/** gzip's last four bytes state the inflated size. They may lie, so each limit is enforced too. */
+function declaredSize(bytes: Buffer): number {
+  return bytes.readUInt32LE(bytes.length - 4);
+}
+
+/** Undefined when the data inflates past the limit. */
+async function inflateUpTo(limit: number, bytes: Buffer): Promise<Buffer | undefined> {
+  const options = { maxOutputLength: limit };
+  // The pieces and the whole are in memory together.
+  const cost = 2 * limit;
+  if (!memory.hasRoomFor(cost)) throw noMemory(TOO_LARGE_FOR_NOW);
   try {
-    return gunzipSync(bytes, { maxOutputLength: MAX_INFLATED_INLINE });
+    if (limit <= MAX_INFLATED_INLINE) return gunzipSync(bytes, options);
+    return await memory.reserving(cost, () => promisify(gunzip)(bytes, options));
   } catch (error) {
-    if (codeOf(error) !== 'ERR_BUFFER_TOO_LARGE') throw error;
+    if (codeOf(error) !== 'ERR_BUFFER_TOO_LARGE') throw corrupt('its gzip data is corrupt');
     return undefined;
   }
 }
 
-function inflateInThreadPool(bytes: Buffer): Promise<Buffer> {
-  return promisify(gunzip)(bytes, { maxOutputLength: MAX_INFLATED_MIB * MIB });
-}
-
 async function inflate(bytes: Buffer): Promise<Buffer> {
   if (!isGzip(bytes)) return bytes;
-  try {
-    return inflateInline(bytes) ?? (await inflateInThreadPool(bytes));
-  } catch (error) {
-    if (codeOf(error) !== 'ERR_BUFFER_TOO_LARGE') throw corrupt('its gzip data is corrupt');
-    throw overLimit(`it inflates past ${MAX_INFLATED_MIB} MiB`);
-  }
+  const most = MAX_INFLATED_MIB * MIB;
+  const expected = Math.min(Math.max(declaredSize(bytes), MAX_INFLATED_INLINE), most);
+  let inflated = await inflateUpTo(expected, bytes);
+  if (!inflated && expected < most) inflated = await inflateUpTo(most, bytes);
+  if (!inflated) throw overLimit(`it inflates past ${MAX_INFLATED_MIB} MiB`);
+  return inflated;
 }
 
 function readHooks(hooks: unknown): Payload['hooks'] {
@@ -147,6 +160,8 @@ function checkSizes(fields: Buffer[]): void {
   if (fields.some(hasTooManyValues)) {
     throw overLimit(`its JSON has more than ${MAX_JSON_VALUES} values`);
   }
+  const cost = fields.reduce((sum, bytes) => sum + costOfParsing(bytes), 0);
+  if (!memory.hasRoomFor(cost)) throw noMemory(TOO_LARGE_FOR_NOW);
 }
 
 /** The chart and the values can be huge and the guard needs neither, so they are not parsed. */

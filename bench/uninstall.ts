@@ -1,0 +1,72 @@
+/** `helm uninstall` of many objects, which sends all its deletes at once, on a busy machine. */
+import { ControlPlane } from '../sandbox/control-plane';
+import { Helm } from '../sandbox/helm';
+import { end, launch } from '../sandbox/processes';
+import { mapParallel } from '../src/util/parallel';
+import { marks, storeRecord } from './fixtures';
+import { type Answerer, Registration } from './registration';
+import { check, interleave, report, reportRatio } from './results';
+
+const OBJECTS = 1000;
+const ROUNDS = 20;
+const CONFIG_MAPS = '/api/v1/namespaces/default/configmaps';
+
+interface Uninstall {
+  time: number;
+  hasPassed: boolean;
+}
+
+let serial = 0;
+
+/** As `helm install` would leave it, in a fraction of the time. */
+async function storeRelease(plane: ControlPlane): Promise<string> {
+  const release = `large-${++serial}`;
+  const names = Array.from({ length: OBJECTS }, (_, index) => `${release}-${index}`);
+  const documentOf = (name: string): string =>
+    `---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n`;
+  await storeRecord(plane, 'default', release, 1, 'deployed', names.map(documentOf).join(''));
+  await mapParallel(names, 16, (name) =>
+    plane.must('POST', CONFIG_MAPS, { metadata: { name, ...marks(release, 'default') } }),
+  );
+  return release;
+}
+
+async function uninstallOnce(plane: ControlPlane): Promise<Uninstall> {
+  const release = await storeRelease(plane);
+  // A round is two uninstalls, and both take the same Helm.
+  const round = Math.ceil(serial / 2);
+  const helm = new Helm(plane, round % 2 === 0 ? 3 : 4, 'default');
+  const busyCore = launch(process.execPath, ['-e', 'for (;;);'], { stdio: 'ignore' });
+  const startedAt = performance.now();
+  const { code, output } = await helm.uninstall(release);
+  const time = performance.now() - startedAt;
+  await end(busyCore);
+
+  const path = `${CONFIG_MAPS}?labelSelector=app.kubernetes.io/managed-by=Helm`;
+  const { items } = await plane.must<{ items: { metadata: { name: string } }[] }>('GET', path);
+  const left = items.filter(({ metadata }) => metadata.name.startsWith(`${release}-`)).length;
+  check(code !== 0 || left === 0, `an uninstall left ${left} objects behind:\n${output}`);
+  return { time, hasPassed: code === 0 };
+}
+
+export async function uninstall(): Promise<void> {
+  const plane = await ControlPlane.start({ durable: true });
+  const registration = await Registration.start(plane);
+  const round = (answerer: Answerer) => async (): Promise<Uninstall> => {
+    await registration.use(answerer);
+    return uninstallOnce(plane);
+  };
+  const { guard, empty } = await interleave(ROUNDS, {
+    guard: round('guard'),
+    empty: round('empty'),
+  });
+  await Promise.all([registration.stop(), plane.stop()]);
+
+  const what = '`helm uninstall` of 1,000 objects, with one core kept busy';
+  const passed = (samples: Uninstall[]): number => samples.filter((one) => one.hasPassed).length;
+  const times = (samples: Uninstall[]): number[] => samples.map((one) => one.time);
+  const detail = `${passed(empty)} with a webhook that does nothing`;
+  report(`${what}: passes`, passed(guard), ` of ${ROUNDS}`, { atLeast: ROUNDS }, detail);
+  const against = `${what}: time, against a webhook that does nothing`;
+  reportRatio(against, times(guard), times(empty), 'ms', { atMost: 1.15 });
+}

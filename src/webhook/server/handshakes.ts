@@ -1,0 +1,73 @@
+/**
+ * Paces TLS handshakes, so that a burst of them cannot starve the requests.
+ *
+ * `helm uninstall` sends all its deletes of one kind at once, and the API server opens a connection
+ * for each call that finds none free. A handshake costs 2 to 5 ms, so a thousand would outlast the
+ * webhook's timeout. But a waiting call takes whichever connection is free first, so a few dozen
+ * serve the whole burst, and the rest are never needed.
+ */
+import type { Socket } from 'node:net';
+import { SECOND } from '../../util/time';
+
+/** In milliseconds. It leaves the requests at least half of the time. */
+const INTERVAL = 10;
+/** Longer than the webhook's timeout of 3 s, so the call that opened the connection has ended. */
+const LONGEST_WAIT = 4 * SECOND;
+/** Each costs memory. An API server keeps up to 25 idle ones for each hook. */
+export const MAX_OPEN_CONNECTIONS = 1000;
+
+interface Waiting {
+  socket: Socket;
+  since: number;
+}
+
+export class HandshakeQueue {
+  /** By the client's address, in the order in which the addresses get their turn. */
+  private readonly waiting = new Map<string, Waiting[]>();
+  private open = 0;
+  private isResting = false;
+
+  constructor(private readonly startHandshake: (socket: Socket) => void) {}
+
+  add(socket: Socket): void {
+    // Until TLS takes over, nothing else listens, and a reset would end the process.
+    socket.on('error', () => socket.destroy());
+    const address = socket.remoteAddress ?? '';
+    const line = this.waiting.get(address) ?? [];
+    line.push({ socket, since: Date.now() });
+    this.waiting.set(address, line);
+    if (!this.isResting) this.step();
+  }
+
+  private step(): void {
+    this.closeExpired();
+    this.isResting = this.waiting.size > 0;
+    if (!this.isResting) return;
+    setTimeout(() => this.step(), INTERVAL);
+    const socket = this.open < MAX_OPEN_CONNECTIONS ? this.takeNext() : undefined;
+    if (!socket || socket.destroyed) return;
+    this.open++;
+    socket.once('close', () => this.open--);
+    this.startHandshake(socket);
+  }
+
+  /** Addresses take turns, so that one API server's burst does not keep another out. */
+  private takeNext(): Socket | undefined {
+    const [first] = this.waiting;
+    if (!first) return undefined;
+    const [address, line] = first;
+    // The newest goes first, because it is the likeliest to have a call still waiting for it.
+    const newest = line.pop();
+    this.waiting.delete(address);
+    if (line.length > 0) this.waiting.set(address, line);
+    return newest?.socket;
+  }
+
+  private closeExpired(): void {
+    const oldestWanted = Date.now() - LONGEST_WAIT;
+    for (const [address, line] of this.waiting) {
+      while (line[0] && line[0].since < oldestWanted) line.shift()?.socket.destroy();
+      if (line.length === 0) this.waiting.delete(address);
+    }
+  }
+}
