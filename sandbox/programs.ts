@@ -6,6 +6,7 @@ import { spawnSync } from 'node:child_process';
 import { accessSync, constants, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { runStep } from '../scripts/step';
 
 interface Program {
   binary: string;
@@ -181,58 +182,51 @@ function installed(
 
 /** An interrupted install must not pass for a whole one. */
 const FINISHED = '.finished';
-const failedPackages = new Set<string>();
+/** A package can hold several programs, and its failure is shown only once. */
+const triedPrefixes = new Set<string>();
+
+/** Whether `prefix` holds a whole install, now that `install` has had its turn. */
+function ensureInstalled(prefix: string, install: () => boolean): boolean {
+  const finished = join(prefix, FINISHED);
+  if (existsSync(finished)) return true;
+  if (triedPrefixes.has(prefix)) return false;
+  triedPrefixes.add(prefix);
+  if (!install()) return false;
+  writeFileSync(finished, '');
+  return true;
+}
+
+function installWithConda(condaPackage: string, prefix: string): boolean {
+  const [conda] = [...onPath('micromamba'), ...onPath('mamba'), ...onPath('conda')];
+  if (!conda) return false;
+  rmSync(prefix, { recursive: true, force: true });
+  mkdirSync(CACHE, { recursive: true });
+  const title = `Installing ${condaPackage} from conda-forge into ${CACHE}`;
+  const channel = ['--override-channels', '--channel', 'conda-forge'];
+  return runStep(title, conda, ['create', '--yes', '--prefix', prefix, ...channel, condaPackage]);
+}
+
+function unpackFromDebian(debianPackage: string, prefix: string): boolean {
+  if (onPath('apt-get').length === 0) return false;
+  rmSync(prefix, { recursive: true, force: true });
+  mkdirSync(prefix, { recursive: true });
+  const title = `Unpacking Debian's ${debianPackage} into ${CACHE}`;
+  const script = `apt-get download -qq ${debianPackage} && dpkg-deb -x ./*.deb . && rm ./*.deb`;
+  return runStep(title, 'sh', ['-c', script], { cwd: prefix });
+}
 
 function fromConda({ binary, condaPackage, condaFolder = 'bin' }: Program): string | undefined {
   if (!condaPackage) return undefined;
   const prefix = join(CACHE, condaPackage.replace('=', '-'));
-  const finished = join(prefix, FINISHED);
-  if (!existsSync(finished)) {
-    const [conda] = [...onPath('micromamba'), ...onPath('mamba'), ...onPath('conda')];
-    if (!conda || failedPackages.has(condaPackage)) return undefined;
-    console.error(`Installing ${condaPackage} from conda-forge into ${prefix} ...`);
-    rmSync(prefix, { recursive: true, force: true });
-    mkdirSync(CACHE, { recursive: true });
-    const { status } = spawnSync(
-      conda,
-      [
-        'create',
-        '--yes',
-        '--prefix',
-        prefix,
-        '--override-channels',
-        '--channel',
-        'conda-forge',
-        condaPackage,
-      ],
-      { stdio: ['ignore', 2, 2] },
-    );
-    if (status !== 0) {
-      failedPackages.add(condaPackage);
-      return undefined;
-    }
-    writeFileSync(finished, '');
-  }
+  if (!ensureInstalled(prefix, () => installWithConda(condaPackage, prefix))) return undefined;
   return [join(prefix, condaFolder, binary)].find(isExecutable);
 }
 
 function fromDebian({ binary, debianPackage }: Program): string | undefined {
   if (!debianPackage) return undefined;
   const prefix = join(CACHE, `debian-${debianPackage}`);
-  if (!existsSync(join(prefix, FINISHED)) && onPath('apt-get').length) {
-    console.error(`Unpacking Debian's ${debianPackage} into ${prefix} ...`);
-    mkdirSync(prefix, { recursive: true });
-    spawnSync(
-      'sh',
-      [
-        '-c',
-        `apt-get download -qq ${debianPackage} && dpkg-deb -x ./*.deb . && ` +
-          `touch ${FINISHED}; rm -f ./*.deb`,
-      ],
-      { cwd: prefix, stdio: ['ignore', 2, 2] },
-    );
-  }
-  return existsSync(join(prefix, FINISHED)) ? join(prefix, 'usr/bin', binary) : undefined;
+  if (!ensureInstalled(prefix, () => unpackFromDebian(debianPackage, prefix))) return undefined;
+  return join(prefix, 'usr/bin', binary);
 }
 
 const found = new Map<ProgramName, string | undefined>();

@@ -13,10 +13,11 @@ import { CONTROL_PLANE_PROGRAMS, findProgram, program } from './programs';
 import { replay } from './replay';
 
 async function main(): Promise<void> {
-  exitOnSignals();
   const major = CONTROL_PLANE_PROGRAMS.every(findProgram)
     ? ([4, 3] as const).find((version) => findProgram(`helm${version}`))
     : undefined;
+  // An install blocks the event loop, so a handler set before it would hold Ctrl-C back.
+  exitOnSignals();
   if (!major) return replay();
 
   console.log('Starting etcd, kube-apiserver and kube-controller-manager on loopback...');

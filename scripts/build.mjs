@@ -3,7 +3,7 @@ import { build } from 'esbuild';
 
 const outfile = 'dist/release-guard.js';
 
-await build({
+const options = {
   entryPoints: ['src/main.ts'],
   outfile,
   bundle: true,
@@ -20,5 +20,13 @@ await build({
   legalComments: 'linked',
   banner: { js: '#!/usr/bin/env node' },
   logLevel: 'warning',
-});
-chmodSync(outfile, 0o755);
+};
+
+try {
+  await build(options);
+  chmodSync(outfile, 0o755);
+} catch (error) {
+  // esbuild has printed each error with its place in the source. A stack trace would bury them.
+  if (!error.errors) throw error;
+  process.exitCode = 1;
+}
