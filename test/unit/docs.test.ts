@@ -1,0 +1,92 @@
+/** Keeps the manual in step with the product. */
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import yaml from 'js-yaml';
+import { REFUSING_RULES, RULES } from '../../src/model/decision';
+import { policyFrom } from '../../src/policy/parse';
+import { brokenLinksIn, codeSpansOf, headingsOf } from '../support/markdown';
+
+const read = (path) => readFileSync(path, 'utf8');
+const filesIn = (folder, extension) =>
+  readdirSync(folder, { recursive: true })
+    .filter((name) => name.endsWith(extension))
+    .map((name) => join(folder, name));
+const missingFrom = (found, wanted) => wanted.filter((one) => !found.includes(one));
+
+function section(page, title) {
+  const text = page.split(/^## /m).find((part) => part.startsWith(`${title}\n`));
+  if (!text) throw new Error(`there is no section "${title}"`);
+  return text;
+}
+
+describe('links', () => {
+  test.each(['README.md', 'SECURITY.md', ...filesIn('docs', '.md')])(
+    'each relative link and anchor in %s resolves',
+    (page) => expect(brokenLinksIn(page)).toEqual([]),
+  );
+
+  test('the check finds a missing file or anchor, and takes no code for a link or a heading', () => {
+    const folder = mkdtempSync(join(tmpdir(), 'links-'));
+    const good = ['b.md', 'b.md#why-404', 'b.md#why-404-1', '#top', 'https://example.com/c.md'];
+    const bad = ['c.md', 'b.md#top', 'b.md#comment', '#why-404'];
+    const links = [...good, ...bad].map((link) => `[two\nlines](${link})`);
+    writeFileSync(join(folder, 'a.md'), ['# Top', '`[code](d.md)`', ...links].join('\n'));
+    writeFileSync(join(folder, 'b.md'), '# Why `404`?\n```sh\n# comment\n```\n## Why 404\n');
+    const broken = brokenLinksIn(join(folder, 'a.md'));
+    rmSync(folder, { recursive: true });
+    expect(broken).toEqual(bad);
+  });
+});
+
+describe('the troubleshooting page', () => {
+  const page = read('docs/troubleshooting.md');
+  const source = filesIn('src', '.ts').map(read).join('\n');
+
+  test('has an entry for each alert, and for no other', () => {
+    const { groups } = yaml.load(read('deploy/chart/files/alerts.yaml'));
+    const alerts = groups.flatMap(({ rules }) => rules.flatMap((rule) => rule.alert ?? []));
+    expect(headingsOf(section(page, 'Alerts')).sort()).toEqual([...new Set(alerts)].sort());
+  });
+
+  test('explains each rule that can refuse', () => {
+    expect(missingFrom(codeSpansOf(section(page, 'Refusals')), REFUSING_RULES)).toEqual([]);
+  });
+
+  test.each(['Refusals', 'Warnings', 'Errors from the commands'])(
+    'under "%s", quotes only words that the source has',
+    (title) => {
+      const quotes = headingsOf(section(page, title)).flatMap(codeSpansOf);
+      // The source puts a message together from parts, around names and punctuation.
+      const parts = quotes.flatMap((quote) => quote.split(/[…:,]/)).map((part) => part.trim());
+      expect(parts.length).toBeGreaterThan(0);
+      expect(missingFrom(source, parts)).toEqual([]);
+    },
+  );
+
+  test('quotes only log messages that the source has', () => {
+    const rows = [...section(page, "The guard's log").matchAll(/^\| `([^`]* [^`]*)`/gm)];
+    const literals = rows.map(([, message]) => `'${message}'`);
+    expect(literals.length).toBeGreaterThan(0);
+    expect(missingFrom(source, literals)).toEqual([]);
+  });
+});
+
+describe('the reference', () => {
+  test('names each rule', () => {
+    expect(missingFrom(codeSpansOf(read('docs/rules.md')), RULES)).toEqual([]);
+  });
+
+  test('has a row for each key of the policy, and for no other', () => {
+    const rows = [...section(read('docs/policy.md'), 'Every key').matchAll(/^\| `(\w+)/gm)];
+    expect(rows.map(([, key]) => key).sort()).toEqual(Object.keys(policyFrom({})).sort());
+  });
+
+  test('its example policies are valid', () => {
+    const examples = ['policy', 'gitops', 'terraform'].flatMap((name) => [
+      ...read(`docs/${name}.md`).matchAll(/^```yaml\n([^]*?)^```/gm),
+    ]);
+    expect(examples.length).toBeGreaterThan(0);
+    for (const [, text] of examples) expect(() => policyFrom(yaml.load(text))).not.toThrow();
+  });
+});
