@@ -1,6 +1,8 @@
 import { createServer, type Server } from 'node:http';
 import express from 'express';
 
+const PLAIN_TEXT = 'text/plain; charset=utf-8';
+
 export interface HealthParts {
   /** Why the replica should get no traffic; undefined when it is ready. */
   unreadyBecause(): string | undefined;
@@ -10,13 +12,13 @@ export interface HealthParts {
 export function healthServer(parts: HealthParts): Server {
   const app = express().disable('x-powered-by');
   app.get('/healthz', (_request, response) => {
-    response.type('text').send('ok\n');
+    response.set('content-type', PLAIN_TEXT).send('ok\n');
   });
   app.get('/readyz', (_request, response) => {
     const cause = parts.unreadyBecause();
     response
       .status(cause ? 503 : 200)
-      .type('text')
+      .set('content-type', PLAIN_TEXT)
       .send(`${cause ?? 'ok'}\n`);
   });
   app.get('/metrics', async (_request, response) => {

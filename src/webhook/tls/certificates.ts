@@ -1,7 +1,7 @@
 import { generateKeyPair, randomBytes, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import { promisify } from 'node:util';
-import forge from 'node-forge';
+import type { pki } from 'node-forge';
 import { MINUTE } from '../../util/time';
 
 /** Allows for an API server whose clock is behind. */
@@ -20,7 +20,7 @@ export interface KeyPair {
 }
 
 /** These let a client tell which of several trusted CAs signed the certificate. */
-function keyIdentifiers(authority: forge.pki.Certificate | undefined): object[] {
+function keyIdentifiers(authority: pki.Certificate | undefined): object[] {
   const own = { name: 'subjectKeyIdentifier' };
   if (!authority) return [own];
   const keyIdentifier = authority.generateSubjectKeyIdentifier().getBytes();
@@ -45,6 +45,8 @@ async function issue(
     publicKeyEncoding: { type: 'spki', format: 'pem' },
     privateKeyEncoding: { type: 'pkcs8', format: 'pem' },
   });
+  // A replica may run for months without issuing one, so it need not keep this in memory.
+  const { default: forge } = await import('node-forge');
   const certificate = forge.pki.createCertificate();
   const authority = issuer && forge.pki.certificateFromPem(issuer.cert);
   certificate.publicKey = forge.pki.publicKeyFromPem(publicKey);
