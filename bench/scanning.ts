@@ -24,7 +24,10 @@ export async function scanning(controlPlane: ControlPlane): Promise<void> {
     });
     const types = (JSON.parse(stdout) as { type: string }[]).map(({ type }) => type);
     const missing = types.filter((type) => type === 'missing').length;
-    check(types.length - missing === 10, 'the scan did not find exactly the 10 objects that lack marks');
+    check(
+      types.length - missing === 10,
+      'the scan did not find exactly the 10 objects that lack marks',
+    );
     check(
       missing === 1000 * OBJECTS_PER_RELEASE - 3000,
       'the scan did not find exactly the listed objects that were never made',

@@ -1,4 +1,4 @@
-import type { ObjectRef } from './objects';
+import { namespaceOf, type ObjectRef } from './objects';
 import type { PartyName } from './party';
 
 /** These need no list of live objects, so the server exports their counts. */
@@ -27,6 +27,6 @@ export interface Finding {
 }
 
 export function concernsNamespace({ object, releases }: Finding, namespace: string): boolean {
-  if (object?.namespace === namespace) return true;
+  if (object && namespaceOf(object) === namespace) return true;
   return releases.some((release) => release.startsWith(`${namespace}/`));
 }

@@ -105,7 +105,9 @@ export class RolloutWatch {
   /** Call this after the lists. It returns the rollouts of those parties that have not moved. */
   async end(parties: Party[]): Promise<Rollouts> {
     const after = await this.orNone(this.readAgain(parties));
-    return new Map([...after].filter(([id, { version }]) => this.before.get(id)?.version === version));
+    return new Map(
+      [...after].filter(([id, { version }]) => this.before.get(id)?.version === version),
+    );
   }
 
   private async readAgain(parties: Party[]): Promise<Rollouts> {
