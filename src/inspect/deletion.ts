@@ -56,7 +56,10 @@ export function objectsMentionedIn(decisions: StoredDecision[]): ObjectRef[] {
     const { group, kind, namespace, name } = decision.object;
     const instances = isCrd(decision.object) ? contentsOf(decision) : [];
     const defined = { group: groupDefinedBy(decision.object) };
-    return [{ group, kind, namespace, name }, ...instances.map(({ ref }) => ({ ...ref, ...defined }))];
+    return [
+      { group, kind, namespace, name },
+      ...instances.map(({ ref }) => ({ ...ref, ...defined })),
+    ];
   });
 }
 
@@ -110,7 +113,9 @@ export function findDeletion(
 ): Deletion | undefined {
   const since = lastDeployedAt(sources, ref);
   const deletes = decisions
-    .filter(({ operation, verdict }) => operation === 'DELETE' && PASSING_VERDICTS.includes(verdict))
+    .filter(
+      ({ operation, verdict }) => operation === 'DELETE' && PASSING_VERDICTS.includes(verdict),
+    )
     .filter((one) => Date.parse(one.lastSeen) >= since)
     .filter((one) => isAbout(one, ref) || isAboutContainerOf(one, ref));
   const lastMention = decisions.findLast((one) => mentions(one, ref));

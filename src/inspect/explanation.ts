@@ -4,14 +4,17 @@ import type { Ledger } from '../ledger/ledger';
 import { type Claims, isGivenUp, ownerHolds } from '../model/claims';
 import { managersOf } from '../model/managed-fields';
 import { type MarkedObject, unseenObject } from '../model/marks';
-import type { ObjectRef } from '../model/objects';
+import { kubectlTarget, type ObjectRef } from '../model/objects';
 import { namesOf, type Party } from '../model/party';
 import { activeOverride } from '../rules/override';
 import { newRelease } from '../sources/helm/advice';
-import { restoreCommand, restorerAmong } from '../sources/restoring';
-import type { Sources } from '../sources/sources';
+import { StoredManifests } from '../sources/helm/stored-manifests';
+import { restorerAmong } from '../sources/restoring';
+import { shellWord } from '../util/text';
 import { formatTime } from '../util/time';
+import type { ClusterView } from './cluster-view';
 import { type Deletion, findDeletion, mentions } from './deletion';
+import { fixForLoss } from './missing-findings';
 import { type Prediction, Simulator, type SimulatorParts } from './simulator';
 
 interface PredictedDelete extends Pick<AuditEntry, 'verdict' | 'rule' | 'code' | 'message'> {
@@ -37,7 +40,7 @@ export interface Explanation {
 export interface LossExplanation extends Explanation {
   /** Null if the trail has nothing on how it went. */
   deleted: Deletion | null;
-  /** The command that brings it back, if a party still holds it. */
+  /** The command that brings it back, if a party holds it or a stored revision lists it. */
   fix: string | null;
 }
 
@@ -92,16 +95,30 @@ export async function explainObject(
   };
 }
 
+/** The release that dropped the object may still store a revision that lists it. */
+async function fixForDropped(
+  { api, ledger, releases }: ClusterView,
+  ref: ObjectRef,
+  deletion: Deletion | undefined,
+): Promise<string | null> {
+  const history = releases.all().find(({ party }) => party.name === deletion?.actor);
+  if (!history) return null;
+  const stored = await new StoredManifests(api, ledger.scopes).findIfReadable(history, ref);
+  if (!stored) return null;
+  return `release-guard recover ${kubectlTarget(ref)} --release ${shellWord(history.party.name)}`;
+}
+
 /** For an object that is gone. Undefined if nobody holds it and no decision mentions it. */
-export function explainLoss(
-  sources: Sources,
+export async function explainLoss(
+  view: ClusterView,
   decisions: StoredDecision[],
   ref: ObjectRef,
   now: number,
-): LossExplanation | undefined {
-  const { holders } = sources.ledger.claims(unseenObject(ref), now);
+): Promise<LossExplanation | undefined> {
+  const { holders } = view.ledger.claims(unseenObject(ref), now);
   const restorer = restorerAmong(holders);
   if (!restorer && !decisions.some((decision) => mentions(decision, ref))) return undefined;
+  const deletion = findDeletion(view, decisions, ref);
   return {
     object: { ...ref, uid: undefined },
     exists: false,
@@ -113,7 +130,7 @@ export function explainLoss(
     finalizers: [],
     override: null,
     deletes: [],
-    deleted: findDeletion(sources, decisions, ref) ?? null,
-    fix: restorer ? restoreCommand(restorer, ref) : null,
+    deleted: deletion ?? null,
+    fix: restorer ? fixForLoss(restorer, ref) : await fixForDropped(view, ref, deletion),
   };
 }

@@ -1,5 +1,4 @@
 /** Advises on objects that no release holds, and never to delete what was kept on purpose. */
-import { hasStatus } from '../kube/api';
 import type { ResourceType } from '../kube/discovery';
 import type { Finding } from '../model/finding';
 import type { MarkedObject } from '../model/marks';
@@ -12,17 +11,20 @@ import {
   type ObjectRef,
 } from '../model/objects';
 import { describeParty, namespaceOfRelease, type PartyName } from '../model/party';
+import { isStatefulType } from '../policy/protection';
+import { helmCommand, newRelease } from '../sources/helm/advice';
 import { UnreadableError } from '../sources/helm/formats/limits';
-import { bodyOf, StoredManifests } from '../sources/helm/stored-manifests';
+import { bodyOf, StoredManifests, type StoredObject } from '../sources/helm/stored-manifests';
 import { isKeptOnPurpose } from '../sources/keep-marks';
-import { UserError } from '../util/errors';
 import { summarise } from '../util/text';
 import type { ClusterView } from './cluster-view';
-import { IMAGINARY_USER } from './simulator';
+import { wasTransferred } from './transferred';
 
 interface Leftover {
   ref: ObjectRef;
   owner: PartyName;
+  /** It waits for its new release. */
+  isTransferred: boolean;
 }
 
 /** What a scan has listed whole. */
@@ -47,6 +49,15 @@ function hasSeenInside(container: ObjectRef, { namespace, hasGaps }: Sight): boo
   return !namespace || (isNamespace(container) && container.name === namespace);
 }
 
+function saysKeep(stored: StoredObject): boolean {
+  try {
+    return isKeptOnPurpose(bodyOf(stored)?.metadata ?? {});
+  } catch (error) {
+    if (error instanceof UnreadableError) return false;
+    throw error;
+  }
+}
+
 export class Leftovers {
   private readonly leftovers: Leftover[] = [];
   /** What is kept or held, by the name of the Namespace, and of the CRD, that it would go with. */
@@ -61,17 +72,18 @@ export class Leftovers {
   }
 
   /** Call this for every object, since any may be inside a leftover. */
-  noteObject(type: ResourceType, { ref, object, marks }: MarkedObject): void {
+  noteObject(type: ResourceType, target: MarkedObject): void {
+    const { ref, object, marks } = target;
     const isHeld = marks.isState || this.view.ledger.itemsFor(ref).some((item) => item.hold);
-    if (isHeld || isKeptOnPurpose(object.metadata) || this.isProtected(ref, marks.owner)) {
-      this.noteWanted(type, ref);
-    }
+    const isKept = isKeptOnPurpose(object.metadata) || wasTransferred(target);
+    if (isHeld || isKept || this.isProtected(ref, marks.owner)) this.noteWanted(type, ref);
     const crd = crdNameOf(type);
     this.homesByCrd.set(crd, (this.homesByCrd.get(crd) ?? new Set<string>()).add(ref.namespace));
   }
 
-  add({ ref, object }: MarkedObject, owner: PartyName): void {
-    if (!isKeptOnPurpose(object.metadata)) this.leftovers.push({ ref, owner });
+  add(target: MarkedObject, owner: PartyName): void {
+    if (isKeptOnPurpose(target.object.metadata)) return;
+    this.leftovers.push({ ref: target.ref, owner, isTransferred: wasTransferred(target) });
   }
 
   /** Call this after the last object. */
@@ -82,10 +94,11 @@ export class Leftovers {
       if (!(await this.isKeptByManifest(leftover))) unwanted.push(leftover);
       else if (type) this.noteWanted(type, leftover.ref);
     }
-    return unwanted.map(({ ref, owner }) => {
+    return unwanted.map((leftover) => {
+      const { ref, owner } = leftover;
       const marked = `${describeObject(ref)} is marked for ${describeParty(owner)}`;
       const message = `${marked}, but no release holds it`;
-      const fix = this.fixFor({ ref, owner }, sight);
+      const fix = this.fixFor(leftover, sight);
       return { type: 'leftover', object: ref, releases: [owner], message, fix };
     });
   }
@@ -100,34 +113,34 @@ export class Leftovers {
     const homes = [ref.namespace];
     if (!ref.namespace && !isNamespace(ref) && owner) homes.push(namespaceOfRelease(owner) ?? '');
     if (isCrd(ref)) homes.push(...(this.homesByCrd.get(ref.name) ?? []));
-    const occasions = homes.map((namespace) => ({ ref: { ...ref, namespace }, user: IMAGINARY_USER }));
-    return occasions.some((occasion) => this.view.policy.protect(occasion) === 'keep');
+    return homes.some((namespace) => this.view.policy.protect.mayKeep({ ...ref, namespace }));
   }
 
   /** An uninstall goes by the manifest's `resource-policy`, whatever the live object says. */
   private async isKeptByManifest({ ref, owner }: Leftover): Promise<boolean> {
     const histories = this.view.releases.all().filter(({ party }) => party.name === owner);
-    try {
-      for (const history of histories) {
-        const stored = await this.manifests.find(history, ref);
-        if (stored && isKeptOnPurpose(bodyOf(stored)?.metadata ?? {})) return true;
-      }
-    } catch (error) {
-      // A record that is damaged, or has just been removed, says nothing either way.
-      const isUnreadable = error instanceof UserError || error instanceof UnreadableError;
-      if (!isUnreadable && !hasStatus(error, 403, 404)) throw error;
+    for (const history of histories) {
+      const stored = await this.manifests.findIfReadable(history, ref);
+      if (stored && saysKeep(stored)) return true;
     }
     return false;
   }
 
-  private fixFor({ ref, owner }: Leftover, sight: Sight): string {
+  private fixFor({ ref, owner, isTransferred }: Leftover, sight: Sight): string {
+    if (isTransferred) {
+      const release = this.view.ledger.partiesNamed(owner)[0] ?? newRelease(owner);
+      const install = helmCommand(release, 'upgrade', 'CHART', '--install');
+      return `${install}  # a chart that lists it, to finish the transfer`;
+    }
     const show = `kubectl get ${kubectlTarget(ref)}`;
     const remove = `kubectl delete ${kubectlTarget(ref)}`;
     const adopt = 'list it in a chart to adopt it';
     if (this.isProtected(ref, owner)) return `${show}  # the policy keeps it; ${adopt}`;
-    if (!isContainer(ref)) {
+    if (!isStatefulType(ref)) {
       return `${remove}  # unless its data is needed, or that release is about to adopt it`;
     }
+    // The policy that kept it may have changed since, or be one that this user may not read.
+    if (!isContainer(ref)) return `${show}  # it may have been kept for its data; ${adopt}`;
     const inside = (isCrd(ref) ? this.wantedByCrd : this.wantedByNamespace).get(ref.name);
     if (inside) {
       const names = summarise([...new Set(inside.map(describeObject))].sort());

@@ -4,13 +4,15 @@ import type { Finding } from '../model/finding';
 import { unseenObject } from '../model/marks';
 import {
   describeObject,
+  isClaim,
   isContainer,
   isNamespace,
+  kubectlTarget,
   objectKey,
   type ObjectRef,
   qualifiedKind,
 } from '../model/objects';
-import { describeParties, includesParty, namesOf, type Party } from '../model/party';
+import { describeParties, includesParty, namesOf, type Party, toolOf } from '../model/party';
 import { restoreCommand, restorerAmong, runsToCompletion } from '../sources/restoring';
 import type { RolloutWatch } from '../sources/rollouts';
 import type { ClusterView } from './cluster-view';
@@ -30,12 +32,19 @@ function withoutContents(absences: Absence[]): Absence[] {
   });
 }
 
+/** A GitOps tool knows nothing of the volume that a claim had, and would give it an empty one. */
+export function fixForLoss(restorer: Party, ref: ObjectRef): string {
+  const command = restoreCommand(restorer, ref);
+  if (!isClaim(ref) || !toolOf(restorer.name)) return command;
+  return `${command}  # first look for its volume: release-guard recover ${kubectlTarget(ref)}`;
+}
+
 function findingsOf({ ref, holders }: Absence): Finding[] {
   const restorer = restorerAmong(holders);
   if (!restorer) return [];
   const extent = isContainer(ref) ? 'is gone with its contents' : 'is gone';
   const message = `${describeObject(ref)} is held by ${describeParties(holders)} but ${extent}`;
-  const fix = restoreCommand(restorer, ref);
+  const fix = fixForLoss(restorer, ref);
   return [{ type: 'missing', object: ref, releases: namesOf(holders), message, fix }];
 }
 

@@ -1,7 +1,14 @@
 /** The policy's `protect`: what becomes of a deployer's delete of its own object. */
 import * as v from 'valibot';
-import { isClaim, isContainer, isVolume, type ObjectType } from '../model/objects';
-import { actionAmong, type Entry, matchesKind, type Occasion, wordOrEntries } from './scoped';
+import { isClaim, isContainer, isVolume, type ObjectRef, type ObjectType } from '../model/objects';
+import {
+  actionAmong,
+  type Entry,
+  matchesKind,
+  matchesObject,
+  type Occasion,
+  wordOrEntries,
+} from './scoped';
 
 /** The strictest comes first. */
 const PROTECT_ACTIONS = ['keep', 'warn', 'allow'] as const;
@@ -11,6 +18,8 @@ export interface Protection {
   (occasion: Occasion): ProtectAction;
   /** Whether an entry may protect objects of this type. Undefined if no entry protects any. */
   mayCover: ((type: ObjectType) => boolean) | undefined;
+  /** Whether the object is kept from some user, for a caller that does not know who deletes. */
+  mayKeep(ref: ObjectRef): boolean;
 }
 
 /** Applying a manifest again brings back none of what these hold. */
@@ -26,12 +35,24 @@ export function strictestOf(actions: ProtectAction[]): ProtectAction {
 function toProtection(setting: ProtectAction | Entry<ProtectAction>[]): Protection {
   const entries = Array.isArray(setting) ? setting : [];
   const forStatefulTypes = Array.isArray(setting) ? 'warn' : setting;
+  const fallbackFor = (type: ObjectType): ProtectAction =>
+    isStatefulType(type) ? forStatefulTypes : 'allow';
   const actionFor = (occasion: Occasion): ProtectAction =>
-    actionAmong(entries, occasion) ?? (isStatefulType(occasion.ref) ? forStatefulTypes : 'allow');
+    actionAmong(entries, occasion) ?? fallbackFor(occasion.ref);
+  const mayKeep = (ref: ObjectRef): boolean => {
+    // An entry that names users leaves everyone else to the entries after it.
+    const decisive = entries
+      .filter((entry) => matchesObject(entry, ref))
+      .find(({ users, action }) => !users || action === 'keep');
+    return (decisive?.action ?? fallbackFor(ref)) === 'keep';
+  };
   const protecting = entries.filter(({ action }) => action !== 'allow');
   const mayCover = (type: ObjectType): boolean =>
     protecting.some((entry) => matchesKind(entry, type));
-  return Object.assign(actionFor, { mayCover: protecting.length > 0 ? mayCover : undefined });
+  return Object.assign(actionFor, {
+    mayKeep,
+    mayCover: protecting.length > 0 ? mayCover : undefined,
+  });
 }
 
 export const protection = v.optional(

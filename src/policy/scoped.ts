@@ -27,11 +27,14 @@ export function matchesKind({ kinds }: Entry<unknown>, type: ObjectType): boolea
   return !kinds || kinds(type.kind) || kinds(qualifiedKind(type));
 }
 
+export function matchesObject(entry: Entry<unknown>, ref: ObjectRef): boolean {
+  const { namespaces } = entry;
+  return matchesKind(entry, ref) && (!namespaces || namespaces(namespaceOf(ref)));
+}
+
 function matches(entry: Entry<unknown>, { ref, user }: Occasion): boolean {
-  const { namespaces, users } = entry;
-  if (!matchesKind(entry, ref)) return false;
-  if (namespaces && !namespaces(namespaceOf(ref))) return false;
-  return !users || users(user);
+  const { users } = entry;
+  return matchesObject(entry, ref) && (!users || users(user));
 }
 
 /** The action of the first entry that matches. */

@@ -1,7 +1,12 @@
 import { Command } from 'commander';
 import type { StoredDecision } from '../../audit/stored-decision';
 import { type Deletion, isAbout } from '../../inspect/deletion';
-import { explainLoss, explainObject, type Explanation, type LossExplanation } from '../../inspect/explanation';
+import {
+  explainLoss,
+  explainObject,
+  type Explanation,
+  type LossExplanation,
+} from '../../inspect/explanation';
 import { resolveLost } from '../../inspect/resolve-lost';
 import { readLiveObject } from '../../kube/live-object';
 import { describeObject } from '../../model/objects';
@@ -10,14 +15,7 @@ import { withMarks } from '../../sources/marks';
 import { UserError } from '../../util/errors';
 import { formatTime } from '../../util/time';
 import { decisionTable } from '../decision-output';
-import {
-  type Format,
-  indented,
-  outputOption,
-  printJson,
-  printLines,
-  Table,
-} from '../output';
+import { type Format, indented, outputOption, printJson, printLines, Table } from '../output';
 import { withProgress } from '../progress';
 import { openSession, type SessionOptions, withSessionOptions } from '../session';
 import { readTrail } from '../trail';
@@ -116,7 +114,7 @@ async function runExplain(argument: string, options: ExplainOptions): Promise<vo
     const explanation = await explainObject(view, withMarks(ref, live), Date.now());
     return print(explanation, [...factLines(explanation), '', ...deleteLines(explanation)]);
   }
-  const loss = explainLoss(view, trail, ref, Date.now());
+  const loss = await explainLoss(view, trail, ref, Date.now());
   if (!loss) throw new UserError(`there is no ${describeObject(ref)}`);
   print(loss, lossLines(loss), loss.deleted?.decision);
 }

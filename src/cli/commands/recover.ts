@@ -58,7 +58,8 @@ async function runRecover(names: string[], options: RecoverOptions): Promise<voi
   const outcomes: Outcome[] = [];
   await recover(view, decisions, request, (outcome) => {
     outcomes.push(outcome);
-    if (outcome.state === 'exists' && names.length === 0) return;
+    const isUnremarkable = outcome.state === 'exists' && outcome.remarks.length === 0;
+    if (isUnremarkable && names.length === 0) return;
     const heading = `${describeObject(outcome.ref)}: ${describeState(outcome, options)}`;
     printLines([heading, ...indented(outcome.remarks)]);
   });

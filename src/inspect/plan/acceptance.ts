@@ -1,8 +1,6 @@
 /** Takes the conflict off the deletes that finish a transfer, where the guard keeps the object. */
 import { takersOf } from '../../model/claims';
-import { entriesManaging } from '../../model/managed-fields';
 import type { MarkedObject } from '../../model/marks';
-import { DISOWNED_FROM, GUARD } from '../../model/names';
 import {
   definedKind,
   describeObject,
@@ -10,25 +8,14 @@ import {
   type ObjectRef,
   qualifiedKind,
 } from '../../model/objects';
-import { describeParty, type Party } from '../../model/party';
+import { describeParty } from '../../model/party';
 import type { Policy } from '../../policy/policy';
 import { summarise } from '../../util/text';
 import { confirmInstallation, type Installation, whyNotEnforced } from '../enforcement';
+import { wasTransferredFrom } from '../transferred';
 import type { PlannedDelete } from './deletes';
 import type { Planning } from './planning';
 import { type PlanStep, withRemark } from './step';
-
-/**
- * A takeover leaves the same marks as a transfer. But the API server notes who set each field, and
- * `transfer` writes under the guard's name.
- */
-function wasTransferredFrom(party: Party, { object, marks }: MarkedObject): boolean {
-  const { metadata } = object;
-  if (!marks.owner) return metadata.annotations?.[DISOWNED_FROM] === party.name;
-  if (marks.owner === party.name) return false;
-  const writers = marks.ownerFields.flatMap((field) => entriesManaging(metadata, field));
-  return writers.some(({ manager }) => manager === GUARD);
-}
 
 function whyContested(
   { simulator, rehearsal }: Planning,
@@ -88,7 +75,7 @@ export async function acceptTransfers(
   const finishesTransfer = ({ step, prediction, isHook }: PlannedDelete): boolean =>
     step.action !== 'leave' &&
     !isHook &&
-    wasTransferredFrom(rehearsal.inventory.party, prediction.target);
+    wasTransferredFrom(rehearsal.inventory.party.name, prediction.target);
   if (!deletes.some(finishesTransfer)) return deletes;
 
   const installation = await confirmInstallation(view);

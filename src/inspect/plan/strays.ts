@@ -6,8 +6,10 @@ import type { ResourceType } from '../../kube/discovery';
 import type { MarkedObject } from '../../model/marks';
 import { hasController, objectKey } from '../../model/objects';
 import { MANAGED_BY, splitReleaseName } from '../../sources/helm/marks';
+import { isKeptOnPurpose } from '../../sources/keep-marks';
 import { mapParallel } from '../../util/parallel';
 import { summarise } from '../../util/text';
+import { wasTransferred } from '../transferred';
 import {
   FORBIDDEN,
   type Found,
@@ -27,8 +29,13 @@ function searchForStrays({ view, rehearsal }: Planning): Search {
   const anyHooks = inventory.items.filter((item) => item.hook).map((item) => item.object);
   // What the operation drops has a step of its own.
   const accountedFor = keysOf(view, [...applied, ...previous, ...hooks, ...anyHooks]);
-  const isWanted = ({ ref, object, marks }: MarkedObject): boolean => {
+  const isUpgrade = previous.length > 0;
+  const isWanted = (target: MarkedObject): boolean => {
+    const { ref, object, marks } = target;
     if (marks.owner !== inventory.party.name || accountedFor.has(objectKey(ref))) return false;
+    // What an earlier upgrade left on purpose would otherwise fail the gate for ever.
+    const isKept = isKeptOnPurpose(object.metadata) || view.policy.protect.mayKeep(ref);
+    if (isUpgrade && isKept && !wasTransferred(target)) return false;
     // Controllers copy marks to what they make.
     return !hasController(object.metadata) && !object.metadata.deletionTimestamp;
   };

@@ -1,7 +1,6 @@
 /** Makes lost objects again from their releases' stored manifests. */
 import type { StoredDecision } from '../../audit/stored-decision';
 import type { ClusterView } from '../../inspect/cluster-view';
-import { findDeletion } from '../../inspect/deletion';
 import { ApiError, hasStatus } from '../../kube/api';
 import { readLiveObject } from '../../kube/live-object';
 import { resourcePath } from '../../kube/requests';
@@ -14,17 +13,18 @@ import {
   objectKey,
   type ObjectRef,
   qualifiedKind,
+  volumeOf,
 } from '../../model/objects';
 import { UnreadableError } from '../../sources/helm/formats/limits';
 import type { Body } from '../../sources/helm/formats/manifest-bodies';
 import { bodyOf, StoredManifests, type StoredObject } from '../../sources/helm/stored-manifests';
 import { UserError } from '../../util/errors';
 import { SECOND, sleep } from '../../util/time';
+import { type Binding, bindVolume, remarksOnLiveClaim, remarksOnLostClaim } from './claims';
 import { createObject, type Creation, describeRefusal, markedBody } from './creation';
 import { Obstacle } from './obstacle';
-import { remarkOnVolume, remarksOn } from './remarks';
+import { remarksOn } from './remarks';
 import { type Context, type RecoveryRequest, selectWanted, type Wanted } from './selection';
-import { chooseVolume, listVolumes, reserveVolume } from './volumes';
 
 /** A new CRD is served within moments, or after five seconds with several API servers. */
 const TRIES_AFTER_NEW_CRD = 60;
@@ -75,9 +75,11 @@ class Recovery {
     const { ref } = wanted;
     const known = this.outcomes.get(objectKey(ref));
     if (known) return known;
-    const outcome = await this.attempt(wanted).catch(
-      (error): Outcome => ({ ref, state: 'failed', remarks: [describeFailure(ref, error)] }),
-    );
+    const outcome = await this.attempt(wanted).catch((error): Outcome => ({
+      ref,
+      state: 'failed',
+      remarks: [describeFailure(ref, error)],
+    }));
     this.outcomes.set(objectKey(ref), outcome);
     this.report(outcome);
     return outcome;
@@ -95,9 +97,14 @@ class Recovery {
     if (live?.metadata.deletionTimestamp) {
       throw new Obstacle('it is still being deleted; recover it once it has gone');
     }
-    if (live) return { ref, state: 'exists', remarks: [] };
-    if (!wanted.stored) return { ref, state: wanted.state, remarks: [wanted.why] };
-    return this.make(wanted.stored);
+    const { api } = this.context.view;
+    if (live) {
+      const remarks = isClaim(ref) ? await remarksOnLiveClaim(api, ref, live) : [];
+      return { ref, state: 'exists', remarks };
+    }
+    if (wanted.stored) return this.make(wanted.stored);
+    const onVolumes = isClaim(ref) ? await remarksOnLostClaim(api, ref) : [];
+    return { ref, state: wanted.state, remarks: [wanted.why, ...onVolumes] };
   }
 
   private async make(stored: StoredObject): Promise<Outcome> {
@@ -106,7 +113,7 @@ class Recovery {
     const hasNewNamespace = namespaced && (await this.provideNamespace(stored));
     const release = stored.history.party.name;
     const body = markedBody(requireBody(stored), ref, release);
-    const binding = isClaim(ref) ? await this.bindVolume(ref, body) : { remarks: [] };
+    const binding = isClaim(ref) ? await this.provideVolume(ref, body) : { remarks: [] };
     const path = resourcePath(body.apiVersion, plural, ref.namespace, ref.name);
     const creation = { path, body, volumeName: binding.volumeName, dryRun: this.dryRun };
     if (!(await this.create(ref, creation, hasNewNamespace))) {
@@ -174,26 +181,14 @@ class Recovery {
     }
   }
 
-  private async bindVolume(
-    claim: ObjectRef,
-    body: Body,
-  ): Promise<{ volumeName?: string; remarks: string[] }> {
-    const { view, decisions, request } = this.context;
-    const listed = (body.spec as { volumeName?: string } | undefined)?.volumeName || undefined;
-    const chosen = listed ?? request.volume;
-    const recorded = findDeletion(view, decisions, claim)?.volume ?? undefined;
-    const volume = chooseVolume(await listVolumes(view.api), claim, { chosen, recorded });
-    const name = volume?.metadata.name;
-    requireChoiceMet(request.volume, name);
-    if (volume) await reserveVolume(view.api, volume, claim, this.dryRun);
-    const remarks = [remarkOnVolume(name, chosen ?? recorded)];
-    return { volumeName: listed ? undefined : name, remarks };
+  private async provideVolume(claim: ObjectRef, body: Body): Promise<Binding> {
+    const name = volumeOf(claim, body) ?? '';
+    const volume = { group: '', kind: 'PersistentVolume', namespace: '', name };
+    if (this.outcomes.get(objectKey(volume))?.state !== 'recovered') {
+      return bindVolume(this.context, claim, body);
+    }
+    return { remarks: [`It gets the volume ${name}, which is recovered with it.`] };
   }
-}
-
-function requireChoiceMet(choice: string | undefined, found: string | undefined): void {
-  if (choice === undefined || choice === found) return;
-  throw new Obstacle(`there is no volume ${choice}, or the manifest names another`);
 }
 
 /** `report` hears of each object as soon as it is dealt with. */

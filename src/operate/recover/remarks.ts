@@ -21,9 +21,3 @@ function aboutRevision({ history, revision }: StoredObject): string[] {
 export function remarksOn(stored: StoredObject): string[] {
   return [...aboutContents(stored), ...aboutRevision(stored)];
 }
-
-export function remarkOnVolume(found: string | undefined, expected: string | undefined): string {
-  if (found) return `It gets its retained volume ${found}, with the data on it.`;
-  const volume = expected ? `Its volume ${expected} is gone` : 'No retained volume is left for it';
-  return `${volume}, so its DATA IS NOT BACK. Restore that from a backup.`;
-}

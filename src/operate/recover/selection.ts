@@ -87,6 +87,17 @@ function likelyReleases({ view, decisions, request }: Context, ref: ObjectRef): 
     .filter(({ party }) => splitReleaseName(party.name).namespace === request.namespace);
 }
 
+/** Unless the trail shows that there was such an object, its name is taken for a typo. */
+function withoutManifest({ view, decisions, request }: Context, ref: ObjectRef): Wanted {
+  const hint = request.release ? '' : '. For a release in another namespace, pass --release';
+  if (!findDeletion(view, decisions, ref)?.isCertain) {
+    throw new UserError(`no stored revision lists ${describeObject(ref)}${hint}`);
+  }
+  const cause = "no chart made it, or its release's records are gone";
+  const why = `no stored revision lists it: ${cause}. Make it again from its source${hint}`;
+  return { ref, state: 'failed', why };
+}
+
 async function namedObject(context: Context, argument: string): Promise<Wanted> {
   const { view, manifests, decisions, request } = context;
   const ref = resolveLost(view, decisions, argument, request.namespace);
@@ -99,10 +110,7 @@ async function namedObject(context: Context, argument: string): Promise<Wanted> 
     if (stored) found.push(stored);
   }
   const [stored, ...others] = found;
-  if (!stored) {
-    const hint = request.release ? '' : '. For a release in another namespace, pass --release';
-    throw new UserError(`no stored revision lists ${describeObject(ref)}${hint}`);
-  }
+  if (!stored) return withoutManifest(context, ref);
   if (others.length > 0) {
     const releases = describeParties(found.map(({ history }) => history.party));
     throw new UserError(`${describeObject(ref)} is listed by ${releases}; choose with --release`);

@@ -7,7 +7,7 @@ import { Obstacle } from './obstacle';
 
 export interface Volume extends KubeObject {
   spec?: {
-    claimRef?: { namespace?: string; name?: string };
+    claimRef?: { namespace?: string; name?: string; uid?: string };
     persistentVolumeReclaimPolicy?: string;
   };
 }
@@ -34,6 +34,18 @@ function isReservedFor({ spec }: Volume, claim: ObjectRef): boolean {
   return spec?.claimRef?.namespace === claim.namespace && spec.claimRef.name === claim.name;
 }
 
+function isRetained({ spec }: Volume): boolean {
+  return spec?.persistentVolumeReclaimPolicy === 'Retain';
+}
+
+/** The retained volumes that earlier claims of this name had. `uid` is the present claim's. */
+export function formerVolumes(volumes: Volume[], claim: ObjectRef, uid?: string): string[] {
+  return volumes
+    .filter((volume) => isReservedFor(volume, claim) && isRetained(volume))
+    .filter(({ spec }) => spec?.claimRef?.uid && spec.claimRef.uid !== uid)
+    .map(({ metadata }) => metadata.name ?? '');
+}
+
 function requireUsable(volume: Volume, claim: ObjectRef): Volume {
   const { metadata, spec = {} } = volume;
   const name = metadata.name ?? '';
@@ -43,7 +55,8 @@ function requireUsable(volume: Volume, claim: ObjectRef): Volume {
     const other = `${spec.claimRef.namespace}/${spec.claimRef.name}`;
     throw new Obstacle(`the volume ${name} now belongs to the claim ${other}`);
   }
-  if (spec.persistentVolumeReclaimPolicy === 'Retain') return volume;
+  // One that names no UID waits for its claim, and is not being reclaimed.
+  if (isRetained(volume) || !spec.claimRef.uid) return volume;
   const retain = shellWord('{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}');
   throw new Obstacle(
     `its volume ${name} is not retained, so its data may go at any moment. ` +
@@ -69,7 +82,9 @@ export function chooseVolume(
     candidates.map(({ metadata }) => metadata.name ?? ''),
     10,
   );
-  throw new Obstacle(`it is not sure which volume has its data; pass --volume with one of ${names}`);
+  throw new Obstacle(
+    `it is not sure which volume has its data; pass --volume with one of ${names}`,
+  );
 }
 
 /**
@@ -80,7 +95,7 @@ export async function reserveVolume(
   api: Api,
   { metadata }: Volume,
   { namespace, name }: ObjectRef,
-  dryRun: string | undefined,
+  isDryRun: boolean | undefined,
 ): Promise<void> {
   const claimRef = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', namespace, name };
   const patch = {
@@ -89,5 +104,5 @@ export async function reserveVolume(
     spec: { claimRef: { ...claimRef, uid: null, resourceVersion: null } },
   };
   const path = resourcePath('v1', 'persistentvolumes', undefined, metadata.name);
-  await mergePatch(api, path, patch, { query: { dryRun } });
+  await mergePatch(api, path, patch, { query: { dryRun: isDryRun ? 'All' : undefined } });
 }

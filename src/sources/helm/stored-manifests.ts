@@ -1,7 +1,8 @@
 /** Finds objects in a release's stored manifests, for commands that need more than identities. */
-import type { Api } from '../../kube/api';
+import { type Api, hasStatus } from '../../kube/api';
 import { groupOf, objectKey, type ObjectRef } from '../../model/objects';
 import type { Scopes } from '../../model/scopes';
+import { UserError } from '../../util/errors';
 import { ManifestReader, splitDocuments } from './formats/manifest';
 import { type Body, parseBodies } from './formats/manifest-bodies';
 import type { History } from './history';
@@ -52,6 +53,16 @@ export class StoredManifests {
       if (found) return found;
     }
     return undefined;
+  }
+
+  /** For advice, to which a record that is damaged, or has just been removed, adds nothing. */
+  async findIfReadable(history: History, ref: ObjectRef): Promise<StoredObject | undefined> {
+    try {
+      return await this.find(history, ref);
+    } catch (error) {
+      if (error instanceof UserError || hasStatus(error, 403, 404)) return undefined;
+      throw error;
+    }
   }
 
   private async read(history: History, revision: Revision): Promise<StoredObject[]> {

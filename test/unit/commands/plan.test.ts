@@ -291,6 +291,16 @@ describe('--accept-transfers', () => {
     });
   });
 
+  test('does not take a takeover for the transfer that came before it', async () => {
+    const annotations = { 'meta.helm.sh/release-namespace': 'prod' };
+    const { managedFields } = setBy('release-guard', { annotations });
+    const cluster = guarded([holding('a'), holding('b'), owned('b', { managedFields })]);
+    expect(await cliJson(LINE, { cluster })).toMatchObject({
+      code: 1,
+      json: [{ accepted: false }],
+    });
+  });
+
   test('goes by the installed policy, whatever --policy says', async () => {
     const cluster = guarded([holding('a'), MOVED, installedPolicy('mode: audit')]);
     const file = scratchFile('enforce.yaml', 'mode: enforce');
@@ -362,7 +372,18 @@ describe('a selector', () => {
 });
 
 describe('what is marked for the release and missing from its chart', () => {
+  const INSTALLED = record({ name: 'a', objects: configMaps('other') });
+  const KEEP_ALL = installedPolicy('protect: [{ action: keep }]');
+
   test.each([
+    ['is none if an earlier upgrade kept it', [INSTALLED, owned('a', KEEP)], []],
+    ['is none if the policy kept it', [INSTALLED, owned('a'), KEEP_ALL], []],
+    ['is a stray for an install, though kept', [owned('a', KEEP)], ['stray x']],
+    [
+      'is a stray after a transfer, though kept',
+      [INSTALLED, unowned(setBy('release-guard', marks('a', 'prod'))), KEEP_ALL],
+      ['stray x'],
+    ],
     ['is a stray', [owned('a')], ['stray x']],
     ['is a stray in any namespace', [owned('a', { namespace: 'dev' })], ['stray x']],
     ["is none if it is another release's", [owned('b')], []],
