@@ -56,7 +56,9 @@ describeCluster('moving objects', {}, (cluster) => {
         db: [data],
         'shop-swapped': [data],
         'db-swapped': [web],
+        'shop-crds': [crd(t.group)],
       };
+      await t.defineWidgets();
       for (const [name, chart] of Object.entries(charts))
         cpSync(t.helm.chart(chart), t.plane.path(`${t.ns}/charts/${name}`), { recursive: true });
       await t.install('shop', charts['shop-with-db']);
@@ -65,7 +67,8 @@ describeCluster('moving objects', {}, (cluster) => {
       for (const [, block] of readFileSync('docs/migration.md', 'utf8').matchAll(
         /```sh\n([^]*?)```/g,
       )) {
-        await succeeded(paste(t, `cd ${t.ns}\n${block.replaceAll('-n prod', `-n ${t.ns}`)}`));
+        const commands = block.replaceAll('-n prod', `-n ${t.ns}`).replace('example.com', t.group);
+        await succeeded(paste(t, `cd ${t.ns}\n${commands}`));
         owners.push([await t.owner('orders'), await t.owner('web')].join());
       }
       expect([...new Set(owners)]).toEqual([
