@@ -72,7 +72,7 @@ class Expander {
 
   /** The later of a key and a merge wins, and the earlier of the mappings in one merge. */
   private mapping(node: Record<string, unknown>, depth: number): Record<string, unknown> {
-    // JavaScript forgets where a key of digits stood. Keys mostly follow the merge, so it goes last.
+    // JavaScript forgets where a key of digits stood. Most keys follow a merge, so it goes last.
     const isDigits = (key: string): number => Number(/^\d+$/.test(key));
     const keys = Object.keys(node).sort((left, right) => isDigits(left) - isDigits(right));
     const entries = keys.flatMap((key): [string, unknown][] => {
