@@ -108,7 +108,7 @@ export class Leftovers {
     append(this.wantedByCrd, crdNameOf(type), ref);
   }
 
-  /** As for the rules, a cluster-scoped object is in its release's and its instances' namespaces. */
+  /** As in the rules, a cluster-scoped object is in its release's and instances' namespaces. */
   private isProtected(ref: ObjectRef, owner: PartyName | undefined): boolean {
     const homes = [ref.namespace];
     if (!ref.namespace && !isNamespace(ref) && owner) homes.push(namespaceOfRelease(owner) ?? '');

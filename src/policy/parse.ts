@@ -24,9 +24,16 @@ export function policyFrom(document: unknown): Policy {
   throw new UserError(`${placeOf(issue)}: ${issue.message}`);
 }
 
-function explainYamlError({ reason, mark }: yaml.YAMLException, text: string): string {
+function hintFor(reason: string, text: string): string {
   // YAML reads a bare word that starts with * as an alias.
-  const hint = /alias/.test(reason) ? '; quote a pattern that starts with *' : '';
+  if (/alias/.test(reason)) return '; quote a pattern that starts with *';
+  // Text that was copied from a web page has these, and they look like spaces.
+  const line = text.split('\n').findIndex((one) => one.includes('\u00a0'));
+  return line < 0 ? '' : `; line ${line + 1} has a non-breaking space, which is no space to YAML`;
+}
+
+function explainYamlError({ reason, mark }: yaml.YAMLException, text: string): string {
+  const hint = hintFor(reason, text);
   if (!mark) return reason + hint;
   const line = text.split('\n')[mark.line]?.trim() ?? '';
   return `line ${mark.line + 1} (${show(line)}): ${reason}${hint}`;

@@ -6,6 +6,7 @@ import * as v from 'valibot';
 import { namespaceOf, type ObjectRef, type ObjectType, qualifiedKind } from '../model/objects';
 import type { Matcher } from '../util/patterns';
 import { type Field, listOf, oneOf, section, show, somePatterns } from './fields';
+import { kindPatterns } from './kinds';
 
 /** What an entry can ask about a request. */
 export interface Occasion {
@@ -70,7 +71,7 @@ export function wordOrEntries<const Action extends string>(
 ): Field<Action | Entry<Action>[]> {
   const action = oneOf(actions);
   const entry = section({
-    kinds: v.optional(somePatterns),
+    kinds: v.optional(kindPatterns),
     namespaces: v.optional(somePatterns),
     users: v.optional(somePatterns),
     action,

@@ -110,7 +110,40 @@ async function expectHealthySync(application) {
   await application.settle();
 }
 
+/** The names of the objects that `scan` says the Application is missing. */
+async function missingFrom(t, application) {
+  const { stdout } = await t.cli(['scan', '-A', '-o', 'json']);
+  return JSON.parse(stdout)
+    .filter(
+      ({ type, releases }) => type === 'missing' && releases.includes(`argocd:${application.name}`),
+    )
+    .map(({ object }) => object.name);
+}
+
 export const scenarios = [
+  {
+    name: 'scan misses what an Application has synced, and nothing else that it lists',
+    async run(t) {
+      t.chart = [configMap('own'), namespaceObject(inner(t)), annotated('skipped', 'hook', 'Skip')];
+      t.a = await t.deploy('a', t.chart);
+      return t.remaining();
+    },
+    always: ['own'],
+    async follow(t) {
+      await t.a.patch({ spec: { destination: { namespace: inner(t) } } });
+      await t.a.refresh();
+      expect(await missingFrom(t, t.a)).toEqual([]);
+
+      await t.a.patch({ spec: { destination: { namespace: t.ns } } });
+      await t.repository.commit({ a: [...t.chart, configMap('unsynced')] });
+      await succeeded(t.kubectl(['delete', 'cm/own', `ns/${inner(t)}`]));
+      await t.a.refresh();
+      expect(await missingFrom(t, t.a)).toEqual(['own', inner(t)]);
+
+      await expectHealthySync(t.a);
+      expect(await missingFrom(t, t.a)).toEqual([]);
+    },
+  },
   {
     name: 'after a takeover, the Application prunes, goes on syncing and is deleted',
     fromElsewhere: true,

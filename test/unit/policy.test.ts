@@ -82,6 +82,13 @@ test.each([
   ['staleAfter: 0m', 'staleAfter: must be a duration such as 30m or 2h, not "0m"'],
   ['recordOwners: []', 'recordOwners: must not be empty'],
   ['directDeletes: denny', 'directDeletes: must be one of warn, allow, deny, not "denny". Did you'],
+  ['mode:\u00a0warn\nprotect: keep', 'line 1 has a non-breaking space'],
+  [
+    'protect: [{kinds: [Namespace, PVC], action: keep}]',
+    'protect[0].kinds: "PVC" is not a kind. Did you mean "PersistentVolumeClaim"?',
+  ],
+  ['directDeletes: [{kinds: [namespaces], action: deny}]', 'Did you mean "Namespace"?'],
+  ['protect: [{kinds: ["Namespace, Secret"], action: keep}]', 'is not one kind'],
   ['protect: deny', 'protect: must be one of keep, warn, allow, not "deny"'],
   ['protect: [{kinds: [Namespace]}]', 'protect[0].action: is required'],
   ['directDeletes: true', 'directDeletes: must be one word or a list of entries, not true'],

@@ -1,4 +1,4 @@
-/** Helm takes what it has dropped for gone. These are the ways in which it trips over such an object. */
+/** Helm takes what it has dropped for gone. These are the ways it trips over one that stayed. */
 import { helmCommand } from '../../sources/helm/advice';
 import type { PlannedDelete } from './deletes';
 import type { Planning } from './planning';
@@ -28,7 +28,10 @@ function warningAfterDrop(
   // Helm does not wait for what it leaves by itself, nor after a 403, which has already failed it.
   const isAwaited = kind === 'uninstall' && step.action === 'keep' && prediction.code === 404;
   if (!isAwaited) return undefined;
-  return 'helm uninstall --wait waits for a kept object until its timeout, and then fails. Do not pass --wait';
+  return (
+    'helm uninstall --wait waits for a kept object until its timeout, and then fails. ' +
+    'Do not pass --wait'
+  );
 }
 
 /** For an object that the operation drops. Without the guard, only Helm itself leaves one. */

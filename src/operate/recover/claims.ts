@@ -77,6 +77,7 @@ export async function remarksOnLostClaim(api: Api, claim: ObjectRef): Promise<st
   const names = await findFormer(api, claim);
   return names.map((name) => {
     const command = `kubectl patch pv ${shellWord(name)} -p ${shellWord(FORGET_OLD_CLAIM)}`;
-    return `Its volume ${name} is retained. To get the data back, run this BEFORE the claim is made again: ${command}`;
+    const advice = 'To get the data back, run this BEFORE the claim is made again';
+    return `Its volume ${name} is retained. ${advice}: ${command}`;
   });
 }
