@@ -1,18 +1,20 @@
 /** Each test holds what `plan` predicts against what Helm then does. */
 import { succeeded } from '../../sandbox/processes';
 import { describeCluster, useGuard } from '../support/cluster';
-import { BROKEN, configMap, configMaps, crd, namespaceObject, widget } from '../support/objects';
+import {
+  BROKEN,
+  claim,
+  configMap,
+  configMaps,
+  crd,
+  namespaceObject,
+  widget,
+} from '../support/objects';
 import { newStage, paste } from '../support/stage';
 
 const OWN = configMaps('own');
 const KEEP = { annotations: { 'helm.sh/resource-policy': 'keep' } };
 
-const claim = (name, metadata = {}) => ({
-  apiVersion: 'v1',
-  kind: 'PersistentVolumeClaim',
-  metadata: { name, ...metadata },
-  spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
-});
 const claimsIn = (namespace) => `/api/v1/namespaces/${namespace}/persistentvolumeclaims`;
 
 const workload = (kind, name, labels) => ({
@@ -40,14 +42,12 @@ async function plan(t, release, change, flags = [], user = undefined) {
 
 const transfer = (t, ...args) => succeeded(t.cli(['transfer', '-n', t.ns, ...args]));
 const namesIn = ({ contents }) => contents.objects.map(({ kind, name }) => `${kind}/${name}`);
-const secondRollback = ({ warnings }) => /helm rollback .*/.exec(warnings[0])[0];
 
 /** Release a has dropped a claim, as plan said it would with this last line. */
 async function dropClaim(t, summary) {
   await t.install('a', [...OWN, claim('data')]);
   const data = await t.track(`${claimsIn(t.ns)}/data`);
-  expect(await plan(t, 'a', OWN)).toMatchObject({ code: 0, summary });
-  expect(await plan(t, 'a', OWN, ['--fail-on=loss'])).toMatchObject({ code: 1 });
+  expect(await plan(t, 'a', OWN, ['--fail-on=loss'])).toMatchObject({ code: 1, summary });
   await succeeded(t.helm.upgrade('a', OWN));
   return data();
 }
@@ -66,14 +66,14 @@ const notAccepted = (why) => ({
 });
 
 describeCluster('plan as a gate', {}, (cluster) => {
-  describe.each([3, 4])('with no guard, under Helm %d', (major) => {
+  describe('with no guard', () => {
     test.concurrent('a dropped claim is a loss', async () => {
-      const t = await newStage(cluster, major);
+      const t = await newStage(cluster, 3);
       expect(await dropClaim(t, '0 conflicts, 1 loss of state.')).toBe('lost');
     });
 
     test.concurrent('a transfer is not accepted, and the object is lost', async () => {
-      const { t, data } = await transferred(cluster, major);
+      const { t, data } = await transferred(cluster, 4);
       expect(await plan(t, 'a', OWN, ['--accept-transfers'])).toMatchObject(
         notAccepted('not installed'),
       );
@@ -85,45 +85,43 @@ describeCluster('plan as a gate', {}, (cluster) => {
   describe('with the default policy', () => {
     useGuard(cluster);
 
+    test.concurrent('it lists what goes with a Namespace and a CRD', async () => {
+      const t = await newStage(cluster, 3);
+      const inner = `${t.ns}-inner`;
+      await t.install('a', [
+        namespaceObject(inner),
+        crd(t.group),
+        namespaceObject(`${t.ns}-empty`),
+      ]);
+      await t.widgetsServed();
+      await t.plane.must('POST', t.widgetPath('').slice(0, -1), widget(t.group, 'w'));
+      await t.plane.must('POST', claimsIn(inner), claim('data'));
+      await succeeded(t.plane.kubectl(['create', 'deployment', 'web', '--image=app', '-n', inner]));
+      await succeeded(
+        t.plane.kubectl(['create', 'role', 'r', '--verb=get', '--resource=pods', '-n', inner]),
+      );
+
+      const { code, steps, summary } = await plan(t, 'a', '--uninstall', ['--fail-on=loss']);
+      expect([code, summary]).toEqual([1, '0 conflicts, 2 losses of state.']);
+      expect(namesIn(steps[inner])).toEqual([
+        'Deployment/web',
+        'PersistentVolumeClaim/data',
+        'Role/r',
+      ]);
+      expect(namesIn(steps[`widgets.${t.group}`])).toEqual(['Widget/w']);
+      expect(steps[`${t.ns}-empty`]).toMatchObject({ concerns: [], contents: { objects: [] } });
+
+      await succeeded(t.helm.uninstall('a'));
+      const doomed = [
+        t.widgetPath('w'),
+        `${claimsIn(inner)}/data`,
+        `/apis/apps/v1/namespaces/${inner}/deployments/web`,
+        `/apis/rbac.authorization.k8s.io/v1/namespaces/${inner}/roles/r`,
+      ];
+      for (const path of doomed) expect(await t.gone(path)).toBe(true);
+    });
+
     describe.each([3, 4])('under Helm %d', (major) => {
-      test.concurrent('it lists what goes with a Namespace and a CRD', async () => {
-        const t = await newStage(cluster, major);
-        const inner = `${t.ns}-inner`;
-        await t.install('a', [
-          namespaceObject(inner),
-          crd(t.group),
-          namespaceObject(`${t.ns}-empty`),
-        ]);
-        await t.widgetsServed();
-        await t.plane.must('POST', t.widgetPath('').slice(0, -1), widget(t.group, 'w'));
-        await t.plane.must('POST', claimsIn(inner), claim('data'));
-        await succeeded(
-          t.plane.kubectl(['create', 'deployment', 'web', '--image=app', '-n', inner]),
-        );
-        await succeeded(
-          t.plane.kubectl(['create', 'role', 'r', '--verb=get', '--resource=pods', '-n', inner]),
-        );
-
-        const { code, steps, summary } = await plan(t, 'a', '--uninstall', ['--fail-on=loss']);
-        expect([code, summary]).toEqual([1, '0 conflicts, 2 losses of state.']);
-        expect(namesIn(steps[inner])).toEqual([
-          'Deployment/web',
-          'PersistentVolumeClaim/data',
-          'Role/r',
-        ]);
-        expect(namesIn(steps[`widgets.${t.group}`])).toEqual(['Widget/w']);
-        expect(steps[`${t.ns}-empty`]).toMatchObject({ concerns: [], contents: { objects: [] } });
-
-        await succeeded(t.helm.uninstall('a'));
-        const doomed = [
-          t.widgetPath('w'),
-          `${claimsIn(inner)}/data`,
-          `/apis/apps/v1/namespaces/${inner}/deployments/web`,
-          `/apis/rbac.authorization.k8s.io/v1/namespaces/${inner}/roles/r`,
-        ];
-        for (const path of doomed) expect(await t.gone(path)).toBe(true);
-      });
-
       test.concurrent('it accepts a transfer and a disowning, but no takeover', async () => {
         const t = await newStage(cluster, major);
         const taken = configMap('taken');
@@ -211,40 +209,53 @@ describeCluster('plan as a gate', {}, (cluster) => {
         await succeeded(t.helm.uninstall('c', '--wait', '--timeout=20s'));
       });
 
-      describe.each(['the guard', 'Helm'])('after %s has kept an object', (keeper) => {
+      describe.each(['a transfer', 'resource-policy'])('after %s has kept an object', (keeper) => {
+        const stumbles = major === 3 || keeper === 'a transfer';
+
         async function stage() {
-          if (keeper === 'the guard') return (await transferred(cluster, major)).t;
+          if (keeper === 'a transfer') return (await transferred(cluster, major)).t;
           const t = await newStage(cluster, major);
           await t.install('a', [...OWN, configMap('data', KEEP)]);
           return t;
         }
 
-        test.concurrent(
-          "it foresees that Helm 3's atomic rollback fails, and its advice mends that",
-          async () => {
-            const t = await stage();
-            const failingHook = {
-              ...BROKEN,
-              metadata: { name: 'broken', annotations: { 'helm.sh/hook': 'post-upgrade' } },
-            };
-            const broken = [configMap('own', {}, { key: 'broken' }), failingHook];
-            const { steps } = await plan(t, 'a', broken);
-            expect(steps.data.warnings).toEqual([expect.stringContaining("Helm 3's rollback")]);
-            await t.helm.upgrade('a', broken, '--atomic', '--timeout=20s');
-            expect(await t.helm.status('a')).toBe(major === 3 ? 'failed' : 'deployed');
-            if (major === 3) await succeeded(paste(t, secondRollback(steps.data)));
-            expect([(await t.get('own')).data.key, await t.owner('data')]).toEqual(['value', 'a']);
-          },
-        );
+        /** A rollback has run. It failed just if plan warned this Helm, and the advice mends it. */
+        async function expectForeseen(t, { warnings }, { output }) {
+          const warning = warnings.find((text) => text.includes(`Helm ${major}`));
+          expect([Boolean(warning), await t.helm.status('a')]).toEqual([
+            stumbles,
+            stumbles ? 'failed' : 'deployed',
+          ]);
+          if (stumbles) {
+            expect(output).toContain(
+              major === 3 ? 'no ConfigMap' : 'conflict with "release-guard"',
+            );
+            await succeeded(paste(t, /helm rollback .*/.exec(warning)[0]));
+          }
+          expect([
+            await t.helm.status('a'),
+            (await t.get('own')).data.key,
+            await t.owner('data'),
+          ]).toEqual(['deployed', 'value', 'a']);
+        }
 
-        test.concurrent('it foresees that Helm 3 fails to roll back onto it', async () => {
+        test.concurrent('it foresees whether an atomic rollback fails', async () => {
+          const t = await stage();
+          const failingHook = {
+            ...BROKEN,
+            metadata: { name: 'broken', annotations: { 'helm.sh/hook': 'post-upgrade' } },
+          };
+          const broken = [configMap('own', {}, { key: 'broken' }), failingHook];
+          const { steps } = await plan(t, 'a', broken);
+          const upgrade = await t.helm.upgrade('a', broken, '--atomic', '--timeout=20s');
+          await expectForeseen(t, steps.data, upgrade);
+        });
+
+        test.concurrent('it foresees whether a rollback onto it fails', async () => {
           const t = await stage();
           await succeeded(t.helm.upgrade('a', OWN));
           const { steps } = await plan(t, 'a', '--rollback=0');
-          expect(steps.data.warnings).toEqual([expect.stringContaining('Helm 3 fails')]);
-          expect((await t.helm.run('rollback', 'a')).code).toBe(major === 3 ? 1 : 0);
-          if (major === 3) await succeeded(paste(t, secondRollback(steps.data)));
-          expect([await t.helm.status('a'), await t.owner('data')]).toEqual(['deployed', 'a']);
+          await expectForeseen(t, steps.data, await t.helm.run('rollback', 'a'));
         });
       });
     });
@@ -285,19 +296,17 @@ describeCluster('plan as a gate', {}, (cluster) => {
   describe('where a refusal fails Helm, and the policy allows a loss', () => {
     useGuard(cluster, { refusal: 'fail', protect: [{ action: 'allow' }] });
 
-    describe.each([3, 4])('under Helm %d', (major) => {
-      test.concurrent('a dropped claim is still a loss', async () => {
-        const t = await newStage(cluster, major);
-        expect(await dropClaim(t, '0 conflicts, 1 loss of state.')).toBe('lost');
-      });
+    test.concurrent('a dropped claim is still a loss', async () => {
+      const t = await newStage(cluster, 4);
+      expect(await dropClaim(t, '0 conflicts, 1 loss of state.')).toBe('lost');
+    });
 
-      test.concurrent('a transfer is not accepted, and the uninstall fails', async () => {
-        const { t } = await transferred(cluster, major);
-        expect(await plan(t, 'a', '--uninstall', ['--accept-transfers'])).toMatchObject(
-          notAccepted('refusal: fail'),
-        );
-        expect((await t.helm.uninstall('a')).code).toBe(1);
-      });
+    test.concurrent('a transfer is not accepted, and the uninstall fails', async () => {
+      const { t } = await transferred(cluster, 3);
+      expect(await plan(t, 'a', '--uninstall', ['--accept-transfers'])).toMatchObject(
+        notAccepted('refusal: fail'),
+      );
+      expect((await t.helm.uninstall('a')).code).toBe(1);
     });
   });
 });

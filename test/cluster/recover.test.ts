@@ -80,7 +80,7 @@ const BROKEN_CHART = [
   { ...BROKEN, metadata: { name: 'broken', annotations: { 'helm.sh/hook': 'post-upgrade' } } },
 ];
 
-/** Returns the fix, after following it. */
+/** Returns the fix's command, after following it. */
 async function mendFailedRollback(cluster, t) {
   const failedRollbacks = async () =>
     (await t.json('scan')).filter(({ type }) => type === 'rollback-failed');
@@ -92,7 +92,7 @@ async function mendFailedRollback(cluster, t) {
   await succeeded(paste(t, fix));
   expect([(await t.get('own')).data.key, await t.helm.status('a')]).toEqual(['good', 'deployed']);
   expect(await failedRollbacks()).toEqual([]);
-  return fix;
+  return fix.split('  #')[0];
 }
 
 const ODD_CHART = `apiVersion: v1

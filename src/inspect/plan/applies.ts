@@ -60,6 +60,7 @@ export async function applySteps(planning: Planning): Promise<PlanStep[]> {
     const step = failure ? failingStep(ref, takeover, failure) : takeover;
     const isReturning = change.kind === 'rollback' && !previous.has(key);
     if (!isReturning) return step ?? [];
-    return warnOfReturn(planning, step ?? newStep('adopt', ref, 'it outlived the latest revision'));
+    const returning = step ?? newStep('adopt', ref, 'it outlived the latest revision');
+    return warnOfReturn(planning, returning, target);
   });
 }

@@ -1,5 +1,7 @@
 /** Helm takes what it has dropped for gone. These are the ways it trips over one that stayed. */
+import type { MarkedObject } from '../../model/marks';
 import { helmCommand } from '../../sources/helm/advice';
+import { wasTransferredFrom } from '../transferred';
 import type { PlannedDelete } from './deletes';
 import type { Planning } from './planning';
 import { type PlanStep, withConcern } from './step';
@@ -12,6 +14,21 @@ function withWarning(step: PlanStep, warning: string): PlanStep {
 function secondRollback({ rehearsal }: Planning): string {
   const command = helmCommand(rehearsal.inventory.party, 'rollback', String(rehearsal.goodVersion));
   return `A second rollback mends that, and marks the object for this release again: ${command}`;
+}
+
+/** Helm 4 applies on the server, where it may not change a mark that `transfer` has set. */
+function warnOfConflict({ rehearsal }: Planning, step: PlanStep, target: MarkedObject): PlanStep {
+  const { party } = rehearsal.inventory;
+  if (!target.marks.owner || !wasTransferredFrom(party.name, target)) return step;
+  const command = helmCommand(
+    party,
+    'rollback',
+    String(rehearsal.goodVersion),
+    '--force-conflicts',
+  );
+  const failure = "Helm 4's rollback fails on a conflict with the marks of a transfer";
+  const warning = `${failure}. This passes, and undoes the transfer: ${command}`;
+  return { ...step, warnings: [...step.warnings, warning] };
 }
 
 function warningAfterDrop(
@@ -43,11 +60,15 @@ export function warnOfDrop(
   const { step, isHook } = planned;
   const stays = step.action === 'leave' || (step.action === 'keep' && isGuarded);
   const warning = stays && !isHook && warningAfterDrop(planning, planned);
-  return warning ? withWarning(step, warning) : step;
+  if (!warning) return step;
+  const warned = withWarning(step, warning);
+  const isUpgrade = planning.change.kind === 'manifest';
+  return isUpgrade ? warnOfConflict(planning, warned, planned.prediction.target) : warned;
 }
 
 /** For an object that a rollback lists again, and that is still there. */
-export function warnOfReturn(planning: Planning, step: PlanStep): PlanStep {
+export function warnOfReturn(planning: Planning, step: PlanStep, target: MarkedObject): PlanStep {
   const failure = 'Helm 3 fails to roll back onto an object that the latest revision does not list';
-  return withWarning(step, `${failure}. ${secondRollback(planning)}`);
+  const warned = withWarning(step, `${failure}. ${secondRollback(planning)}`);
+  return warnOfConflict(planning, warned, target);
 }

@@ -55,8 +55,9 @@ function rollbackFailed({ party, latest, revisions }: History): Finding[] {
   if (!broken) return [];
   const good = baseOf(installed.slice(0, installed.indexOf(broken)));
   const trouble = `failed to roll back, so revision ${broken.header.version} is still live`;
+  const onConflict = 'if Helm 4 reports a conflict, add --force-conflicts';
   const fix = good
-    ? helmCommand(party, 'rollback', String(good.header.version))
+    ? `${helmCommand(party, 'rollback', String(good.header.version))}  # ${onConflict}`
     : `${helmCommand(party, 'upgrade', 'CHART')}  # no good revision is stored`;
   return [about(party, 'rollback-failed', trouble, fix)];
 }

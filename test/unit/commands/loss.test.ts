@@ -219,7 +219,7 @@ test.each([
     record({ name: 'a', version: index + 1, status, description: descriptions[index] }),
   );
   expect(await run('scan', records)).toMatchObject([
-    { type: 'rollback-failed', fix: 'helm rollback a 1 -n prod' },
+    { type: 'rollback-failed', fix: expect.stringMatching(/^helm rollback a 1 -n prod +#/) },
   ]);
 });
 

@@ -435,3 +435,12 @@ test('a rollback from a failed upgrade is warned of what the release still holds
     json: [{ action: 'adopt', warnings: [expect.stringContaining('helm rollback a 1 -n prod')] }],
   });
 });
+
+test.each([
+  ['a transfer', 'release-guard', ['Helm 3', 'helm rollback a 1 --force-conflicts -n prod']],
+  ['a takeover', 'helm', ['Helm 3']],
+])('after %s, an upgrade is warned of each rollback that fails', async (_name, manager, texts) => {
+  const cluster = guarded([holding('a'), unowned(setBy(manager, marks('b', 'prod')))]);
+  const { json } = await cliJson('plan a', { cluster, input: WITHOUT_X });
+  expect(json[0].warnings).toEqual(texts.map((text) => expect.stringContaining(text)));
+});
