@@ -6,6 +6,7 @@ import * as v from 'valibot';
 import { namespaceOf, type ObjectRef, type ObjectType, qualifiedKind } from '../model/objects';
 import type { Matcher } from '../util/patterns';
 import { type Field, listOf, oneOf, section, show, somePatterns } from './fields';
+import { kindPatterns } from './kinds';
 
 /** What an entry can ask about a request. */
 export interface Occasion {
@@ -27,11 +28,14 @@ export function matchesKind({ kinds }: Entry<unknown>, type: ObjectType): boolea
   return !kinds || kinds(type.kind) || kinds(qualifiedKind(type));
 }
 
+export function matchesObject(entry: Entry<unknown>, ref: ObjectRef): boolean {
+  const { namespaces } = entry;
+  return matchesKind(entry, ref) && (!namespaces || namespaces(namespaceOf(ref)));
+}
+
 function matches(entry: Entry<unknown>, { ref, user }: Occasion): boolean {
-  const { namespaces, users } = entry;
-  if (!matchesKind(entry, ref)) return false;
-  if (namespaces && !namespaces(namespaceOf(ref))) return false;
-  return !users || users(user);
+  const { users } = entry;
+  return matchesObject(entry, ref) && (!users || users(user));
 }
 
 /** The action of the first entry that matches. */
@@ -67,7 +71,7 @@ export function wordOrEntries<const Action extends string>(
 ): Field<Action | Entry<Action>[]> {
   const action = oneOf(actions);
   const entry = section({
-    kinds: v.optional(somePatterns),
+    kinds: v.optional(kindPatterns),
     namespaces: v.optional(somePatterns),
     users: v.optional(somePatterns),
     action,
