@@ -6,6 +6,7 @@ import type { ClusterOptions } from '../kube/kubeconfig';
 import { ignoring } from '../kube/requests';
 import { webhookPath } from '../kube/webhook-configuration';
 import { namespaceName, withClusterOptions } from './options';
+import { printAside } from './output';
 
 export interface SessionOptions extends ClusterOptions {
   namespace?: string;
@@ -44,7 +45,9 @@ async function findGuardNamespace(api: Api): Promise<string> {
 }
 
 export async function openSession(options: SessionOptions): Promise<Session> {
-  const { api, context, defaultNamespace } = connect(options);
+  const { api, context, defaultNamespace } = connect({ ...options, warn: printAside });
+  // An exec plugin may prompt, so it runs before a progress line can write over that.
+  await api.logIn?.();
   const namespace = options.namespace ?? defaultNamespace;
   const guardNamespace = options.guardNamespace ?? (await findGuardNamespace(api));
   return { api, context, namespace, guardNamespace };

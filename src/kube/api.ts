@@ -8,7 +8,13 @@ export interface CallOptions {
   contentType?: string;
   /** Ask for metadata alone, so that no body or Secret data crosses the wire. */
   metadataOnly?: 'object' | 'list';
+  /**
+   * For the whole call, retries included. A call that names one is pressed for time, and never
+   * waits for a connection behind calls that do not.
+   */
   timeout?: number;
+  /** Ends the call, and any wait for a retry. */
+  signal?: AbortSignal;
   onWarning?: (warning: string) => void;
 }
 
@@ -21,8 +27,11 @@ export interface WatchEvent<Item = KubeObject> {
 export interface Api {
   /** The API server's address. */
   readonly server?: string;
-  /** The same API, for work that no verdict waits for. */
+  /** The same API over connections of its own, for work that no verdict waits for. */
   readonly background?: Api;
+  /** Gets the credentials now, which may prompt the user. Any call would do that by itself. */
+  logIn?(): Promise<void>;
+  /** Tries again while the API server asks for that; see retry.ts. */
   call<Result = KubeObject>(
     method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE',
     path: string,
@@ -40,7 +49,10 @@ export interface Api {
     options: CallOptions,
     take: (item: KubeObject) => Promise<void>,
   ): Promise<string>;
-  /** Ends when the server ends it. Fails on an error event, on a long silence, or when aborted. */
+  /**
+   * Ends when the server ends it. Fails on an error event, on a long silence, or when aborted. It
+   * also fails on a 429, because its caller must know that it is not hearing of changes.
+   */
   watch<Item = KubeObject>(
     path: string,
     query: Query,
@@ -53,6 +65,8 @@ export class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,
+    /** How many milliseconds it asked the client to wait before another try. */
+    readonly retryAfter?: number,
   ) {
     super(message);
   }

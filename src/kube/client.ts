@@ -1,125 +1,76 @@
 import type { IncomingMessage } from 'node:http';
-import { Agent, request, type RequestOptions } from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { codeOf, messageOf, UserError } from '../util/errors';
+import { messageOf, UserError } from '../util/errors';
 import { parseJson } from '../util/json';
-import { GUARD } from '../model/names';
-import { isMapping, type KubeObject } from '../model/objects';
-import { SECOND } from '../util/time';
-import { type Api, ApiError, type CallOptions, type Query, type WatchEvent } from './api';
-import { type ClusterOptions, loadKubeConfig } from './kubeconfig';
+import type { KubeObject } from '../model/objects';
+import { SECOND, sleep } from '../util/time';
+import {
+  type Api,
+  ApiError,
+  type CallOptions,
+  hasStatus,
+  type Query,
+  type WatchEvent,
+} from './api';
+import { type Identity, isPlainHttp } from './identity';
+import { type ClusterOptions, findTarget, type Target } from './kubeconfig';
 import { ListSplitter } from './list-splitter';
+import { isSameIdentity, Login } from './login';
+import { Pool } from './pool';
+import { RETRY_PATIENCE, waitBeforeRetry } from './retry';
+import { TimeLimit } from './time-limit';
+import { lines, open, parseEvent, readBody } from './wire';
 
 const DEFAULT_TIMEOUT = 30 * SECOND;
 /** The API server's own limit on a request. */
 const LIST_TIMEOUT = 60 * SECOND;
-/** Service account tokens and exec credentials rotate, and asking for them can run a program. */
-const CREDENTIALS_LIFETIME = 30 * SECOND;
 /** The server ends each watch after this long, so a longer silence is a stall. */
 const WATCH_SECONDS = 8;
 const WATCH_SILENCE = (WATCH_SECONDS + 3) * SECOND;
+const POOL_SIZE = 32;
 
-const NEWLINE = 0x0a;
-
-const ACCEPT_METADATA = {
-  object: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1',
-  list: 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1',
-};
-
-function queryString(query: Query = {}): string {
-  const parameters = new URLSearchParams();
-  for (const [key, value] of Object.entries(query)) {
-    if (value !== undefined) parameters.append(key, String(value));
-  }
-  const text = parameters.toString();
-  return text ? `?${text}` : '';
-}
-
-async function readBody(response: IncomingMessage): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of response as AsyncIterable<Buffer>) chunks.push(chunk);
-  return parseJson(Buffer.concat(chunks).toString());
-}
-
-function apiError(status: number, body: unknown): ApiError {
-  if (isMapping(body) && typeof body.message === 'string') {
-    return new ApiError(status, body.message);
-  }
-  return new ApiError(status, `the API server answered ${status}`);
-}
-
-/** Hands the caller the text of each Warning header, without its code, agent and quoting. */
-function passOnWarnings(response: IncomingMessage, options: CallOptions): void {
-  for (const header of response.headersDistinct.warning ?? []) {
-    // A header reads like this: 299 - "the \"text\""
-    const escaped = header.replace(/^\d+ \S+ "|"$/g, '');
-    options.onWarning?.(escaped.replace(/\\(.)/g, '$1'));
-  }
-}
-
-/** Only whole lines are decoded, because a chunk may end in the middle of a character. */
-async function* lines(response: IncomingMessage): AsyncGenerator<string> {
-  let partial: Buffer[] = [];
-  for await (const chunk of response as AsyncIterable<Buffer>) {
-    let start = 0;
-    let end = chunk.indexOf(NEWLINE);
-    while (end >= 0) {
-      yield Buffer.concat([...partial, chunk.subarray(start, end)]).toString();
-      partial = [];
-      start = end + 1;
-      end = chunk.indexOf(NEWLINE, start);
-    }
-    if (start < chunk.length) partial.push(chunk.subarray(start));
-  }
-}
-
-function parseEvent<Item>(line: string): WatchEvent<Item> {
-  const event = parseJson(line);
-  if (!isMapping(event) || !isMapping(event.object)) {
-    throw new Error('the watch sent something other than an event');
-  }
-  if (event.type === 'ERROR') throw apiError(Number(event.object.code), event.object);
-  return event as unknown as WatchEvent<Item>;
-}
-
-/** Resolves when the response's headers have arrived. */
-function send(
-  url: string,
-  options: RequestOptions,
-  body: Buffer | undefined,
-): Promise<IncomingMessage> {
-  return new Promise((resolve, reject) => {
-    let isAnswered = false;
-    const sent = request(url, options, (response) => {
-      isAnswered = true;
-      resolve(response);
-    });
-    sent.on('error', (error) => {
-      // A kept-alive connection that the server has closed fails on its next use. Try another.
-      const wasStale = !isAnswered && sent.reusedSocket && codeOf(error) === 'ECONNRESET';
-      if (wasStale) resolve(send(url, options, body));
-      else reject(error);
-    });
-    sent.end(body);
-  });
+interface Call {
+  method: string;
+  path: string;
+  options: CallOptions;
+  /** For each attempt, if the caller names no timeout for them all. */
+  attemptTimeout: number;
 }
 
 /**
- * client-node finds the server and the credentials. The requests are made here, because its
- * generated clients open a connection per call, and its informer notices neither a stall nor a
- * restart of the API server.
+ * The requests are made here, because client-node's generated clients open a connection per call,
+ * and its informer notices neither a stall nor a restart of the API server.
  */
 class Client implements Api {
-  private readonly agent = new Agent({ keepAlive: true, maxSockets: 32, timeout: DEFAULT_TIMEOUT });
-  private credentials?: { options: RequestOptions; expiresAt: number };
+  readonly server: string;
+  /** A barrier is a pressed call and a watch, so no number of slow lists can hold it up. */
+  private readonly pools: Record<'pressed' | 'patient' | 'watches', Pool>;
+  private backgroundClient?: Client;
 
   constructor(
-    private readonly config: KubeConfig,
-    readonly server: string,
-  ) {}
+    private readonly target: Target,
+    private readonly login: Login,
+  ) {
+    // The address is shown to users, so it loses any password.
+    this.server = target.server.replace(/\/\/[^/]*@/, '//');
+    this.pools = {
+      pressed: new Pool(target, POOL_SIZE),
+      patient: new Pool(target, POOL_SIZE),
+      // A watch holds its connection, so one that had to queue would wait for seconds.
+      watches: new Pool(target, Infinity),
+    };
+  }
+
+  get background(): Api {
+    this.backgroundClient ??= new Client(this.target, this.login);
+    return this.backgroundClient;
+  }
+
+  async logIn(): Promise<void> {
+    await this.login.current();
+  }
 
   call<Result>(method: string, path: string, options: CallOptions = {}): Promise<Result> {
-    return this.exchange(method, path, options, readBody);
+    return this.exchange({ method, path, options, attemptTimeout: DEFAULT_TIMEOUT }, readBody);
   }
 
   async listCached(
@@ -128,12 +79,9 @@ class Client implements Api {
     take: (item: KubeObject) => Promise<void>,
   ): Promise<string> {
     // The resource version 0 means "any", which lets the API server answer from its cache.
-    const cached = {
-      timeout: LIST_TIMEOUT,
-      ...options,
-      query: { ...options.query, resourceVersion: '0' },
-    };
-    const list = await this.exchange<KubeObject>('GET', path, cached, async (response) => {
+    const cached = { ...options, query: { ...options.query, resourceVersion: '0' } };
+    const call = { method: 'GET', path, options: cached, attemptTimeout: LIST_TIMEOUT };
+    const list = await this.exchange<KubeObject>(call, async (response) => {
       const splitter = new ListSplitter();
       for await (const chunk of response as AsyncIterable<Buffer>) {
         for (const item of splitter.push(chunk)) {
@@ -150,94 +98,121 @@ class Client implements Api {
     query: Query,
     signal: AbortSignal,
   ): AsyncGenerator<WatchEvent<Item>> {
-    // The caller's signal and a long silence both end the request.
-    const ending = new AbortController();
-    const end = (): void => ending.abort();
-    let timer = setTimeout(end, WATCH_SILENCE);
-    signal.addEventListener('abort', end);
+    const options = {
+      query: { ...query, watch: true, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS },
+    };
+    const call = { method: 'GET', path, options, attemptTimeout: WATCH_SILENCE };
+    const silence = new TimeLimit(signal);
     try {
-      signal.throwIfAborted();
-      const options = {
-        query: { ...query, watch: true, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS },
-      };
-      const response = await this.open('GET', path, options, ending.signal);
+      const identity = await silence.race(this.login.current());
+      silence.start(WATCH_SILENCE);
+      const response = await this.attempt(call, identity, this.pools.watches, silence);
       for await (const line of lines(response)) {
         // The time that the caller spends on an event is not the server's silence.
-        clearTimeout(timer);
+        silence.stop();
         yield parseEvent<Item>(line);
-        timer = setTimeout(end, WATCH_SILENCE);
+        silence.start(WATCH_SILENCE);
       }
     } catch (error) {
-      const hasStalled = ending.signal.aborted && !signal.aborted;
-      if (!hasStalled) throw error;
+      if (!silence.hasRunOut) throw error;
       const message = `the watch stalled: silent for ${WATCH_SILENCE / SECOND} s`;
       throw new Error(message, { cause: error });
     } finally {
-      clearTimeout(timer);
-      signal.removeEventListener('abort', end);
+      silence.release();
     }
   }
 
-  /** One request and the reading of its answer, within one timeout. */
+  /** A call and the reading of its answer. */
   private async exchange<Result>(
-    method: string,
-    path: string,
-    options: CallOptions,
+    call: Call,
     read: (response: IncomingMessage) => Promise<unknown>,
   ): Promise<Result> {
-    const timeout = options.timeout ?? DEFAULT_TIMEOUT;
-    const expiry = new AbortController();
-    const timer = setTimeout(() => expiry.abort(), timeout);
+    const { timeout, signal } = call.options;
+    const limit = new TimeLimit(signal);
+    if (timeout !== undefined) limit.start(timeout);
     try {
-      const response = await this.open(method, path, options, expiry.signal);
-      const body = await read(response);
+      const body = await read(await this.persist(call, limit));
       if (body === undefined) throw new Error('its answer is not JSON');
       return body as Result;
     } catch (error) {
+      signal?.throwIfAborted();
       if (error instanceof ApiError || error instanceof UserError) throw error;
-      const cause = expiry.signal.aborted ? `no answer in ${timeout} ms` : messageOf(error);
-      throw new UserError(`cannot reach the API server at ${this.server}: ${cause}`);
+      const milliseconds = timeout ?? call.attemptTimeout;
+      throw this.unreachable(
+        limit.hasRunOut ? `no answer in ${milliseconds} ms` : messageOf(error),
+      );
     } finally {
-      clearTimeout(timer);
+      limit.release();
     }
   }
 
-  private async connection(): Promise<RequestOptions> {
-    if (!this.credentials || this.credentials.expiresAt < Date.now()) {
-      const options: RequestOptions = {};
-      await this.config.applyToHTTPSOptions(options);
-      // A proxy needs the agent that client-node made for it.
-      if (!this.config.getCurrentCluster()?.proxyUrl) options.agent = this.agent;
-      this.credentials = { options, expiresAt: Date.now() + CREDENTIALS_LIFETIME };
+  /** Attempts the call for as long as the API server asks for another try, within bounds. */
+  private async persist(call: Call, limit: TimeLimit): Promise<IncomingMessage> {
+    const deadline = Date.now() + (call.options.timeout ?? RETRY_PATIENCE);
+    for (let retries = 0; ; retries++) {
+      try {
+        return await this.attemptWithRenewal(call, limit);
+      } catch (error) {
+        const wait = waitBeforeRetry(error, retries, deadline);
+        if (wait === undefined) throw error;
+        await sleep(wait, limit.signal);
+      }
     }
-    return this.credentials.options;
   }
 
-  private async open(
-    method: string,
-    path: string,
-    options: CallOptions,
-    signal: AbortSignal,
+  /** A token can be replaced or revoked early, so a 401 gets one more attempt with a new one. */
+  private async attemptWithRenewal(call: Call, limit: TimeLimit): Promise<IncomingMessage> {
+    const identity = await limit.race(this.login.current());
+    try {
+      return await this.timedAttempt(call, identity, limit);
+    } catch (error) {
+      if (!hasStatus(error, 401)) throw error;
+      const renewed = await limit.race(this.login.current());
+      if (isSameIdentity(renewed, identity)) throw error;
+      return this.timedAttempt(call, renewed, limit);
+    }
+  }
+
+  /** A patient call's clock runs only during an attempt, since a person may be slow to log in. */
+  private async timedAttempt(
+    call: Call,
+    identity: Identity,
+    limit: TimeLimit,
   ): Promise<IncomingMessage> {
-    const connection = await this.connection();
-    const body = options.body === undefined ? undefined : Buffer.from(JSON.stringify(options.body));
-    const headers = {
-      ...connection.headers,
-      accept: options.metadataOnly ? ACCEPT_METADATA[options.metadataOnly] : 'application/json',
-      'user-agent': GUARD,
-      ...(body && {
-        'content-type': options.contentType ?? 'application/json',
-        'content-length': body.length,
-      }),
-    };
-    const url = this.server + path + queryString(options.query);
-    const response = await send(url, { ...connection, method, headers, signal }, body);
-    passOnWarnings(response, options);
-    const status = response.statusCode ?? 0;
-    // The token may have been replaced early, so the next request asks for it again.
-    if (status === 401) this.credentials = undefined;
-    if (status >= 300) throw apiError(status, await readBody(response));
-    return response;
+    const isPressed = call.options.timeout !== undefined;
+    if (isPressed) return this.attempt(call, identity, this.pools.pressed, limit);
+    limit.start(call.attemptTimeout);
+    try {
+      return await this.attempt(call, identity, this.pools.patient, limit);
+    } catch (error) {
+      limit.stop();
+      throw error;
+    }
+  }
+
+  private async attempt(
+    { method, path, options }: Call,
+    identity: Identity,
+    pool: Pool,
+    limit: TimeLimit,
+  ): Promise<IncomingMessage> {
+    const url = this.target.server + path;
+    const agent = await pool.agentFor(identity.certificates);
+    try {
+      // Node tells an aborted request nothing until it has a connection, hence the race.
+      return await limit.race(
+        open({ method, url, options, identity, agent, signal: limit.signal }),
+      );
+    } catch (error) {
+      if (hasStatus(error, 401)) this.login.noteRefusal(identity);
+      throw error;
+    }
+  }
+
+  private unreachable(cause: string): UserError {
+    const { proxy } = this.target;
+    const route = proxy ? ` through the proxy ${proxy.host}` : '';
+    return new UserError(`cannot reach the API server at ${this.server}${route}: ${cause}`);
   }
 }
 
@@ -248,16 +223,14 @@ export interface Connection {
   defaultNamespace: string;
 }
 
-export function connect(options: ClusterOptions): Connection {
-  const config = loadKubeConfig(options);
-  const server = (config.getCurrentCluster()?.server ?? '').replace(/\/+$/, '');
-  if (!server.startsWith('https://')) {
-    throw new UserError(`the kubeconfig's server must be an https:// address, not "${server}"`);
-  }
-  const context = config.getCurrentContext();
-  return {
-    api: new Client(config, server),
-    context,
-    defaultNamespace: config.getContextObject(context)?.namespace ?? 'default',
-  };
+export interface ConnectOptions extends ClusterOptions {
+  warn?: (text: string) => void;
+}
+
+export function connect(options: ConnectOptions): Connection {
+  const { warn = console.error } = options;
+  const target = findTarget(options);
+  const api = new Client(target, new Login(target));
+  if (isPlainHttp(target)) warn(`${api.server} is plain HTTP, so it is sent no credentials`);
+  return { api, context: target.context, defaultNamespace: target.namespace };
 }

@@ -1,15 +1,18 @@
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import timers from 'node:timers/promises';
 import { UserError } from '../../src/util/errors';
-import { DAY, SECOND } from '../../src/util/time';
+import { DAY, MINUTE, SECOND } from '../../src/util/time';
 import { ApiError } from '../../src/kube/api';
 import { connect } from '../../src/kube/client';
 import { getIfExists, listAll } from '../../src/kube/requests';
 import { makeAuthority, makeCertificate } from '../../src/webhook/tls/certificates';
 import { elapse, soon, useFakeTime } from '../support/fake-time';
+import { NOW } from '../support/judge';
+import { startTunnel } from '../support/tunnel';
 
 const PODS = '/api/v1/pods';
 const directory = mkdtempSync(join(tmpdir(), 'client-test-'));
@@ -23,10 +26,12 @@ useFakeTime();
 beforeAll(async () => {
   authority = await makeAuthority(Date.now(), DAY);
   const pair = await makeCertificate(authority, ['127.0.0.1'], Date.now(), DAY);
-  server = createServer(pair, async (request, response) => {
+  const options = { ...pair, requestCert: true, rejectUnauthorized: false };
+  server = createServer(options, async (request, response) => {
     const { method, url, headers, socket } = request;
     const body = (await request.toArray()).join('');
-    received.push({ method, url, headers, body, port: socket.remotePort });
+    const peer = socket.getPeerCertificate()?.subject?.CN;
+    received.push({ method, url, headers, body, peer, port: socket.remotePort });
     answer(response, received.length);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -111,12 +116,9 @@ describe('finding the cluster', () => {
       /no usable context "stagin".*staging/,
     ],
     [
-      'a server without TLS',
-      () => {
-        const cluster = { server: 'http://127.0.0.1', 'insecure-skip-tls-verify': true };
-        return { kubeconfig: kubeconfig('plain', { cluster }) };
-      },
-      'must be an https:// address, not "http://127.0.0.1"',
+      'a server that is no web address',
+      () => ({ kubeconfig: kubeconfig('odd', { cluster: { server: 'ftp://127.0.0.1' } }) }),
+      'cluster "odd" is not an HTTP(S) URL',
     ],
   ])('%s is named as the cause', (_name, options, message) => {
     expect(() => connect(options())).toThrow(UserError);
@@ -223,27 +225,235 @@ describe('a call', () => {
     expect(repeated).toMatchObject({ method: 'PUT', body: '"again"' });
   });
 
-  test.each([
-    ['not at once', 200, 0, 'old'],
-    ['not after a 403', 403, 0, 'old'],
-    ['after a 401', 401, 0, 'new'],
-    ['after half a minute', 200, 31 * SECOND, 'new'],
-  ])('asks for credentials again: %s', async (_name, status, wait, token) => {
-    const issue = (token) => file('credential', JSON.stringify({ status: { token } }));
-    const api = client({ user: { exec: { command: 'cat', args: [issue('old')] } } });
-    answer = (response) => response.writeHead(status).end('{}');
-    await failureOf(api.call('GET', PODS));
-    issue('new');
-    await elapse(wait);
-    await failureOf(api.call('GET', PODS));
-    expect(received[1].headers.authorization).toBe(`Bearer ${token}`);
-  });
-
   test('for an object that may be absent hides a 404, and no other status', async () => {
     answer = (response, count) => response.writeHead(count === 1 ? 404 : 403).end();
     const api = client();
     expect(await getIfExists(api, PODS)).toBeUndefined();
     await expect(getIfExists(api, PODS)).rejects.toMatchObject({ status: 403 });
+  });
+});
+
+describe('credentials', () => {
+  const inAMinute = () => new Date(Date.now() + MINUTE).toISOString();
+  const SOURCES = {
+    file: (token) => ({ tokenFile: file('token', token) }),
+    plugin: (token, status) => {
+      const path = file('credential', JSON.stringify({ status: { token, ...status } }));
+      return { exec: { command: 'cat', args: [path] } };
+    },
+    'expiring plugin': (token) => SOURCES.plugin(token, { expirationTimestamp: inAMinute() }),
+  };
+  const tokensSent = () => received.map(({ headers }) => headers.authorization.slice(7));
+
+  test.each([
+    ['file', 0, 'old'],
+    ['file', 31 * SECOND, 'new'],
+    ['plugin', DAY / 2, 'old'],
+    ['expiring plugin', 59 * SECOND, 'old'],
+    ['expiring plugin', 61 * SECOND, 'new'],
+  ])('from a %s are, after %i ms, the %s ones', async (source, wait, token) => {
+    const api = client({ user: SOURCES[source]('old') });
+    await api.call('GET', PODS);
+    SOURCES[source]('new');
+    await elapse(wait);
+    await api.call('GET', PODS);
+    expect(tokensSent()).toEqual(['old', token]);
+  });
+
+  test.each([
+    ['file', 401, 'new', ['old', 'new']],
+    ['plugin', 401, 'new', ['old', 'new']],
+    ['plugin', 401, 'old', ['old']],
+    ['plugin', 403, 'new', ['old']],
+  ])('from a %s, after a %i, with a %s token at hand: %j', async (source, status, next, sent) => {
+    const api = client({ user: SOURCES[source]('old') });
+    await api.logIn();
+    SOURCES[source](next);
+    answer = (response) => response.writeHead(status).end('{}');
+    await expect(api.call('GET', PODS)).rejects.toMatchObject({ status });
+    expect(tokensSent()).toEqual(sent);
+  });
+
+  test('come from one run of a plugin, however many ask at once', async () => {
+    const runs = file('runs', '');
+    const script = `echo run >> "$0"; echo '{"status":{"token":"t"}}'`;
+    const api = client({ user: { exec: { command: 'sh', args: ['-c', script, runs] } } });
+    await Promise.all([api, api, api.background].map((one) => one.call('GET', PODS)));
+    expect(readFileSync(runs, 'utf8')).toBe('run\n');
+  });
+
+  test('may take a person long, and only a call with a timeout gives up on them', async () => {
+    const done = join(directory, 'logged-in');
+    const script = `until [ -e "$0" ]; do sleep 0.02; done; echo '{"status":{"token":"t"}}'`;
+    const api = client({ user: { exec: { command: 'sh', args: ['-c', script, done] } } });
+    const patient = api.call('GET', PODS);
+    const pressed = failureOf(api.call('GET', PODS, { timeout: 500 }));
+    await elapse(5 * MINUTE);
+    file('logged-in', '');
+    expect((await pressed).message).toContain('no answer in 500 ms');
+    expect(await patient).toEqual({});
+  });
+
+  test('that are a new client certificate get a new connection', async () => {
+    const user = { 'client-certificate': 'me.crt', 'client-key': 'me.key' };
+    const api = client({ user });
+    for (const name of ['first', 'second']) {
+      const pair = await makeCertificate(authority, [name], jest.getRealSystemTime(), DAY);
+      file('me.crt', pair.cert);
+      file('me.key', pair.key);
+      for (let call = 0; call < 2; call++) {
+        await api.call('GET', PODS);
+        await elapse(31 * SECOND);
+      }
+    }
+    expect(received.map(({ peer }) => peer)).toEqual(['first', 'first', 'second', 'second']);
+    expect(new Set(received.map(({ port }) => port)).size).toBe(2);
+  });
+});
+
+describe('a proxy', () => {
+  const pairFor = (name) => makeCertificate(authority, [name], jest.getRealSystemTime(), DAY);
+
+  test.each(['http', 'https', 'socks5'])('over %s keeps its tunnel for reuse', async (scheme) => {
+    const tunnel = await startTunnel(scheme, server.address().port, await pairFor('localhost'));
+    const api = client({ cluster: { 'proxy-url': tunnel.url } });
+    try {
+      for (let call = 0; call < 3; call++) await api.call('GET', PODS);
+      expect([received.length, tunnel.asked.length]).toEqual([3, 1]);
+    } finally {
+      tunnel.stop();
+    }
+  });
+
+  test.each(['http', 'socks5'])('over %s does not weaken the check of a server', async (scheme) => {
+    const tunnel = await startTunnel(scheme, server.address().port);
+    const url = tunnel.url.replace('//', '//me:hunter2@');
+    const api = client({ cluster: { 'proxy-url': url, server: 'https://localhost:1' } });
+    const { message } = await failureOf(api.call('GET', PODS));
+    tunnel.stop();
+    expect(message).toMatch(/through the proxy localhost:\d+: Hostname\/IP does not match/);
+    expect([received, message.includes('hunter2')]).toEqual([[], false]);
+  });
+});
+
+describe('a throttled call', () => {
+  const refusal = (status, retryAfter) => (response) =>
+    response.writeHead(status, retryAfter === undefined ? {} : { 'retry-after': retryAfter }).end();
+  /** A wait for a retry is the only sleep in the client. */
+  const untilWaiting = (count) =>
+    soon(() => expect(timers.setTimeout).toHaveBeenCalledTimes(count));
+
+  test.each([
+    [429, '4', 4 * SECOND],
+    [429, new Date(NOW + 8 * SECOND).toUTCString(), 8 * SECOND],
+    [429, undefined, SECOND],
+    [429, '-1', SECOND],
+    [503, '2', 2 * SECOND],
+  ])('is sent again after a %i with Retry-After %s', async (status, retryAfter, wait) => {
+    answer = refusal(status, retryAfter);
+    const result = client().call('POST', PODS, { body: 'same' });
+    await untilWaiting(1);
+    const [[waited]] = timers.setTimeout.mock.calls;
+    expect(waited).toBeGreaterThanOrEqual(wait);
+    expect(waited).toBeLessThanOrEqual(1.25 * wait);
+    answer = (response) => response.end('"done"');
+    await elapse(1.25 * wait);
+    expect(await result).toBe('done');
+    expect(received.map(({ body }) => body)).toEqual(['"same"', '"same"']);
+  });
+
+  test('may wait for longer than one attempt may take', async () => {
+    answer = refusal(429, '32');
+    const result = client().call('GET', PODS);
+    await untilWaiting(1);
+    answer = (response) => response.end('"done"');
+    await elapse(40 * SECOND);
+    expect(await result).toBe('done');
+  });
+
+  test.each([
+    ['a 503 that names no wait', 503, undefined, {}],
+    ['a 504, after which a write may have happened', 504, '1', {}],
+    ['a wait past its timeout', 429, '1', { timeout: SECOND }],
+    ['a wait of an hour', 429, '3600', {}],
+  ])('fails at once on %s', async (_name, status, retryAfter, options) => {
+    answer = refusal(status, retryAfter);
+    await expect(client().call('GET', PODS, options)).rejects.toMatchObject({ status });
+    expect(received).toHaveLength(1);
+  });
+
+  test.each([
+    ['ten retries', {}, 10],
+    ['as many as fit its timeout', { timeout: 3 * SECOND }, 2],
+  ])('fails after %s', async (_name, options, retries) => {
+    answer = refusal(429, '1');
+    const failure = failureOf(client().call('GET', PODS, options));
+    for (let retry = 1; retry <= retries; retry++) {
+      await untilWaiting(retry);
+      await elapse(1.25 * SECOND);
+    }
+    expect(await failure).toMatchObject({ status: 429, retryAfter: SECOND });
+    expect(received).toHaveLength(retries + 1);
+  });
+
+  test('stops waiting when it is aborted', async () => {
+    answer = refusal(429, '30');
+    const stopping = new AbortController();
+    const failure = failureOf(client().call('GET', PODS, { signal: stopping.signal }));
+    await untilWaiting(1);
+    stopping.abort();
+    expect(await failure).toBe(stopping.signal.reason);
+    expect([received.length, jest.getTimerCount()]).toEqual([1, 0]);
+  });
+
+  test('that is a watch fails, so that its caller knows of the gap', async () => {
+    answer = refusal(429, '1');
+    const events = client().watch(PODS, {}, new AbortController().signal);
+    await expect(events.next()).rejects.toMatchObject({ status: 429, retryAfter: SECOND });
+  });
+});
+
+describe('forty requests that hang', () => {
+  const SLOW = '/slow';
+  const pressed = (api, path) => api.call('GET', path, { timeout: 3 * SECOND });
+  const patient = (api, path) => api.call('GET', path);
+  const watch = (api, path) => api.watch(path, {}, new AbortController().signal).next();
+
+  async function pileUp(send) {
+    answer = (response) => {
+      if (!response.req.url.startsWith(SLOW)) response.end('{"type":"ADDED","object":{}}\n');
+    };
+    for (let count = 0; count < 40; count++) void failureOf(send());
+    await soon(() => expect(received.length).toBeGreaterThanOrEqual(32));
+  }
+
+  afterEach(() => elapse(MINUTE));
+
+  test.each([
+    [
+      'pressed, in the background',
+      (api) => pressed(api.background, SLOW),
+      [pressed, patient, watch],
+    ],
+    [
+      'patient, in the background',
+      (api) => patient(api.background, SLOW),
+      [pressed, patient, watch],
+    ],
+    ['patient', (api) => patient(api, SLOW), [pressed, watch]],
+    ['watches', (api) => watch(api, SLOW), [pressed, patient, watch]],
+  ])('and are %s hold up no other kind', async (_name, send, others) => {
+    const api = client();
+    await pileUp(() => send(api));
+    for (const other of others) expect(await other(api, PODS)).toBeDefined();
+  });
+
+  test('do not keep one that waits for a connection past its timeout', async () => {
+    const api = client();
+    await pileUp(() => pressed(api, SLOW));
+    const failure = failureOf(api.call('GET', PODS, { timeout: 500 }));
+    await elapse(500);
+    expect((await failure).message).toContain('no answer in 500 ms');
   });
 });
 
