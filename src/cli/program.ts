@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
-import { codeOf, UserError } from '../util/errors';
+import { codeOf, messageOf, UserError } from '../util/errors';
 import { printable } from '../util/text';
 import { ApiError, hasStatus } from '../kube/api';
 import { auditCommand } from './commands/audit';
@@ -21,6 +21,8 @@ import type { RunServer } from './server-settings';
 
 /** Findings and conflicts exit with 1, so a script can tell them from a command that failed. */
 const EXIT_ERROR = 2;
+/** What a write fails with when a pipe, or a socket in its place, has been closed. */
+const READER_LEFT = ['EPIPE', 'ECONNRESET'];
 
 function explain(error: unknown): string {
   if (hasStatus(error, 401)) {
@@ -28,6 +30,9 @@ function explain(error: unknown): string {
       'the API server did not accept your credentials; ' +
       'log in again, or check --kubeconfig and --context'
     );
+  }
+  if (hasStatus(error, 429)) {
+    return `the API server is too busy, and retrying did not help: ${printable(error.message)}`;
   }
   // An admission webhook can answer 403 too. RBAC's message says what the user "cannot" do.
   if (hasStatus(error, 403) && error.message.includes(' cannot ')) {
@@ -81,16 +86,27 @@ function reportFailure(error: unknown): number {
   return EXIT_ERROR;
 }
 
+/**
+ * A reader such as `head` may leave early. The command goes on unheard, so that its writes to the
+ * cluster are not cut short and its exit code still tells what it found.
+ */
+function outliveReaders(): void {
+  process.stderr.on('error', () => undefined);
+  process.stdout.on('error', (error) => {
+    if (READER_LEFT.includes(String(codeOf(error)))) return;
+    process.exit(reportFailure(new UserError(`cannot write the output: ${messageOf(error)}`)));
+  });
+}
+
 export async function runCli(argv: string[], runServer: RunServer): Promise<void> {
   const program = buildProgram(programName(argv), runServer);
-  // A reader such as `head` may leave early.
-  process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : EXIT_ERROR));
+  outliveReaders();
   try {
     await program.parseAsync(argv);
   } catch (error) {
     process.exitCode = reportFailure(error);
   }
   // Open connections and watches would keep a finished command alive, so it exits as soon as its
-  // output has been written.
-  process.stdout.write('', () => process.exit());
+  // output has been written. A failed write is reported just after its callback, hence the wait.
+  process.stdout.write('', () => setImmediate(() => process.exit()));
 }
