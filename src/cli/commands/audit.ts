@@ -33,6 +33,8 @@ async function objectFilter(api: Api, text: string | undefined): Promise<Decisio
 function abortedOnInterrupt(): AbortSignal {
   const stopping = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());
+  // A reader such as `head` has left.
+  process.stdout.once('error', () => stopping.abort());
   return stopping.signal;
 }
 
