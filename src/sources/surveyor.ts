@@ -62,17 +62,20 @@ export class Surveyor {
   async survey(container: MarkedObject, kinds: string[], deadline: number): Promise<Survey> {
     const survey: Survey = { objects: [], kinds: [], failure: undefined };
     const namespace = isNamespace(container.ref) ? container.ref.name : undefined;
+    const ended = new AbortController();
     try {
       const types = namespace
         ? await this.namespacedTypes(kinds, deadline)
         : typesDefinedBy(container.object);
       const lists = mapParallel(types, PARALLEL_LISTS, (type) =>
-        this.list(type, namespace, survey),
+        this.list(type, namespace, survey, ended.signal),
       );
       await withDeadline(lists, deadline);
     } catch (error) {
       survey.failure = `listing it failed (${messageOf(error)})`;
     }
+    // A list that missed the deadline would go on holding a connection, or retrying.
+    ended.abort();
     return survey;
   }
 
@@ -94,11 +97,12 @@ export class Surveyor {
     type: ResourceType,
     namespace: string | undefined,
     survey: Survey,
+    signal: AbortSignal,
   ): Promise<void> {
     const path = resourcePath(type.apiVersion, type.plural, namespace);
     const metadataOnly = needsSpec(type) ? undefined : 'list';
     try {
-      for await (const page of listPages(this.api, path, PAGE_SIZE, { metadataOnly })) {
+      for await (const page of listPages(this.api, path, PAGE_SIZE, { metadataOnly, signal })) {
         for (const object of page.items) {
           const { ref } = locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '');
           survey.objects.push(withMarks(ref, object));
