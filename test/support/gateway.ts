@@ -1,0 +1,51 @@
+import { createServer, request } from 'node:https';
+import { HOUR } from '../../src/util/time';
+import { close, listen } from '../../src/webhook/server/listen';
+import { makeCertificate } from '../../src/webhook/tls/certificates';
+
+/** A path under which the gateway also serves the API, as Rancher does. */
+export const PREFIX = '/k8s/clusters/c-1';
+
+/** Stands in front of the real API server, and throttles or holds chosen requests. */
+export async function startGateway(plane) {
+  const pair = await makeCertificate(plane.authority, ['127.0.0.1'], Date.now(), HOUR);
+  const server = createServer(pair, (incoming, outgoing) => {
+    const line = `${incoming.method} ${incoming.url}`;
+    gateway.requests.push({ line, at: Date.now() });
+    const retryAfter = gateway.throttle(line);
+    if (retryAfter !== undefined) {
+      outgoing.writeHead(429, { 'retry-after': retryAfter });
+      outgoing.end('Too many requests, please try again later.\n');
+    } else if (gateway.hold(line)) {
+      gateway.held++;
+      outgoing.on('close', () => gateway.held--);
+    } else {
+      forward(incoming, outgoing);
+    }
+  });
+
+  function forward(incoming, outgoing) {
+    const { method, headers, url } = incoming;
+    const options = { method, headers, ca: plane.authority.cert };
+    const upstream = request(plane.url + url.replace(PREFIX, ''), options, (answer) => {
+      outgoing.writeHead(answer.statusCode, answer.headers).flushHeaders();
+      answer.on('error', () => outgoing.destroy()).pipe(outgoing);
+    });
+    upstream.on('error', () => outgoing.destroy());
+    outgoing.on('close', () => upstream.destroy());
+    incoming.pipe(upstream);
+  }
+
+  const gateway = {
+    url: `https://127.0.0.1:${await listen(server, 0, '127.0.0.1')}`,
+    requests: [],
+    /** Given `METHOD URL`, it returns the seconds for a 429's Retry-After, or nothing. */
+    throttle: () => undefined,
+    /** Likewise, whether the request is left unanswered. */
+    hold: () => false,
+    /** How many held requests are still open. */
+    held: 0,
+    stop: () => close(server, 100),
+  };
+  return gateway;
+}
