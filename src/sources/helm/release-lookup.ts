@@ -10,7 +10,8 @@ import { type Payload, readPayload } from './formats/payload';
 import { recordName } from './formats/record';
 import type { History } from './history';
 import { releaseName, splitReleaseName } from './marks';
-import { chunksIn, recordPath } from './record-loader';
+import { chunksIn } from './chunks';
+import { recordPath } from './record-loader';
 import type { Releases } from './releases';
 import type { Revision } from './revisions';
 

@@ -83,7 +83,8 @@ export class Releases {
     const known = history.find(header.version);
     const isSameRecord = known?.header.uid === header.uid;
     const isSameWrite = isSameRecord && known.header.resourceVersion === header.resourceVersion;
-    if (isSameWrite && !content) return history;
+    // After a restore of etcd, another write can have the same resource version.
+    if (isSameWrite && known.header.status === header.status && !content) return history;
 
     const revision = known ?? history.add(header);
     revision.header = header;

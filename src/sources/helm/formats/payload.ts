@@ -47,11 +47,15 @@ function isChunkName(name: unknown): name is string {
   return typeof name === 'string' && CHUNK_NAME.test(name);
 }
 
-async function joinChunks(data: Record<string, string>, chunkNamed: ChunkSource): Promise<Buffer> {
+/** Undefined if the index's list is corrupt. */
+export function chunkNamesOf(data: Record<string, string>): string[] | undefined {
   const names = parseJson(Buffer.from(data.extraChunks ?? '', 'base64').toString());
-  if (!Array.isArray(names) || !names.every(isChunkName)) {
-    throw corrupt('its list of chunks is corrupt');
-  }
+  return Array.isArray(names) && names.every(isChunkName) ? names : undefined;
+}
+
+async function joinChunks(data: Record<string, string>, chunkNamed: ChunkSource): Promise<Buffer> {
+  const names = chunkNamesOf(data);
+  if (!names) throw corrupt('its list of chunks is corrupt');
   if (names.length >= MAX_CHUNKS) throw overLimit(`it has more than ${MAX_CHUNKS} chunks`);
   const chunks = [Buffer.from(data.chunk ?? '', 'base64')];
   for (const name of names) {
