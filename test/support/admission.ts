@@ -16,7 +16,12 @@ export async function admitDelete(
     surveyor: { survey: async () => undefined },
     pastReader: { read: async () => {} },
     ...knowledge,
-    feed: { isLive: true, catchUp: async () => true, catchUpGitOps: async () => true },
+    feed: {
+      isLive: true,
+      slowReleases: [],
+      catchUp: async () => true,
+      catchUpGitOps: async () => true,
+    },
     servedTypes,
     notebook: { write: async ({ store }) => notes.push(...store) },
     trail: { report: (entry) => entries.push(entry) },

@@ -11,7 +11,8 @@ export async function startFaultyProxy(plane) {
   let rewinds = 0;
   const server = createServer(
     await makeCertificate(plane.authority, ['127.0.0.1'], Date.now(), 3_600_000),
-    (incoming, outgoing) => {
+    async (incoming, outgoing) => {
+      await proxy.delayFor(incoming.url);
       const isRecordWatch = /labelSelector=owner.*watch=true/.test(incoming.url);
       proxy.requests.push(`${incoming.method} ${incoming.url} ${incoming.headers.accept}`);
       // The API server itself answers 410 to a version that it has forgotten.
@@ -40,6 +41,8 @@ export async function startFaultyProxy(plane) {
   const proxy = {
     url: `https://127.0.0.1:${await listen(server, 0, '127.0.0.1')}`,
     requests: [],
+    /** A request waits for the promise that this returns. */
+    delayFor: () => undefined,
     /** While true, new watches stall too. */
     isStalling: false,
     stallWatches: () => watches.forEach(({ answer }) => answer.unpipe()),

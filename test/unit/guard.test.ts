@@ -25,6 +25,7 @@ async function admit(
   const seen = { barriers: 0, notes: 0, records: 0, surveys: 0 };
   const feed = {
     isLive,
+    slowReleases: [],
     async catchUp() {
       seen.barriers++;
       await loadSaved(knowledge, late, ['helm'], NOW);
