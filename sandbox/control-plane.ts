@@ -4,7 +4,16 @@
  */
 import type { ChildProcess } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
-import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  cpSync,
+  mkdtempSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { Agent } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -45,6 +54,7 @@ export class ControlPlane {
   readonly directory = mkdtempSync(join(tmpdir(), 'release-guard-'));
   url = '';
   etcdUrl = '';
+  private peerUrl = '';
   authority!: KeyPair;
   private readonly tokens = new Map(Object.keys(USERS).map((user) => [user, randomUUID()]));
   private readonly processes = new Map<string, ChildProcess>();
@@ -149,9 +159,31 @@ export class ControlPlane {
   }
 
   async restartApiServer(): Promise<void> {
-    const apiServer = this.processes.get('kube-apiserver');
-    if (apiServer) await end(apiServer);
+    await this.end('kube-apiserver');
     await this.startApiServer();
+  }
+
+  /** Copies etcd's data while etcd stands still, as a snapshot of its disk would. */
+  backUpEtcd(): void {
+    const etcd = this.processes.get('etcd');
+    etcd?.kill('SIGSTOP');
+    try {
+      cpSync(this.path('etcd'), this.path('etcd-backup'), { recursive: true });
+    } finally {
+      etcd?.kill('SIGCONT');
+    }
+  }
+
+  /** Goes back to the backup. Kubernetes' manual says to stop the API server for that. */
+  async restoreEtcd({ stopsApiServer = true } = {}): Promise<void> {
+    if (stopsApiServer) await this.end('kube-controller-manager', 'kube-apiserver');
+    await this.end('etcd');
+    rmSync(this.path('etcd'), { recursive: true });
+    renameSync(this.path('etcd-backup'), this.path('etcd'));
+    this.startEtcd();
+    if (!stopsApiServer) return this.waitFor('etcd', '/api/v1/namespaces/default');
+    await this.startApiServer();
+    await this.startControllers();
   }
 
   async stop(): Promise<void> {
@@ -159,6 +191,14 @@ export class ControlPlane {
     this.agent.destroy();
     this.removeDirectory();
     process.off('exit', this.removeDirectory);
+  }
+
+  private async end(...names: string[]): Promise<void> {
+    for (const name of names) {
+      const child = this.processes.get(name);
+      this.processes.delete(name);
+      if (child) await end(child);
+    }
   }
 
   private launch(name: string, command: string, args: string[]): void {
@@ -193,7 +233,15 @@ export class ControlPlane {
     const [apiPort, etcdPort, peerPort] = await freePorts(3);
     this.url = `https://127.0.0.1:${apiPort}`;
     this.etcdUrl = `http://127.0.0.1:${etcdPort}`;
-    const peerUrl = `http://127.0.0.1:${peerPort}`;
+    this.peerUrl = `http://127.0.0.1:${peerPort}`;
+    this.startEtcd();
+    await this.writeCredentials();
+    await this.startApiServer();
+    await this.startControllers();
+  }
+
+  private startEtcd(): void {
+    const { peerUrl } = this;
     this.launch('etcd', program('etcd'), [
       `--data-dir=${this.path('etcd')}`,
       `--listen-client-urls=${this.etcdUrl}`,
@@ -203,8 +251,9 @@ export class ControlPlane {
       `--initial-cluster=default=${peerUrl}`,
       ...(this.options.durable ? [] : ['--unsafe-no-fsync']),
     ]);
-    await this.writeCredentials();
-    await this.startApiServer();
+  }
+
+  private async startControllers(): Promise<void> {
     this.launch(
       'kube-controller-manager',
       program(this.options.old ? 'oldControllerManager' : 'controllerManager'),

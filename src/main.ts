@@ -75,9 +75,13 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
 
   const sources = emptySources(policy, api.server);
   const { ledger, releases } = sources;
-  const feedSettings = { guardNamespace, recordOwners: policy.recordOwners };
-  const feed = new LedgerFeed(api, sources, feedSettings, log);
   const servedTypes = new ServedTypes(api, ledger, log);
+  const feedSettings = {
+    guardNamespace,
+    recordOwners: policy.recordOwners,
+    onLoaded: () => servedTypes.expire(),
+  };
+  const feed = new LedgerFeed(api, sources, feedSettings, log);
   const notebook = new Notebook(api, ledger, guardNamespace);
 
   const audit = setUpAudit({

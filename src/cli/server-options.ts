@@ -1,11 +1,15 @@
 /** The flags that `serve` and `dev` share. */
 import { type Command, Option } from 'commander';
 import type { AuditOptions } from '../audit/options';
+import type { Api } from '../kube/api';
+import { connect } from '../kube/client';
+import { withCommonMetadata } from '../kube/common-metadata';
 import { GUARD } from '../model/names';
 import { withAuditOptions } from './audit-options';
+import { commonMetadataOf, type MetadataOptions, withMetadataOptions } from './metadata-options';
 import { namespaceName, port } from './options';
 
-export interface ServerOptions extends AuditOptions {
+export interface ServerOptions extends AuditOptions, MetadataOptions {
   kubeconfig?: string;
   context?: string;
   namespace: string;
@@ -15,8 +19,12 @@ export interface ServerOptions extends AuditOptions {
   logLevel: string;
 }
 
+export function connectServer(options: ServerOptions): Api {
+  return withCommonMetadata(connect(options).api, commonMetadataOf(options));
+}
+
 export function withServerOptions(command: Command): Command {
-  return withAuditOptions(command)
+  return withMetadataOptions(withAuditOptions(command))
     .addOption(
       new Option('-n, --namespace <name>', "the namespace of the guard's own objects")
         .argParser(namespaceName)

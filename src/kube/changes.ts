@@ -24,13 +24,9 @@ export function watchChanges(
     },
     accept: onChange,
   };
-  const watch: ListWatch = new ListWatch(api, follower, {
+  const watch = new ListWatch(api, follower, {
     maxBackoff: 10 * SECOND,
-    onLost(error) {
-      log.warn({ collection, cause: messageOf(error) }, 'lost a watch');
-      // Listing one object is cheap, and also mends a position from before a restore of etcd.
-      watch.expire();
-    },
+    onLost: (error) => log.warn({ collection, cause: messageOf(error) }, 'lost a watch'),
   });
   return watch.run(stopping);
 }

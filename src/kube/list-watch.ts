@@ -1,6 +1,6 @@
 import type { KubeObject } from '../model/objects';
 import { backoff, sleep } from '../util/time';
-import { type Api, hasStatus, type Query, type WatchEvent } from './api';
+import { type Api, ApiError, type Query, type WatchEvent } from './api';
 
 /** Keeps its own picture of a collection. */
 export interface Follower<Item extends KubeObject = KubeObject> {
@@ -9,7 +9,7 @@ export interface Follower<Item extends KubeObject = KubeObject> {
   query: Query;
   /** Lists the collection, and returns the resource version from which to follow it. */
   load(): Promise<bigint>;
-  /** If this fails, the same event comes again. */
+  /** If this fails, the collection is listed again. */
   accept(event: WatchEvent<Item>): Promise<void> | void;
 }
 
@@ -24,14 +24,18 @@ interface Waiter {
   resolve: () => void;
 }
 
+export function versionOf({ metadata }: { metadata: { resourceVersion?: string } }): bigint {
+  return BigInt(metadata.resourceVersion ?? 0);
+}
+
 /**
- * Lists a collection, follows its watch, and lists again when it has lost its place. It always
+ * Lists a collection, follows its watch, and lists again when it may have lost its place. It always
  * lists first, because a watch from no version needs a feature that an older etcd lacks.
  */
 export class ListWatch<Item extends KubeObject = KubeObject> {
   /** False from the moment that a fault is noticed until events flow again. */
   isLive = false;
-  /** When the API server was last heard from. */
+  /** When the watch last heard from the API server. A later list does not mend a broken watch. */
   heardAt = Date.now();
   /** The follower has every write up to this resource version. Undefined while it loads. */
   position: bigint | undefined;
@@ -40,6 +44,8 @@ export class ListWatch<Item extends KubeObject = KubeObject> {
   private failures = 0;
   private isWaitingForEvents = false;
   private isExpired = false;
+  private isFreshlyListed = false;
+  private hasListed = false;
 
   constructor(
     private readonly api: Api,
@@ -83,16 +89,16 @@ export class ListWatch<Item extends KubeObject = KubeObject> {
     if (this.isWaitingForEvents || !this.isLive) this.attempt.abort();
   }
 
-  /** Makes the next connection begin with a list. */
-  expire(): void {
-    this.isExpired = true;
-    this.isLive = false;
-  }
-
   /** Drops the connection and lists again. */
   reload(): void {
     this.expire();
     this.attempt.abort();
+  }
+
+  /** Makes the next connection begin with a list. */
+  private expire(): void {
+    this.isExpired = true;
+    this.isLive = false;
   }
 
   private async connect(): Promise<void> {
@@ -109,6 +115,9 @@ export class ListWatch<Item extends KubeObject = KubeObject> {
     this.position = undefined;
     this.isExpired = false;
     this.advance(await this.follower.load());
+    if (!this.hasListed) this.heardAt = Date.now();
+    this.hasListed = true;
+    this.isFreshlyListed = true;
   }
 
   /** Follows one connection, which the server ends after a few seconds. */
@@ -119,29 +128,42 @@ export class ListWatch<Item extends KubeObject = KubeObject> {
     for await (const event of events) {
       this.isWaitingForEvents = false;
       if (event.type !== 'BOOKMARK') await this.follower.accept(event);
-      this.advance(BigInt(event.object.metadata.resourceVersion ?? 0));
-      this.failures = 0;
+      this.advance(versionOf(event.object));
+      this.noteHeard();
       this.isLive = true;
       this.isWaitingForEvents = true;
     }
     this.isWaitingForEvents = false;
+    this.noteHeard();
+  }
+
+  private noteHeard(): void {
     this.heardAt = Date.now();
     this.failures = 0;
+    this.isFreshlyListed = false;
+  }
+
+  /**
+   * etcd may have been restored while the API server was away. The watch would then resume at the
+   * same number in another history, without a word, so nearly every fault calls for a list.
+   */
+  private mayHaveLostPlace(error: unknown): boolean {
+    if (!(error instanceof ApiError) || error.status === 410) return true;
+    // A server that is busy, or that answers lists and refuses watches, has not been away.
+    return error.status !== 429 && !this.isFreshlyListed;
   }
 
   private async recover(error: unknown): Promise<void> {
     this.isLive = false;
     this.isWaitingForEvents = false;
-    // The server no longer has the events since this position.
-    if (hasStatus(error, 410)) this.expire();
     if (this.attempt.signal.aborted) return;
+    if (this.mayHaveLostPlace(error)) this.expire();
     this.options.onLost(error, this.failures);
     await sleep(backoff(this.failures++, this.options.maxBackoff), this.attempt.signal);
   }
 
   private advance(version: bigint): void {
     this.position = version;
-    this.heardAt = Date.now();
     const reached = this.waiters.filter((waiter) => this.hasReached(waiter.version));
     this.waiters = this.waiters.filter((waiter) => !reached.includes(waiter));
     for (const waiter of reached) waiter.resolve();

@@ -1,10 +1,13 @@
 /** Runs the checks of `release-guard doctor`, causes before their effects. */
 import { type Api, hasStatus } from '../kube/api';
+import { isRefusal } from '../kube/common-metadata';
+import { messageOf } from '../util/errors';
 import { checkCertificates } from './checks/certificates';
 import { checkContents, checkPermissions, checkReadiness } from './checks/deployment';
 import type { Installation } from './checks/installation';
-import { failed, type Outcome } from './checks/outcome';
+import { failed, type Outcome, skipped } from './checks/outcome';
 import { checkRegistration, checkRoute } from './checks/registration';
+import { checkWrites, SATISFY_THE_POLICY } from './checks/writes';
 
 export interface CheckResult extends Outcome {
   check: string;
@@ -21,16 +24,29 @@ const CHECKS: Record<string, Check> = {
   '/validate': (installation) => checkRoute(installation, '/validate'),
   '/mutate': (installation) => checkRoute(installation, '/mutate'),
   '/stamp': (installation) => checkRoute(installation, '/stamp'),
+  barrier: checkWrites,
 };
 
-/** A user who may not run one check can still learn something from the others. */
+function adviceOn(error: unknown): string {
+  // RBAC answers 403 too, so only the API server's words tell that a policy or webhook refused.
+  const isByPolicy = isRefusal(error) && / denied (the )?request/.test(error.message);
+  if (isByPolicy) return SATISFY_THE_POLICY;
+  if (hasStatus(error, 403)) return 'Run doctor as a cluster admin';
+  return 'Mend that, and run doctor again';
+}
+
+/** Whatever stops one check, the others may still tell why. */
 async function runCheck(check: Check, installation: Installation): Promise<Outcome> {
   try {
     return await check(installation);
   } catch (error) {
-    if (!hasStatus(error, 403)) throw error;
-    return failed(`could not check: ${error.message}`, 'Run doctor as a cluster admin');
+    return failed(`could not check: ${messageOf(error)}`, adviceOn(error));
   }
+}
+
+/** The results when the cluster cannot be asked at all. */
+export function undiagnosed(): CheckResult[] {
+  return Object.keys(CHECKS).map((check) => ({ check, ...skipped('the cluster was not reached') }));
 }
 
 export async function diagnose(api: Api, namespace: string): Promise<CheckResult[]> {

@@ -1,64 +1,80 @@
 import type { Api } from '../kube/api';
-import { Barrier } from '../kube/barrier';
-import { type Follower, ListWatch } from '../kube/list-watch';
-import { BARRIER_NAME } from '../model/names';
 import type { Party } from '../model/party';
-import type { Problem } from '../model/problem';
 import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
-import { backoff, MINUTE, sleep } from '../util/time';
+import { backoff, MINUTE, SECOND, sleep } from '../util/time';
 import { GitOpsFeed } from './gitops/feed';
-import { type Driver, DRIVERS, type RecordAddress, recordName } from './helm/formats/record';
-import { RecordLoader } from './helm/record-loader';
-import { NoteLoader } from './notes/loader';
+import { DRIVERS, STORAGE_KINDS } from './helm/formats/record';
+import { RecordWatch } from './helm/record-watch';
+import type { SlowRelease } from './helm/slow-releases';
 import type { Sources } from './sources';
+
+/** Each round costs one small read for each driver. */
+const CHECK_INTERVAL = 5 * SECOND;
 
 export interface FeedOptions {
   guardNamespace: string;
   recordOwners: string[];
+  /** Hears that the records were listed anew, as they are after any restore of etcd. */
+  onLoaded?: () => void;
 }
 
 /** Keeps the sources fresh for the server, and can prove that they are. */
 export class LedgerFeed {
-  /** Whether the last barrier failed. */
-  isBarrierFailing = false;
-  private readonly watches: ListWatch[] = [];
-  private readonly barriers: Barrier[] = [];
+  private readonly drivers: RecordWatch[];
   private readonly gitOpsFeeds: GitOpsFeed[];
+  /** Why the last attempt to catch up failed; undefined if it did not. */
+  private behindBecause: string | undefined;
+  /** An API server that ran through a restore keeps the undone writes in its cache for good. */
+  private trustsCache = true;
 
   constructor(
-    private readonly api: Api,
+    api: Api,
     private readonly sources: Sources,
-    private readonly options: FeedOptions,
+    options: FeedOptions,
     private readonly log: Log,
   ) {
-    this.gitOpsFeeds = sources.gitOps.map((one) => new GitOpsFeed(api, one, sources.ledger, log));
-    for (const driver of DRIVERS) {
-      const watch = new ListWatch(api, this.followerOf(driver), {
-        onLost: (error) =>
-          log.warn({ driver, cause: messageOf(error) }, 'lost the watch on release records'),
-      });
-      const target = { plural: driver, namespace: options.guardNamespace, name: BARRIER_NAME };
-      this.watches.push(watch);
-      this.barriers.push(new Barrier(api, watch, target));
-    }
+    const mayLag = (): boolean => this.trustsCache;
+    const parts = {
+      ...options,
+      api,
+      sources,
+      log,
+      mayLag,
+      onLoaded: () => options.onLoaded?.(),
+      onRestore: () => this.reloadAfterRestore(),
+    };
+    this.drivers = DRIVERS.map((driver) => new RecordWatch(driver, parts));
+    this.gitOpsFeeds = sources.gitOps.map(
+      (parties) => new GitOpsFeed(api, parties, sources.ledger, log, mayLag),
+    );
   }
 
   get isLive(): boolean {
-    return this.watches.every((watch) => watch.isLive);
+    return this.drivers.every(({ watch }) => watch.isLive);
   }
 
   /** When the quietest watch last heard from the API server. */
   get heardAt(): number {
-    return Math.min(...this.watches.map((watch) => watch.heardAt));
+    return Math.min(...this.drivers.map(({ watch }) => watch.heardAt));
+  }
+
+  /** Also while a list stands in for a barrier's write, since that is slow and loads etcd. */
+  get isBarrierFailing(): boolean {
+    return this.barrierFailures().length > 0;
+  }
+
+  /** The releases that the ledger is behind on, although it has caught up with the watch. */
+  get slowReleases(): SlowRelease[] {
+    return this.drivers.flatMap(({ records }) => records.slowReleases());
   }
 
   /** Resolves after the first load, and keeps going in the background until stopped. */
   async start(stopping: AbortSignal): Promise<void> {
     const startedAt = Date.now();
-    for (const watch of this.watches) void watch.run(stopping);
+    for (const driver of this.drivers) void driver.run(stopping);
     await Promise.all([
-      ...this.watches.map((watch) => watch.reach(0n, stopping)),
+      ...this.drivers.map(({ watch }) => watch.reach(0n, stopping)),
       ...this.gitOpsFeeds.map((feed) => feed.start(stopping)),
     ]);
     // The first load came from the API server's cache, which may have been behind.
@@ -67,16 +83,17 @@ export class LedgerFeed {
     const milliseconds = Date.now() - startedAt;
     this.log.info({ releases: this.sources.releases.count, milliseconds }, 'the ledger is loaded');
     void this.forgetEnded(stopping);
+    void this.keepChecking(stopping);
   }
 
-  /** Whether the ledger now has everything that was written before the call. */
+  /** Whether the ledger now has all that was written before the call, but for `slowReleases`. */
   async catchUp(): Promise<boolean> {
     try {
-      await Promise.all(this.barriers.map((barrier) => barrier.pass()));
-      this.isBarrierFailing = false;
+      await Promise.all(this.drivers.map(({ barrier }) => barrier.pass()));
+      this.behindBecause = undefined;
       return true;
     } catch (error) {
-      this.isBarrierFailing = true;
+      this.behindBecause = messageOf(error);
       this.log.warn({ cause: messageOf(error) }, 'could not catch up with the release records');
       return false;
     }
@@ -90,44 +107,56 @@ export class LedgerFeed {
     return results.every(Boolean);
   }
 
+  /** Tries the barriers now, and says what is wrong with them. */
+  async testBarriers(): Promise<string[]> {
+    const writes = await Promise.all(this.drivers.map(({ barrier }) => barrier.tryToWrite()));
+    if (!writes.includes(undefined)) await this.catchUp();
+    return this.barrierFailures();
+  }
+
+  private barrierFailures(): string[] {
+    const failures = this.drivers
+      .filter(({ barrier }) => barrier.writeFailure !== undefined)
+      .map(
+        ({ driver, barrier }) =>
+          `cannot write its barrier ${STORAGE_KINDS[driver]}: ${barrier.writeFailure}`,
+      );
+    if (this.behindBecause !== undefined) failures.push(`cannot catch up: ${this.behindBecause}`);
+    return failures;
+  }
+
+  private reloadAfterRestore(): void {
+    this.log.warn({}, 'etcd has gone back, as after a restore, so everything is loaded again');
+    this.trustsCache = false;
+    for (const { watch } of this.drivers) watch.reload();
+    for (const feed of this.gitOpsFeeds) feed.reload();
+  }
+
+  /** On an idle cluster no request would notice a restore, or that a barrier works again. */
+  private async keepChecking(stopping: AbortSignal): Promise<void> {
+    for (;;) {
+      await sleep(CHECK_INTERVAL, stopping);
+      if (stopping.aborted) return;
+      if (await this.findsRestore()) this.reloadAfterRestore();
+      for (const { barrier } of this.drivers) barrier.retryFailedWrite();
+      if (this.behindBecause !== undefined && this.isLive) await this.catchUp();
+    }
+  }
+
+  private async findsRestore(): Promise<boolean> {
+    const checks = this.drivers.map(({ driver, restoreCheck }) =>
+      restoreCheck.findsRestore().catch((error) => {
+        this.log.debug({ driver, cause: messageOf(error) }, 'could not check for a restore');
+        return false;
+      }),
+    );
+    return (await Promise.all(checks)).includes(true);
+  }
+
   private async forgetEnded(stopping: AbortSignal): Promise<void> {
     while (!stopping.aborted) {
       await sleep(MINUTE, stopping);
       this.sources.releases.forgetEnded(Date.now());
     }
-  }
-
-  /** The notes come through the watch on ConfigMap records, so that one barrier covers both. */
-  private followerOf(driver: Driver): Follower {
-    const { api, sources, options, log } = this;
-    const records = new RecordLoader(api, driver, sources.releases, {
-      recordOwners: options.recordOwners,
-      mayLag: true,
-      onUnreadable: (address, problem) => this.reportUnreadable(address, problem),
-    });
-    const hasNotes = driver === 'configmaps';
-    const notes = hasNotes
-      ? new NoteLoader(api, sources.ledger, options.guardNamespace)
-      : undefined;
-    return {
-      path: records.path,
-      query: records.query,
-      async load() {
-        const startedAt = Date.now();
-        const version = await records.load();
-        await notes?.load();
-        log.info({ driver, milliseconds: Date.now() - startedAt }, 'loaded the release records');
-        return version;
-      },
-      async accept(event) {
-        notes?.accept(event);
-        await records.accept(event);
-      },
-    };
-  }
-
-  private reportUnreadable(address: RecordAddress, { code, message }: Problem): void {
-    const record = { namespace: address.storageNamespace, record: recordName(address) };
-    this.log.warn({ ...record, problem: message, code }, 'skipped an unreadable release record');
   }
 }

@@ -37,6 +37,11 @@ export class ServedTypes {
     }
   }
 
+  /** Makes it ask about every kind again: a restore of etcd may have brought other CRDs back. */
+  expire(): void {
+    this.askedAt.clear();
+  }
+
   /** For a verdict that cannot wait for the next check. */
   learnUnknown(deadline: number): Promise<void> {
     return this.tryToAsk(this.unknownAmong(this.ledger.listedKinds()), deadline);

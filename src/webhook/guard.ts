@@ -2,10 +2,9 @@
 import type { AuditEntry } from '../audit/entry';
 import { ApiError } from '../kube/api';
 import type { Ledger } from '../ledger/ledger';
-import { POLICY_NAME, PROBE_ANSWER } from '../model/names';
 import type { NoteChanges } from '../model/notes';
 import { isContainer, isNamespace } from '../model/objects';
-import type { Party } from '../model/party';
+import { describeParty, type Party } from '../model/party';
 import type { GuardedRequest } from '../model/request';
 import type { Survey } from '../model/survey';
 import { isByGitOps } from '../rules/delete/by-gitops';
@@ -14,11 +13,13 @@ import { judge, type Knowledge, noteChangesOf } from '../rules/judge';
 import type { Judgement } from '../rules/mode';
 import { kindsToSurvey } from '../rules/survey';
 import { isSharedWithGitOps, releasesOfUnknownTenure } from '../sources/closer-look';
+import { dependsOn, type SlowRelease } from '../sources/helm/slow-releases';
 import type { Surveyor } from '../sources/surveyor';
 import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
 import { SECOND, withDeadline } from '../util/time';
 import { NotebookFull } from './notebook';
+import { answerProbe, isProbe, type Writers } from './probe-answer';
 import { type AdmissionResponse, allowed, answer } from './response';
 import type { Review } from './review';
 
@@ -26,18 +27,20 @@ import type { Review } from './review';
 const TIME_TO_ANSWER = 2.5 * SECOND;
 /** As long as a barrier may take. */
 const GITOPS_PATIENCE = SECOND;
+const SLOW_RELEASE_PATIENCE = SECOND;
 
 export interface GuardParts extends Knowledge {
   ledger: Ledger;
-  feed: {
+  feed: Writers['feed'] & {
     readonly isLive: boolean;
+    readonly slowReleases: SlowRelease[];
     catchUp(): Promise<boolean>;
     catchUpGitOps(involved: Party[], deadline: number): Promise<boolean>;
   };
   pastReader: { read(releases: Party[]): Promise<void> };
   servedTypes: { learnUnknown(deadline: number): Promise<void> };
   surveyor: Pick<Surveyor, 'survey'>;
-  notebook: { write(changes: NoteChanges): Promise<void> };
+  notebook: Writers['notebook'] & { write(changes: NoteChanges): Promise<void> };
   trail: { report(entry: AuditEntry, isSilent: boolean): void };
   log: Log;
   now(): number;
@@ -56,10 +59,12 @@ export class Guard {
   async admit(review: Review, operation: GuardedRequest['operation']): Promise<AdmissionResponse> {
     const { uid, request } = review;
     if (request?.operation !== operation) return allowed(uid);
-    if (this.isProbe(request)) return { ...allowed(uid), warnings: [PROBE_ANSWER] };
-
     const { parts } = this;
     const deadline = Date.now() + TIME_TO_ANSWER;
+    if (isProbe(request, parts.guardNamespace)) {
+      return { ...allowed(uid), warnings: await answerProbe(request, parts, deadline) };
+    }
+
     let judgement = judge(parts, request, parts.now());
     if (needsCatchUp(judgement, parts.feed.isLive)) {
       judgement = await this.judgeAfresh(judgement, deadline);
@@ -71,17 +76,11 @@ export class Guard {
     return this.conclude(judgement);
   }
 
-  /** A dry run on the policy's ConfigMap is how `doctor` and `dev` learn that requests arrive. */
-  private isProbe({ dryRun, ref }: GuardedRequest): boolean {
-    return dryRun && ref.name === POLICY_NAME && ref.namespace === this.parts.guardNamespace;
-  }
-
   private async judgeAfresh(first: Judgement, deadline: number): Promise<Judgement> {
     const { parts } = this;
     const { request } = first.situation;
     const judgeNow = (survey?: Survey): Judgement => judge(parts, request, parts.now(), survey);
-    const caughtUp = await Promise.all([parts.feed.catchUp(), this.catchUpGitOps(first)]);
-    if (caughtUp.includes(false)) return whileBehind(judgeNow());
+    if (!(await this.catchUp(first, deadline))) return whileBehind(judgeNow());
     // What is inside a Namespace depends on which kinds are namespaced.
     if (isNamespace(request.ref)) await parts.servedTypes.learnUnknown(deadline);
 
@@ -100,6 +99,40 @@ export class Guard {
       parts.log.warn({ cause: messageOf(error) }, 'could not read the past revisions of a release');
       return whileBehind(judgement);
     }
+  }
+
+  /** Whether the ledger has come to know, in time, all that the verdict depends on. */
+  private async catchUp(first: Judgement, deadline: number): Promise<boolean> {
+    try {
+      const both = Promise.all([this.parts.feed.catchUp(), this.catchUpGitOps(first)]);
+      if ((await withDeadline(both, deadline)).includes(false)) return false;
+      const patience = Math.min(deadline, Date.now() + SLOW_RELEASE_PATIENCE);
+      await this.awaitSlowReleases(first.situation.request, patience);
+      return true;
+    } catch (error) {
+      this.parts.log.warn({ cause: messageOf(error) }, 'could not catch up in time for a verdict');
+      return false;
+    }
+  }
+
+  /** What one release turns out to list can make the verdict depend on another. */
+  private async awaitSlowReleases(request: GuardedRequest, deadline: number): Promise<void> {
+    for (let next = this.nextAwaited(request); next; next = this.nextAwaited(request)) {
+      const { party, done } = next;
+      await withDeadline(done, deadline).catch(() => {
+        throw new Error(`the records of ${describeParty(party.name)} are still being read`);
+      });
+    }
+  }
+
+  private nextAwaited(request: GuardedRequest): SlowRelease | undefined {
+    const { parts } = this;
+    const { slowReleases } = parts.feed;
+    if (slowReleases.length === 0) return undefined;
+    const { situation, outcomes } = judge(parts, request, parts.now());
+    const hasActor = outcomes.some(({ decision }) => decision.actor);
+    const question = { request, claims: situation.claims, hasActor };
+    return slowReleases.find((release) => dependsOn(release, parts.ledger, question));
   }
 
   /** False only if a GitOps tool itself asks: a broken one must not hold up Helm's users. */

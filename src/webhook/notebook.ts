@@ -52,16 +52,33 @@ export class Notebook {
     return this.waiting.written;
   }
 
-  /** Removes spent notes until it is stopped. A ledger that is not live may miss what is listed. */
+  /** Fails as a write of notes would, but changes none. */
+  testWrite(): Promise<void> {
+    return this.writePage(this.api, 0, {});
+  }
+
+  /** Removes spent notes until it is stopped. */
   async keepTidy(feed: { isLive: boolean }, log: Log, stopping: AbortSignal): Promise<void> {
     while (!stopping.aborted) {
       try {
-        const spent = this.ledger.notes.all().filter((note) => this.isSpent(note, Date.now()));
-        if (feed.isLive) await this.write({ store: [], forget: spent });
+        await this.sweep(feed);
       } catch (error) {
         log.warn({ cause: messageOf(error) }, 'could not tidy the notes');
       }
       await sleep(SWEEP_INTERVAL, stopping);
+    }
+  }
+
+  /** It may write every page, so it stays out of the queue in which verdicts wait for theirs. */
+  private async sweep(feed: { isLive: boolean }): Promise<void> {
+    const pages = this.ledger.notes.byNumber;
+    for (const number of [...pages.keys()]) {
+      // A ledger that is not live may miss what is listed.
+      if (!feed.isLive) return;
+      const notes = [...(pages.get(number)?.notes.values() ?? [])].flat();
+      const spent = notes.filter((note) => this.isSpent(note, Date.now()));
+      const data = Object.fromEntries(spent.map((note) => [keyOf(note), null]));
+      if (spent.length > 0) await this.writePage(this.api.background ?? this.api, number, data);
     }
   }
 
@@ -82,13 +99,14 @@ export class Notebook {
 
   private async writeBatch(changes: NoteChanges): Promise<void> {
     const { patches, isFull } = this.layOut(changes);
-    for (const [number, data] of patches) {
-      const { namespace } = this;
-      const target = { plural: 'configmaps', namespace, name: pageName(number) } as const;
-      const patch = { metadata: this.metadataOf(number), data };
-      await patchOwnObject(this.api, target, patch, WRITE_TIMEOUT);
-    }
+    for (const [number, data] of patches) await this.writePage(this.api, number, data);
     if (isFull) throw new NotebookFull(`all ${MAX_PAGES} pages of notes are full`);
+  }
+
+  private async writePage(api: Api, number: number, data: Data): Promise<void> {
+    const { namespace } = this;
+    const target = { plural: 'configmaps', namespace, name: pageName(number) } as const;
+    await patchOwnObject(api, target, { metadata: this.metadataOf(number), data }, WRITE_TIMEOUT);
   }
 
   /** The merge patch for each page. A note that exists is changed where it is. */

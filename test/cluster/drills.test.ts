@@ -6,13 +6,17 @@ import { succeeded, until } from '../../sandbox/processes';
 import { splitPem } from '../../src/webhook/tls/certificates';
 import { describeCluster } from '../support/cluster';
 import { startFaultyProxy } from '../support/faulty-proxy';
-import { configMap, configMaps, marks } from '../support/objects';
+import { application } from '../support/gitops-parties';
+import { configMap, configMaps, crd, marks, record } from '../support/objects';
 import { newStage } from '../support/stage';
 import { underTraffic } from '../support/traffic';
 
 const NO_HARM = { lost: [], wrongRefusals: [] };
 const FLAWLESS = { ...NO_HARM, failedCommands: [], unpruned: [] };
+const OK = { status: 'ok' };
 const CONFIGURATIONS = 'validatingwebhookconfigurations,mutatingwebhookconfigurations';
+const OWN_CONFIG_MAPS = '/api/v1/namespaces/release-guard/configmaps';
+const ADMISSION = '/apis/admissionregistration.k8s.io/v1';
 
 describeCluster('drills on the installed chart', {}, (cluster) => {
   let installation;
@@ -66,10 +70,41 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
       );
   }
 
-  async function replaceReplicas(options) {
+  async function replaceReplicas(options, count = 2) {
     await installation.stopReplicas();
-    await installation.startReplicas(2, options);
+    const replicas = await installation.startReplicas(count, options);
     await installation.untilReached();
+    return replicas;
+  }
+
+  /** Refuses ConfigMaps in the guard's namespace that lack a label. Returns how to lift that. */
+  async function demandTeamLabel() {
+    const { plane } = cluster;
+    const metadata = { name: 'house' };
+    const rule = { apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps'] };
+    await plane.must('POST', `${ADMISSION}/validatingadmissionpolicies`, {
+      metadata,
+      spec: {
+        matchConstraints: {
+          namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'release-guard' } },
+          resourceRules: [{ ...rule, operations: ['CREATE', 'UPDATE'] }],
+        },
+        validations: [
+          { expression: 'object.metadata.?labels.team.hasValue()', message: 'it needs a team' },
+        ],
+      },
+    });
+    await plane.must('POST', `${ADMISSION}/validatingadmissionpolicybindings`, {
+      metadata,
+      spec: { policyName: 'house', validationActions: ['Deny'] },
+    });
+    const isInForce = async () =>
+      (await plane.call('POST', `${OWN_CONFIG_MAPS}?dryRun=All`, configMap('x'))).status === 422;
+    await until('the policy to be in force', isInForce);
+    return async () => {
+      await plane.must('DELETE', `${ADMISSION}/validatingadmissionpolicybindings/house`);
+      await until('the policy to be lifted', async () => !(await isInForce()));
+    };
   }
 
   beforeAll(async () => {
@@ -197,6 +232,176 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
     proxy.isStalling = false;
     expect([(await uninstall).code, await t.remaining()]).toEqual([0, []]);
   });
+
+  test('a chunk that does not come delays only the verdicts that depend on its release', async () => {
+    await replaceReplicas({ server: proxy.url }, 1);
+    const t = await newStage(cluster);
+    const shared = await t.adopt();
+    await t.create(configMap('slows', marks('slow', t.ns)));
+    const secrets = `/api/v1/namespaces/${t.ns}/secrets`;
+    const { metadata, data } = record({
+      name: 'slow',
+      namespace: t.ns,
+      objects: configMaps('slows'),
+    });
+    const bytes = Buffer.from(decode(data.release), 'base64');
+    const chunkName = `${metadata.name}.2`;
+    await t.plane.must('POST', secrets, {
+      metadata: { name: chunkName, labels: { owner: 'helm', key: metadata.name } },
+      data: { chunk: bytes.subarray(40).toString('base64') },
+    });
+    let deliver;
+    const delivery = new Promise((resolve) => (deliver = resolve));
+    proxy.delayFor = (url) => url.includes(`/secrets/${chunkName}`) && delivery;
+    const extraChunks = Buffer.from(JSON.stringify([chunkName])).toString('base64');
+    const chunk = bytes.subarray(0, 40).toString('base64');
+    await t.plane.must('POST', secrets, { metadata, data: { chunk, extraChunks } });
+
+    try {
+      await succeeded(t.helm.uninstall('a'));
+      expect([await shared(), await t.get('own')]).toEqual(['kept', undefined]);
+      expect((await t.plane.call('DELETE', t.path('slows'))).status).toBe(503);
+    } finally {
+      deliver();
+    }
+    const { stderr } = await succeeded(t.kubectl(['delete', 'configmap', 'slows']));
+    expect(stderr).toContain(`held by release ${t.ns}/slow`);
+  });
+
+  test('a house policy refuses the barrier: verdicts stay true, doctor names it, and --label mends it', async () => {
+    const { plane } = cluster;
+    const t = await newStage(cluster);
+    const shared = await t.adopt();
+    await t.install('c', configMaps('given'));
+    await t.install('d', configMaps('given'), '--take-ownership');
+    const given = await t.track('given');
+    await replaceReplicas({}, 1);
+    const lift = await demandTeamLabel();
+    const gauge = async () =>
+      /^release_guard_barrier_failing (\d)/m.exec(
+        (await installation.running[0].health('/metrics')).text,
+      )[1];
+    const doctor = async () => {
+      const rows = JSON.parse((await t.cli(['doctor', '-o', 'json'])).stdout);
+      return Object.fromEntries(rows.map((row) => [row.check, row]));
+    };
+    const routes = { '/validate': OK, '/mutate': OK, '/stamp': OK };
+
+    try {
+      await succeeded(t.helm.uninstall('a'));
+      expect([await shared(), await t.get('own'), await gauge()]).toEqual(['kept', undefined, '1']);
+      // The owner's surrender cannot be stored. The object is kept all the same, and Helm ends.
+      await succeeded(t.helm.uninstall('d'));
+      expect(await given()).toBe('kept');
+      expect(logged(/could not store a note.*needs a team/)).not.toEqual([]);
+      const refused = /barrier ConfigMap: .*'house'.*needs a team.*its notes: .*needs a team/;
+      expect(await doctor()).toMatchObject({
+        ...routes,
+        barrier: {
+          status: 'failed',
+          detail: expect.stringMatching(refused),
+          fix: expect.stringContaining('commonLabels'),
+        },
+      });
+
+      // It must both label the barrier that is there, and make anew the objects that are not.
+      await installation.stopReplicas();
+      await plane.must('DELETE', `${OWN_CONFIG_MAPS}/release-guard-surrenders`);
+      await plane.must('DELETE', '/api/v1/namespaces/release-guard/secrets/release-guard-tls');
+      await replaceReplicas({ flags: ['--label=team=platform', '--annotation=ask=a=b,c'] }, 1);
+      expect([await doctor(), await gauge()]).toMatchObject([{ ...routes, barrier: OK }, '0']);
+      await t.install('e', configMaps('shared'), '--take-ownership');
+      await succeeded(t.helm.uninstall('e'));
+      expect(await shared()).toBe('kept');
+      await succeeded(t.helm.uninstall('b'));
+      expect(await shared()).toBe('lost');
+
+      const marked = { labels: { team: 'platform' }, annotations: { ask: 'a=b,c' } };
+      const labelled = (path) =>
+        until(`a labelled object in ${path}`, async () => {
+          const { items } = await plane.must('GET', `${path}?labelSelector=team`);
+          return items.length > 0 && items.map(({ metadata }) => metadata);
+        });
+      expect(await labelled(OWN_CONFIG_MAPS)).toMatchObject([
+        { name: 'release-guard-barrier', ...marked },
+        { name: 'release-guard-surrenders', ...marked },
+      ]);
+      for (const path of [
+        '/api/v1/namespaces/release-guard/secrets',
+        '/apis/release-guard.io/v1/namespaces/release-guard/guarddecisions',
+        `/api/v1/namespaces/${t.ns}/events`,
+      ])
+        expect((await labelled(path))[0]).toMatchObject(marked);
+    } finally {
+      await lift();
+    }
+  });
+
+  // The second also restarts the API server, whose cache the first leaves wrong.
+  test.each([
+    ['is left running', false],
+    ['is restarted', true],
+  ])(
+    'etcd is restored while the API server %s, its revision passes the old one, and no object is lost',
+    async (_name, stopsApiServer) => {
+      const { plane } = cluster;
+      const t = await newStage(cluster);
+      const definitions = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
+      const applications = `/apis/argoproj.io/v1/namespaces/${t.ns}/applications`;
+      await plane.call('POST', definitions, crd('argoproj.io', 'Application'));
+      await t.install('b', configMaps('shared', 'given'));
+      await t.install('a', configMaps('own', 'shared', 'wanted'), '--take-ownership');
+      await t.install('c', configMaps('given'), '--take-ownership');
+      await plane.must('POST', applications, {
+        ...application('web', {
+          namespace: t.ns,
+          wants: [configMap('wanted', { namespace: t.ns })],
+        }),
+        apiVersion: 'argoproj.io/v1',
+      });
+      const [shared, wanted, given] = await Promise.all(['shared', 'wanted', 'given'].map(t.track));
+      const [replica] = await replaceReplicas({ server: proxy.url }, 1);
+      await succeeded(t.helm.uninstall('c'));
+      plane.backUpEtcd();
+
+      // The restore undoes these: a holder of each kind goes, and the note of c's surrender.
+      await succeeded(t.helm.uninstall('b'));
+      await plane.must('DELETE', `${applications}/web`);
+      await plane.must('PATCH', `${OWN_CONFIG_MAPS}/release-guard-surrenders`, { data: null });
+      await plane.call('DELETE', `${t.path('own')}?dryRun=All`);
+      const write = async () => {
+        const { metadata } = await t.create({ metadata: { generateName: 'filler-' } });
+        return Number(metadata.resourceVersion);
+      };
+      const oldRevision = await write();
+
+      // The guard gets no answer until the revision is past the old one, so that tells it nothing.
+      let letThrough;
+      const passed = new Promise((resolve) => (letThrough = resolve));
+      proxy.delayFor = (url) => !url.includes('watch=true') && passed;
+      const linesBefore = replica.lines.length;
+      try {
+        await plane.restoreEtcd({ stopsApiServer });
+        while ((await write()) < oldRevision + 20);
+      } finally {
+        letThrough();
+      }
+
+      const loads = () =>
+        logged(/loaded the (release|GitOps)/, [{ lines: replica.lines.slice(linesBefore) }]);
+      await until('the idle guard to load everything again', () => loads().length >= 3);
+      await installation.untilReached();
+      await succeeded(t.helm.upgrade('a', configMaps('new')));
+      expect([await shared(), await wanted(), await t.get('own')]).toEqual([
+        'kept',
+        'kept',
+        undefined,
+      ]);
+      // Only the note lets b delete what is marked for c.
+      await succeeded(t.helm.uninstall('b'));
+      expect(await given()).toBe('lost');
+    },
+  );
 
   test('with every replica down, only deletes of owned objects wait', async () => {
     const t = await newStage(cluster);

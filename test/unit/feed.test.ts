@@ -49,6 +49,9 @@ async function startFeed(options) {
     isLive: () => feed.isLive,
     silence: () => Date.now() - feed.heardAt,
     catchUp: () => feed.catchUp(),
+    isBarrierFailing: () => feed.isBarrierFailing,
+    testBarriers: () => feed.testBarriers(),
+    slowReleases: () => feed.slowReleases.map(({ party }) => party.name),
     surrender: (name, release) =>
       notebook.write({
         store: [
@@ -212,7 +215,6 @@ describe('the first load', () => {
   test.each([
     ['a list', { method: 'LIST', plural: 'configmaps' }],
     ['the fetch of a record', { method: 'GET', plural: 'secrets' }],
-    ['the barrier', BARRIER_WRITE],
   ])('is not over while %s fails', async (_name, request) => {
     api.put('secrets', release('a', ['x'], { status: 'pending-install' }));
     const recover = api.fail(request, 503, Infinity);
@@ -256,6 +258,16 @@ describe('a record in chunks', () => {
     expect(holdersOf('x')).toEqual(['prod/a']);
   });
 
+  test('is read after a list if its last chunk came unseen', async () => {
+    api.put('secrets', index);
+    await startFeed();
+    api.stallWatches();
+    api.put('secrets', chunk);
+    api.endWatches(410);
+    await elapse(SECOND);
+    expect(holdersOf('x')).toEqual(['prod/a']);
+  });
+
   test.each([
     ['keeps its objects while a rewrite replaces the chunks', () => {}, ['prod/a']],
     ['does not pass its objects to a new record', () => api.remove('secrets', index), []],
@@ -274,7 +286,7 @@ describe('a record in chunks', () => {
 describe('the watch', () => {
   test.each([
     ['times out', undefined, []],
-    ['fails', 500, ['scripted 500', 'scripted 500']],
+    ['is throttled', 429, ['scripted 429', 'scripted 429']],
   ])('resumes without a list when it %s', async (_name, status, causes) => {
     await startFeed();
     api.sendBookmarks();
@@ -299,6 +311,7 @@ describe('the watch', () => {
     expect([feed.isLive(), feed.silence()]).toEqual([false, 30 * SECOND]);
     expect(holdersOf('x')).toEqual(['prod/a']);
     expect(api.sent({ method: 'WATCH', plural: 'secrets' }).length).toBeLessThan(40);
+    expect(api.sent({ method: 'LIST', path: '/api/v1/secrets' })).toHaveLength(3);
     recover();
     await elapse(2 * SECOND);
     api.sendBookmarks();
@@ -306,7 +319,7 @@ describe('the watch', () => {
     expect([feed.isLive(), feed.silence()]).toEqual([true, 0]);
   });
 
-  test('is given an event again if it failed to take it in', async () => {
+  test('tries an event again if it failed to take it in', async () => {
     const { index, chunk } = inChunks(release('a'));
     api.put('secrets', chunk);
     await startFeed();
@@ -327,17 +340,17 @@ describe('the watch', () => {
   });
 });
 
-describe('the barrier', () => {
-  /** What a caller learns, and the holders at the moment that it does. */
-  async function catchUp(feed, wait = 0) {
-    let result = 'still waiting';
-    feed.catchUp().then((isCurrent) => {
-      result = { isCurrent, holders: holdersOf('x') };
-    });
-    await elapse(wait);
-    return result;
-  }
+/** What a caller learns, and the holders at the moment that it does. */
+async function catchUp(feed, wait = 0) {
+  let result = 'still waiting';
+  feed.catchUp().then((isCurrent) => {
+    result = { isCurrent, holders: holdersOf('x') };
+  });
+  await elapse(wait);
+  return result;
+}
 
+describe('the barrier', () => {
   test.each([
     ['a healthy watch', () => {}, 0],
     ['a stalled watch, by reconnecting', () => api.stallWatches(), 400],
@@ -353,20 +366,20 @@ describe('the barrier', () => {
     expect(await catchUp(feed, wait)).toEqual({ isCurrent: true, holders: ['prod/a'] });
   });
 
-  test.each([
-    ['its write is refused', BARRIER_WRITE, 'scripted 403'],
-    ['its write never comes back', { method: 'WATCH' }, 'is behind'],
-  ])('fails within a second when %s, and works again after', async (_name, request, cause) => {
+  test('fails within a second when its write never comes back, and works again after', async () => {
     const feed = await startFeed();
-    const recover = api.fail(request, 403, Infinity);
+    const recover = api.fail({ method: 'WATCH' }, 429, Infinity);
     api.stallWatches();
     api.put('secrets', release('a'));
     expect(await catchUp(feed, SECOND)).toEqual({ isCurrent: false, holders: [] });
     expect(log.problems()).toContainEqual(
-      expect.objectContaining({ cause: expect.stringContaining(cause) }),
+      expect.objectContaining({ cause: expect.stringContaining('is behind') }),
     );
+    expect(feed.isBarrierFailing()).toBe(true);
     recover();
-    expect(await catchUp(feed, SECOND)).toEqual({ isCurrent: true, holders: ['prod/a'] });
+    // No request is needed to find that out.
+    await elapse(10 * SECOND);
+    expect([feed.isBarrierFailing(), holdersOf('x')]).toEqual([false, ['prod/a']]);
   });
 
   test('is shared among callers, but not with one that came after its write', async () => {
@@ -380,6 +393,7 @@ describe('the barrier', () => {
   test('does not pass its failure to those who wait for the next', async () => {
     const feed = await startFeed();
     api.fail(BARRIER_WRITE, 500);
+    api.fail({ method: 'LIST' }, 500);
     expect(await Promise.all([feed.catchUp(), feed.catchUp()])).toEqual([false, true]);
   });
 
@@ -387,10 +401,12 @@ describe('the barrier', () => {
     const { index, chunk } = inChunks(release('a'));
     api.put('secrets', chunk);
     const feed = await startFeed();
-    api.before({ method: 'GET' }, () => new Promise((resolve) => setTimeout(resolve, 700)));
+    api.before({ method: 'GET' }, () => new Promise((resolve) => setTimeout(resolve, 200)), 3);
     api.requests = [];
     api.put('secrets', index);
-    expect(await catchUp(feed, 700)).toEqual({ isCurrent: true, holders: ['prod/a'] });
+    api.put('secrets', index);
+    api.put('secrets', index);
+    expect(await catchUp(feed, 600)).toEqual({ isCurrent: true, holders: ['prod/a'] });
     expect(api.sent({ method: 'WATCH' })).toEqual([]);
   });
 
@@ -405,6 +421,247 @@ describe('the barrier', () => {
     api.stallWatches();
     restore();
     expect(await catchUp(feed)).toEqual({ isCurrent: true, holders: ['prod/old'] });
+  });
+});
+
+describe('a barrier that may not be written', () => {
+  let feed;
+  let allow;
+  let stored;
+  beforeEach(async () => {
+    stored = api.put('secrets', release('a'));
+    allow = api.fail({ method: 'PATCH', name: BARRIER_WRITE.name }, 422, Infinity);
+    feed = await startFeed();
+  });
+
+  test('keeps no replica from starting, is told once, and counts as failing until it works', async () => {
+    await elapse(MINUTE);
+    expect([feed.hasStarted(), feed.isBarrierFailing()]).toEqual([true, true]);
+    expect(log.problems()).toMatchObject([{ cause: 'scripted 422' }, { cause: 'scripted 422' }]);
+    expect(await feed.testBarriers()).toEqual([
+      'cannot write its barrier Secret: scripted 422',
+      'cannot write its barrier ConfigMap: scripted 422',
+    ]);
+    allow();
+    await elapse(5 * SECOND);
+    expect([feed.isBarrierFailing(), await feed.testBarriers()]).toEqual([false, []]);
+  });
+
+  test.each([
+    ['a new record', () => api.put('secrets', release('b')), ['prod/a', 'prod/b']],
+    ['a changed record', () => api.put('secrets', release('a', ['y'])), []],
+    ['a deleted record', () => api.remove('secrets', stored), []],
+  ])('still waits for %s', async (_name, write, holders) => {
+    api.stallWatches();
+    write();
+    expect(await catchUp(feed, 400)).toEqual({ isCurrent: true, holders });
+  });
+
+  test('still waits for a deleted page of notes', async () => {
+    const metadata = { namespace: 'guard', labels: { owner: 'release-guard' } };
+    const page = api.put('configmaps', configMap(SURRENDERS, metadata));
+    await settle();
+    api.stallWatches();
+    api.remove('configmaps', page);
+    expect(await catchUp(feed)).toBe('still waiting');
+    await elapse(400);
+    expect(sources.ledger.notes.byNumber.size).toBe(0);
+  });
+
+  test('waits neither for writes to other kinds nor for a page that no watch selects', async () => {
+    api.put('configmaps', configMap(SURRENDERS, { namespace: 'guard' }));
+    api.endWatches(410);
+    await elapse(SECOND);
+    api.put('leases', { metadata: { name: 'leader' } });
+    expect(await catchUp(feed)).toEqual({ isCurrent: true, holders: ['prod/a'] });
+  });
+
+  test('fails if the watch does not bring what the list shows', async () => {
+    api.fail({ method: 'WATCH' }, 429, Infinity);
+    api.stallWatches();
+    api.remove('secrets', stored);
+    expect(await catchUp(feed, 2 * SECOND)).toEqual({ isCurrent: false, holders: ['prod/a'] });
+  });
+
+  test('does not wait for a write that hangs', async () => {
+    allow();
+    api.before({ method: 'PATCH' }, () => new Promise(() => {}), Infinity);
+    await elapse(2 * SECOND);
+    expect(await catchUp(feed)).toEqual({ isCurrent: true, holders: ['prod/a'] });
+  });
+});
+
+describe('a restore of etcd', () => {
+  const carryRevisionPast = () => (api.version += 100);
+  const wentBack = () => log.problems().filter(({ msg }) => /has gone back/.test(msg));
+
+  /** The watches stay open, and hear nothing of it. */
+  async function undo(write, options) {
+    const old = api.put('secrets', release('old'));
+    const restore = api.backUp();
+    await startFeed(options);
+    write(old);
+    await settle();
+    expect(holdersOf('x')).not.toEqual(['prod/old']);
+    restore();
+  }
+
+  const UNDONE = [
+    ['an install', () => api.put('secrets', release('lost'))],
+    ['a change', () => api.put('secrets', release('old', ['y']))],
+    ['an uninstall', (old) => api.remove('secrets', old)],
+  ];
+
+  test.each(UNDONE)('of %s is mended as soon as the watch has broken', async (_name, write) => {
+    const onLoaded = jest.fn();
+    await undo(write, { onLoaded });
+    carryRevisionPast();
+    api.endWatches(503);
+    await elapse(SECOND);
+    expect(holdersOf('x')).toEqual(['prod/old']);
+    expect(onLoaded).toHaveBeenCalledTimes(4);
+  });
+
+  test.each(UNDONE)('of %s is noticed though no connection broke', async (_name, write) => {
+    await undo(write);
+    carryRevisionPast();
+    const listCached = jest.spyOn(api, 'listCached');
+    await elapse(MINUTE);
+    expect([holdersOf('x'), wentBack().length]).toEqual([['prod/old'], 1]);
+    expect(listCached).not.toHaveBeenCalled();
+  });
+
+  test('is noticed by the revision alone', async () => {
+    await startFeed();
+    api.version -= 3;
+    await elapse(5 * SECOND);
+    expect(wentBack()).toHaveLength(1);
+  });
+
+  test('is noticed though records were written after it', async () => {
+    const restore = api.backUp();
+    api.put('secrets', release('lost'));
+    await startFeed();
+    await elapse(5 * SECOND);
+    restore();
+    carryRevisionPast();
+    api.put('secrets', release('new'));
+    await elapse(5 * SECOND);
+    expect(holdersOf('x')).toEqual(['prod/new']);
+  });
+
+  test('is mended where another write has come by the same resource version', async () => {
+    api.put('secrets', release('a'));
+    await startFeed();
+    const restore = api.backUp();
+    api.put('secrets', release('a', ['x'], { status: 'uninstalled' }));
+    await settle();
+    api.stallWatches();
+    restore();
+    api.put('secrets', release('a'));
+    api.endWatches(503);
+    await elapse(SECOND);
+    expect(holdersOf('x')).toEqual(['prod/a']);
+  });
+
+  test.each(UNDONE)('is not seen in %s whose event is late', async (_name, write) => {
+    const old = api.put('secrets', release('old'));
+    await startFeed();
+    await elapse(5 * SECOND);
+    api.stallWatches();
+    write(old);
+    await elapse(MINUTE);
+    expect(wentBack()).toEqual([]);
+  });
+});
+
+describe('a release whose chunk is slow', () => {
+  const { index, chunk } = inChunks(release('slow'));
+  const never = () => new Promise(() => {});
+  let feed;
+  let deliver;
+  beforeEach(async () => {
+    api.put('secrets', chunk);
+    feed = await startFeed();
+    const delivery = new Promise((resolve) => (deliver = resolve));
+    api.before({ method: 'GET', name: chunk.metadata.name }, () => delivery, Infinity);
+    api.put('secrets', index);
+    await elapse(250);
+  });
+  afterEach(() => deliver());
+
+  test.each(['secrets', 'configmaps'])(
+    'holds up no record in %s, and no barrier',
+    async (driver) => {
+      api.put(driver, storedAs[driver](release('other')));
+      expect(await catchUp(feed)).toEqual({ isCurrent: true, holders: ['prod/other'] });
+      expect(feed.slowReleases()).toEqual(['prod/slow']);
+      deliver();
+      await settle();
+      expect([holdersOf('x'), feed.slowReleases()]).toEqual([['prod/other', 'prod/slow'], []]);
+    },
+  );
+
+  test('holds up no other record in chunks', async () => {
+    const other = inChunks(release('other'));
+    api.put('secrets', other.chunk);
+    api.put('secrets', other.index);
+    expect(await catchUp(feed)).toEqual({ isCurrent: true, holders: ['prod/other'] });
+  });
+
+  test('has its later events taken in their order', async () => {
+    api.remove('secrets', index);
+    api.put('secrets', release('slow', ['y']));
+    await settle();
+    deliver();
+    await settle();
+    expect([holdersOf('x'), holdersOf('y')]).toEqual([[], ['prod/slow']]);
+  });
+
+  test('holds up no list, and is read after it', async () => {
+    api.endWatches(410);
+    await elapse(SECOND);
+    expect([await catchUp(feed), feed.slowReleases()]).toEqual([
+      { isCurrent: true, holders: [] },
+      ['prod/slow'],
+    ]);
+    deliver();
+    await settle();
+    expect(holdersOf('x')).toEqual(['prod/slow']);
+  });
+
+  test('does not come back by its late chunk after a list has found it gone', async () => {
+    api.stallWatches();
+    api.remove('secrets', index);
+    api.endWatches(410);
+    await elapse(SECOND);
+    deliver();
+    await elapse(SECOND);
+    expect([holdersOf('x'), feed.slowReleases()]).toEqual([[], []]);
+  });
+
+  test('holds up no list that stands in for the barrier', async () => {
+    api.fail(BARRIER_WRITE, 422, Infinity);
+    api.remove('secrets', index);
+    expect(await catchUp(feed)).toMatchObject({ isCurrent: true });
+  });
+
+  test('queues no more than 16 MiB, and then makes the watch wait', async () => {
+    const large = { ...index, data: { ...index.data, padding: 'x'.repeat(2 ** 20) } };
+    for (let write = 0; write < 16; write++) api.put('secrets', large);
+    expect(await catchUp(feed, SECOND)).toMatchObject({ isCurrent: false });
+    deliver();
+    expect(await catchUp(feed)).toEqual({ isCurrent: true, holders: ['prod/slow'] });
+  });
+
+  test('is one of at most 13, and then the watch waits', async () => {
+    api.before({ method: 'GET' }, never, Infinity);
+    for (let other = 0; other < 20; other++) {
+      api.put('secrets', inChunks(release(`r${other}`)).index);
+    }
+    await elapse(10 * SECOND);
+    expect(feed.slowReleases()).toHaveLength(13);
+    expect(await catchUp(feed, SECOND)).toMatchObject({ isCurrent: false });
   });
 });
 
@@ -470,6 +727,14 @@ describe('surrenders', () => {
     api.endWatches(503);
     await elapse(10 * MINUTE);
     expect(Object.keys(stored())).toEqual(['uid-x']);
+  });
+
+  test('are stored while a sweep is slow', async () => {
+    store({ 'uid-old': note('old', 60 * MINUTE) });
+    api.before({ method: 'PATCH', name: SURRENDERS }, () => new Promise(() => {}));
+    const feed = await startFeed();
+    await feed.surrender('x', 'prod/a');
+    expect(Object.keys(stored())).toEqual(['uid-old', 'uid-x']);
   });
 
   test('are swept the next time if a sweep fails', async () => {

@@ -2,11 +2,10 @@ import { Command } from 'commander';
 import { DAY } from '../../util/time';
 import { prepareCluster, register, unregister } from '../../operate/dev-registration';
 import { webhookConfigurations } from '../../operate/webhooks';
-import { connect } from '../../kube/client';
 import { loadPolicy } from '../../policy/parse';
 import { makeAuthority, makeCertificate } from '../../webhook/tls/certificates';
 import { port } from '../options';
-import { type ServerOptions, withServerOptions } from '../server-options';
+import { connectServer, type ServerOptions, withServerOptions } from '../server-options';
 import type { RunServer } from '../server-settings';
 
 const LOOPBACK = '127.0.0.1';
@@ -15,7 +14,7 @@ const CERTIFICATE_LIFETIME = 90 * DAY;
 async function dev(options: ServerOptions, runServer: RunServer): Promise<void> {
   const { namespace } = options;
   const { policy, text } = await loadPolicy(options.policy);
-  const { api } = connect(options);
+  const api = connectServer(options);
   const hosts = ['localhost', LOOPBACK];
   const authority = await makeAuthority(Date.now(), CERTIFICATE_LIFETIME);
   const certificate = await makeCertificate(authority, hosts, Date.now(), CERTIFICATE_LIFETIME);

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { type CheckResult, diagnose } from '../../operate/doctor';
+import { type CheckResult, diagnose, undiagnosed } from '../../operate/doctor';
 import { EXIT_FINDINGS, type Format, outputOption, printJson, printLines, Table } from '../output';
 import { openSession, type SessionOptions, withSessionOptions } from '../session';
 
@@ -20,17 +20,20 @@ function resultLines(results: CheckResult[]): string[] {
   });
 }
 
+function print(results: CheckResult[], output: Format): void {
+  if (output === 'json') printJson(results);
+  else printLines(resultLines(results));
+}
+
 async function doctor(options: DoctorOptions): Promise<void> {
-  const { api, guardNamespace } = await openSession({
-    ...options,
-    guardNamespace: options.guardNamespace ?? options.namespace,
+  // Looking the namespace up shows whether the cluster answers at all, so that is always done.
+  const session = await openSession({ ...options, guardNamespace: undefined }).catch((error) => {
+    print(undiagnosed(), options.output);
+    throw error;
   });
-  const results = await diagnose(api, guardNamespace);
-  if (options.output === 'json') {
-    printJson(results);
-  } else {
-    printLines(resultLines(results));
-  }
+  const namespace = options.guardNamespace ?? options.namespace ?? session.guardNamespace;
+  const results = await diagnose(session.api, namespace);
+  print(results, options.output);
   if (results.some((result) => result.status === 'failed')) process.exitCode = EXIT_FINDINGS;
 }
 

@@ -4,14 +4,13 @@ import { readTextFile } from '../../util/files';
 import { GUARD } from '../../model/names';
 import { SECOND } from '../../util/time';
 import type { Api } from '../../kube/api';
-import { connect } from '../../kube/client';
 import { loadPolicy } from '../../policy/parse';
 import { serviceHosts, splitPem } from '../../webhook/tls/certificates';
 import { managedCertificate } from '../../webhook/tls/managed';
 import { mountedCertificate } from '../../webhook/tls/mounted';
 import type { CertificateSource } from '../../webhook/tls/source';
 import { durationOption, port, repeatable, withClusterOptions } from '../options';
-import { type ServerOptions, withServerOptions } from '../server-options';
+import { connectServer, type ServerOptions, withServerOptions } from '../server-options';
 import type { RunServer, ServerSettings } from '../server-settings';
 
 /** Certificates are timed in whole seconds, so a shorter life leaves no time to renew one. */
@@ -58,7 +57,7 @@ async function clientAuth({
 
 async function serve(options: ServeOptions, runServer: RunServer): Promise<void> {
   const { policy } = await loadPolicy(options.policy);
-  const { api } = connect(options);
+  const api = connectServer(options);
   await runServer({
     ...options,
     host: options.host,

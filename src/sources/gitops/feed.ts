@@ -4,8 +4,8 @@
  */
 import { type Api, hasStatus } from '../../kube/api';
 import { Discovery, type ResourceType } from '../../kube/discovery';
-import { ListWatch } from '../../kube/list-watch';
-import { getIfExists, listAll, resourcePath } from '../../kube/requests';
+import { ListWatch, versionOf } from '../../kube/list-watch';
+import { getIfExists, listAll, listPages, resourcePath } from '../../kube/requests';
 import type { Ledger } from '../../ledger/ledger';
 import type { KubeObject } from '../../model/objects';
 import { type Party, toolOf } from '../../model/party';
@@ -18,10 +18,7 @@ import type { GitOpsParties } from './parties';
 const LOOK_INTERVAL = 5 * SECOND;
 /** Up to this many, listing every party's metadata takes a few milliseconds. */
 const MAX_PARTIES_TO_LIST = 200;
-
-function versionOf({ metadata }: KubeObject): bigint {
-  return BigInt(metadata.resourceVersion ?? 0);
-}
+const PARTIES_PER_PAGE = 100;
 
 export class GitOpsFeed {
   private following: { type: ResourceType; watch: ListWatch } | undefined;
@@ -33,11 +30,17 @@ export class GitOpsFeed {
     private readonly parties: GitOpsParties,
     private readonly ledger: Ledger,
     private readonly log: Log,
+    /** Whether a list may come from the API server's cache. */
+    private readonly mayLag = (): boolean => true,
   ) {}
 
   /** Resolves after the first attempt, whatever came of it: Helm's users must not wait for this. */
   start(stopping: AbortSignal): Promise<void> {
     return new Promise((attempted) => void this.run(stopping, attempted));
+  }
+
+  reload(): void {
+    this.following?.watch.reload();
   }
 
   /**
@@ -125,16 +128,24 @@ export class GitOpsFeed {
     const { tool } = this.parties.format;
     const startedAt = Date.now();
     const seen = new Set<string>();
-    const version = await this.api.listCached(path, {}, (resource) => {
-      seen.add(this.put(resource).id);
-      return Promise.resolve();
-    });
+    const version = await this.list(path, (resource) => seen.add(this.put(resource).id));
     this.parties.keepOnly(seen);
     this.ledger.toolsInSight.add(tool);
     this.lastCause = undefined;
     const milliseconds = Date.now() - startedAt;
     this.log.info({ tool, parties: seen.size, milliseconds }, 'loaded the GitOps parties');
     return BigInt(version);
+  }
+
+  /** Returns the resource version of the list. */
+  private async list(path: string, take: (resource: KubeObject) => void): Promise<string> {
+    if (this.mayLag()) return this.api.listCached(path, {}, (one) => Promise.resolve(take(one)));
+    let version = '0';
+    for await (const page of listPages(this.api, path, PARTIES_PER_PAGE)) {
+      for (const resource of page.items) take(resource);
+      version = page.metadata.resourceVersion;
+    }
+    return version;
   }
 
   private put(resource: KubeObject): Party {

@@ -1,9 +1,9 @@
 import type { Api } from '../../kube/api';
 import { getIfExists } from '../../kube/requests';
 import type { Party } from '../../model/party';
-import { readContent } from './formats/content';
+import { fetchContent } from './chunks';
 import type { History } from './history';
-import { chunksIn, recordPath } from './record-loader';
+import { recordPath } from './record-loader';
 import type { Releases } from './releases';
 
 /**
@@ -37,8 +37,7 @@ export class PastReader {
       const { header } = revision;
       const record = await getIfExists(this.api, recordPath(header));
       if (!record) continue;
-      const chunks = chunksIn(this.api, header.storageNamespace);
-      const content = await readContent(header, record, chunks);
+      const content = await fetchContent(this.api, header, record);
       this.releases.addPast(history, revision, content, Date.now());
     }
   }

@@ -5,8 +5,9 @@ import { getIfExists, listPages, resourcePath } from '../../kube/requests';
 import type { KubeObject } from '../../model/objects';
 import type { Problem } from '../../model/problem';
 import { mapParallel } from '../../util/parallel';
-import { type Content, readContent } from './formats/content';
-import type { ChunkSource } from './formats/payload';
+import { Backlog, type FailureListener } from './backlog';
+import { fetchContent } from './chunks';
+import type { Content } from './formats/content';
 import {
   addressOf,
   type Driver,
@@ -18,6 +19,7 @@ import {
 import type { History } from './history';
 import type { Releases } from './releases';
 import { type Revision, wasRead } from './revisions';
+import { type SlowRelease, slowRelease } from './slow-releases';
 
 /** A record is at most 1 MiB, which bounds what a page can take in memory. */
 const RECORDS_PER_PAGE = 40;
@@ -42,8 +44,11 @@ export interface LoaderOptions {
   recordOwners: string[];
   /** Load this storage namespace alone. */
   namespace?: string;
-  /** A watch follows the load, so a list that is a little behind will do. */
-  mayLag?: boolean;
+  /** Whether a list that is a little behind will do, as it does when a watch follows the load. */
+  mayLag?: () => boolean;
+  onListed?: (record: KubeObject) => void;
+  /** Hears of a read that failed after the first load, and will be tried again. */
+  onFailure?: FailureListener;
   onUnreadable?: (address: RecordAddress, problem: Problem) => void;
   onProgress?: () => void;
 }
@@ -52,8 +57,8 @@ export function recordPath(address: RecordAddress): string {
   return resourcePath('v1', address.driver, address.storageNamespace, recordName(address));
 }
 
-export function chunksIn(api: Api, namespace: string): ChunkSource {
-  return (name) => getIfExists(api, resourcePath('v1', 'secrets', namespace, name));
+function payloadSize({ data = {} }: KubeObject): number {
+  return Object.values(data).reduce((sum, text) => sum + text.length, 0);
 }
 
 /** A rewrite replaces a record's chunks one by one, and leaves its objects as they were. */
@@ -72,7 +77,11 @@ export class RecordLoader implements Follower {
   readonly path: string;
   readonly query: Query;
   private readonly selector: string;
+  private readonly backlog = new Backlog((...args) => this.options.onFailure?.(...args));
   private hasStarted = false;
+  private hasLoaded = false;
+  /** Goes up when the reads under way are abandoned. */
+  private generation = 0;
 
   constructor(
     private readonly api: Api,
@@ -86,8 +95,9 @@ export class RecordLoader implements Follower {
   }
 
   async load(): Promise<bigint> {
-    const isRepeat = this.hasStarted && this.releases.roughCount > 0;
+    const isRepeat = this.hasLoaded || (this.hasStarted && this.releases.roughCount > 0);
     this.hasStarted = true;
+    this.abandonReads();
     const listings = isRepeat ? LATER_LISTINGS : FIRST_LISTINGS;
     const seen = new Set<Revision | undefined>();
     const versions = await mapParallel(listings, listings.length, (listing) =>
@@ -97,8 +107,16 @@ export class RecordLoader implements Follower {
     const histories = this.releases.all().filter(({ address }) => address.driver === this.driver);
     for (const revision of histories.flatMap((history) => history.revisions)) {
       if (!seen.has(revision)) this.releases.remove(revision.header, Date.now());
+      // Its missing chunk may have come while nobody was watching.
+      else if (isRepeat && revision.content?.problem?.code === 'incomplete') {
+        revision.isOutdated = true;
+      }
     }
-    await mapParallel(histories, PARALLEL_READS, (history) => this.complete(history));
+    // Nothing is judged before the first load has ended, so that one can wait for every release.
+    await mapParallel(histories, PARALLEL_READS, (history) =>
+      this.hasLoaded ? this.completeOrSetAside(history) : this.complete(history),
+    );
+    this.hasLoaded = true;
     // A record may have moved between the lists. Replaying events from the older one mends that.
     return versions.reduce((oldest, version) => (version < oldest ? version : oldest));
   }
@@ -109,18 +127,38 @@ export class RecordLoader implements Follower {
     else if (type !== 'DELETED') await this.acceptChunk(object);
     // A barrier's event comes here too, so a fresh verdict never rests on a needless skip.
     for (const history of this.releases.takeThoseWithRoom(this.driver)) {
-      await this.complete(history);
+      if (!this.backlog.has(history.address)) await this.completeOrSetAside(history);
     }
   }
 
-  private async acceptRecord(
+  abandonReads(): void {
+    this.generation++;
+    this.backlog.drop();
+  }
+
+  slowReleases(): SlowRelease[] {
+    return this.backlog.all.map((queue) => slowRelease(queue, this.releases));
+  }
+
+  /** The records that exist as far as the events have told, but for those of slow releases. */
+  knownUids(): string[] {
+    return this.releases
+      .all()
+      .filter(({ address }) => address.driver === this.driver && !this.backlog.has(address))
+      .flatMap(({ revisions }) => revisions.map(({ header }) => header.uid));
+  }
+
+  private acceptRecord(
     address: RecordAddress,
     record: KubeObject,
     isDeleted: boolean,
   ): Promise<void> {
     const header = isDeleted ? undefined : readHeader(this.driver, record.metadata);
-    const history = header ? await this.put(header, record) : await this.remove(address, record);
-    if (history) await this.complete(history);
+    const run = async (): Promise<void> => {
+      const history = header ? await this.put(header, record) : await this.remove(address, record);
+      if (history) await this.complete(history);
+    };
+    return this.backlog.add(address, { run, header, bytes: payloadSize(record) });
   }
 
   /** The event is the last chance to read a record that an operation may be about to work from. */
@@ -135,8 +173,13 @@ export class RecordLoader implements Follower {
   /** Chunks are written after their index, which may have been read too early. */
   private async acceptChunk({ metadata }: KubeObject): Promise<void> {
     const index = addressOf(this.driver, metadata.namespace, metadata.labels?.key);
-    const revision = index && this.releases.find(index);
-    const history = revision?.content?.problem && (await this.read(revision));
+    if (index) await this.backlog.add(index, { run: () => this.readAgainIfUnreadable(index) });
+  }
+
+  private async readAgainIfUnreadable(address: RecordAddress): Promise<void> {
+    const revision = this.releases.find(address);
+    if (revision?.content?.problem) await this.read(revision);
+    const history = this.releases.historyAt(address);
     if (history) await this.complete(history);
   }
 
@@ -150,9 +193,10 @@ export class RecordLoader implements Follower {
       if (!header) return;
       const history = await this.put(header, listing.hasPayloads ? record : undefined);
       seen.add(history.find(header.version));
+      this.options.onListed?.(record);
       this.options.onProgress?.();
     };
-    if (this.options.mayLag) return BigInt(await this.api.listCached(this.path, options, take));
+    if (this.options.mayLag?.()) return BigInt(await this.api.listCached(this.path, options, take));
 
     const pageSize = listing.hasPayloads ? RECORDS_PER_PAGE : HEADERS_PER_PAGE;
     let version = '0';
@@ -171,7 +215,15 @@ export class RecordLoader implements Follower {
   }
 
   private decode(header: RecordHeader, record: KubeObject): Promise<Content> {
-    return readContent(header, record, chunksIn(this.api, header.storageNamespace));
+    return this.unlessAbandoned(fetchContent(this.api, header, record));
+  }
+
+  /** What was read for an event from before a list must not overwrite what the list has found. */
+  private async unlessAbandoned<Result>(reading: Promise<Result>): Promise<Result> {
+    const { generation } = this;
+    const result = await reading;
+    if (generation !== this.generation) throw new Error('the read was abandoned');
+    return result;
   }
 
   private store(header: RecordHeader, content: Content | undefined): History {
@@ -182,6 +234,10 @@ export class RecordLoader implements Follower {
     const isNews = problem && problem.message !== knownProblem?.message;
     if (isNews) this.options.onUnreadable?.(header, problem);
     return history;
+  }
+
+  private completeOrSetAside(history: History): Promise<void> {
+    return this.backlog.add(history.address, { run: () => this.complete(history) });
   }
 
   private async complete(history: History): Promise<void> {
@@ -199,7 +255,7 @@ export class RecordLoader implements Follower {
 
   /** It takes only the content, because the status must change in the order of the events. */
   private async read({ header }: Revision): Promise<History | undefined> {
-    const record = await getIfExists(this.api, recordPath(header));
+    const record = await this.unlessAbandoned(getIfExists(this.api, recordPath(header)));
     if (!record) return this.releases.remove(header, Date.now());
     return this.store(header, await this.decode(header, record));
   }

@@ -1,3 +1,4 @@
+import { ApiError } from '../../../src/kube/api';
 import { webhookConfigurations } from '../../../src/operate/webhooks';
 import { policyFrom } from '../../../src/policy/parse';
 import { DAY } from '../../../src/util/time';
@@ -75,6 +76,18 @@ test.each([
   ['mine holds no', 'certificates', (cluster) => cluster.add(deployment({ volumes: mounted }))],
   ['could not check', 'certificates', (cluster) => cluster.fail({ plural: 'secrets' }, 403)],
   ['guard cannot watch secrets', 'permissions', (cluster) => cluster.denied.push('watch secrets')],
+  ['check: scripted 500', 'certificates', (cluster) => cluster.fail({ plural: 'secrets' }, 500)],
+  [
+    'could not check',
+    'certificates',
+    (cluster) =>
+      cluster.add(tlsSecret('-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n')),
+  ],
+  [
+    'the guard cannot a: no; it cannot b: no',
+    'barrier',
+    (cluster) => cluster.failedWrites.push('cannot a: no', 'cannot b: no'),
+  ],
   ['1 of 2 replicas', 'readiness', (cluster) => cluster.add(deployment({ readyReplicas: 1 }))],
 ])('"%s" fails the check of %s, and no other', async (detail, check, damage) => {
   const cluster = installed();
@@ -91,6 +104,53 @@ test('dry runs that pass the guard by fail each route', async () => {
   cluster.reachesGuard = false;
   const { json } = await cliJson('doctor', { cluster });
   expect(checksThat('failed', json)).toEqual(['/validate', '/mutate', '/stamp']);
+});
+
+describe('under a policy that refuses what lacks a label', () => {
+  function refusing(plurals) {
+    const cluster = installed();
+    const call = cluster.call.bind(cluster);
+    cluster.call = async (method, path, options) => {
+      const answer = await call(method, path, options);
+      const isChecked = options?.body && plurals.some((plural) => path.includes(plural));
+      if (!isChecked || options.body.metadata.labels?.team) return answer;
+      throw new ApiError(422, "ValidatingAdmissionPolicy 'house' denied request: no team");
+    };
+    return cluster;
+  }
+  const barrier = {
+    kind: 'ConfigMap',
+    metadata: { name: 'release-guard-barrier', namespace, labels: { team: 'x' } },
+  };
+
+  test.each([
+    ['a Secret stands in for a ConfigMap', ['configmaps'], []],
+    ["the probe bears the barrier's labels", ['configmaps', 'secrets'], [barrier]],
+  ])('every route is still shown to work: %s', async (_name, plurals, objects) => {
+    const cluster = refusing(plurals);
+    cluster.add(...objects);
+    expect((await cliJson('doctor', { cluster })).code).toBe(0);
+  });
+
+  test('a probe that it refuses is a row that quotes it', async () => {
+    const { json } = await cliJson('doctor', { cluster: refusing(['configmaps', 'secrets']) });
+    expect(json.filter(({ status }) => status !== 'ok')).toMatchObject([
+      {
+        check: '/stamp',
+        detail: expect.stringContaining('denied request: no team'),
+        fix: expect.stringContaining('commonLabels'),
+      },
+    ]);
+  });
+});
+
+test('a cluster that cannot be asked still gets every row, and the exit code of an error', async () => {
+  const checks = (await cliJson('doctor', { cluster: installed() })).json.map(({ check }) => check);
+  const cluster = installed();
+  cluster.fail({}, 401, Infinity);
+  const { code, json, stderr } = await cliJson('doctor -n security', { cluster });
+  expect([code, checksThat('skipped', json)]).toEqual([2, checks]);
+  expect(stderr).toContain('did not accept your credentials');
 });
 
 test('a guard that may not list every kind is told so, and does not fail', async () => {

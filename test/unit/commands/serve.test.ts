@@ -1,5 +1,6 @@
 /** What `serve` and `dev` make of their flags. The server itself is an argument of the program. */
 import { X509Certificate } from 'node:crypto';
+import { patchOwnObject } from '../../../src/kube/own-object';
 import { DAY, SECOND } from '../../../src/util/time';
 import { makeAuthority } from '../../../src/webhook/tls/certificates';
 import { cli, failure, registration, scratchFile } from '../../support/cli';
@@ -51,6 +52,15 @@ describe('serve', () => {
   test.each([
     ['go together', '--tls-cert tls.crt'],
     ['at least 5s', '--cert-lifetime 4s'],
+    ['It must be KEY=VALUE', '--label team'],
+    ['Its key must be', '--label =x'],
+    ['Its key must be', '--label a/b/c=x'],
+    ['Its key must be', '--annotation Example.com/a=x'],
+    ['Its key must be', `--annotation ${'a'.repeat(64)}=x`],
+    ['Its value must be', '--label team=a,b'],
+    ['finds its objects by it', '--label app.kubernetes.io/name=x'],
+    ["are the guard's own", '--annotation release-guard.io/stamp=x'],
+    ['16 KiB in all', `--annotation a=${'x'.repeat(9000)} --annotation b=${'x'.repeat(9000)}`],
     ['needs --client-ca', '--client-name one'],
     ['does not hold a certificate', `--client-ca ${scratchFile('empty.crt', '')}`],
     ['mode', `--policy ${scratchFile('bad.yaml', 'mode: strict')}`],
@@ -59,6 +69,35 @@ describe('serve', () => {
     const result = await cli(`serve ${flags}`, { cluster: new ProbedCluster(), runServer });
     expect(result).toMatchObject(failure(message));
     expect(runServer).not.toHaveBeenCalled();
+  });
+});
+
+describe.each(['serve', 'dev --kubeconfig local'])('%s with labels and annotations', (command) => {
+  const FLAGS = '--label team=a --label example.com/empty= --label owner=me --annotation ask=a=b,c';
+  const marked = { labels: { team: 'a', 'example.com/empty': '' }, annotations: { ask: 'a=b,c' } };
+  const target = { plural: 'configmaps', namespace: 'guard', name: 'page' };
+  let cluster;
+  let api;
+  beforeEach(async () => {
+    cluster = new ProbedCluster();
+    cluster.background = new ProbedCluster();
+    ({ api } = await settingsOf(`${command} ${FLAGS}`, cluster));
+  });
+
+  test('puts them on what it creates, beside its own', async () => {
+    const { metadata } = await patchOwnObject(api, target, {}, SECOND);
+    expect(metadata).toMatchObject(marked);
+    expect(metadata.labels.owner).toBe('release-guard');
+    const body = { metadata: { name: 'event' } };
+    await api.background.call('POST', '/api/v1/namespaces/prod/events', { body });
+    expect(cluster.background.find('events', 'event').metadata).toMatchObject(marked);
+  });
+
+  test('leaves what the chart has set, unless a write is refused without them', async () => {
+    cluster.put('configmaps', { metadata: { ...target, labels: { team: 'newer' } } });
+    expect((await patchOwnObject(api, target, {}, SECOND)).metadata.labels.team).toBe('newer');
+    cluster.fail({ method: 'PATCH' }, 422);
+    expect((await patchOwnObject(api, target, {}, SECOND)).metadata).toMatchObject(marked);
   });
 });
 
