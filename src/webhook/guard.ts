@@ -122,6 +122,8 @@ export class Guard {
       await withDeadline(done, deadline).catch(() => {
         throw new Error(`the records of ${describeParty(party.name)} are still being read`);
       });
+      // A new list abandons the reads under way, so their end would prove nothing.
+      if (!this.parts.feed.isLive) throw new Error('the watch on release records was lost');
     }
   }
 

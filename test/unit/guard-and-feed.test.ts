@@ -101,6 +101,16 @@ describe('while a release is being read', () => {
     expect(answer()).toBe(503);
   });
 
+  test('a request is not judged without it when a new list has abandoned the read', async () => {
+    const answer = await send(deleting(other));
+    api.before({ method: 'LIST' }, () => new Promise(() => {}), Infinity);
+    api.endWatches(410);
+    await elapse(200);
+    deliver();
+    await settle();
+    expect(answer()).toBe(503);
+  });
+
   test("another user's delete, and another Namespace, do not wait", async () => {
     expect((await send(deleting(other, 'bob')))()).toBe('allowed');
     expect((await send(deleting(namespaceObject('empty'), 'bob')))()).toBe('allowed');
