@@ -4,7 +4,7 @@ import { printable } from '../util/text';
 /** A command's exit code when it worked and found something wrong. */
 export const EXIT_FINDINGS = 1;
 
-export type Format = 'table' | 'json' | 'csv';
+export type Format = 'table' | 'json' | 'ndjson' | 'csv';
 
 export function outputOption(...formats: Format[]): Option {
   return new Option('-o, --output <format>', 'the output format').choices(formats).default('table');

@@ -12,6 +12,8 @@ export const SURRENDERS_NAME = 'release-guard-surrenders';
 export const POLICY_NAME = 'release-guard-policy';
 export const POLICY_KEY = 'policy.yaml';
 export const TLS_SECRET_NAME = 'release-guard-tls';
+export const DECISIONS_REPORT = 'release-guard-decisions';
+export const FINDINGS_REPORT = 'release-guard-findings';
 
 export const STAMP = 'release-guard.io/stamp';
 export const UNGUARDED_UNTIL = 'release-guard.io/unguarded-until';
