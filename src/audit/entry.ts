@@ -5,11 +5,16 @@ import { objectKey, type ObjectRef, volumeOf } from '../model/objects';
 import { namesOf } from '../model/party';
 import type { Mode } from '../policy/policy';
 import type { Judgement, Outcome } from '../rules/mode';
+import { truncate } from '../util/text';
 import { DAY } from '../util/time';
 
 export const SCHEMA_VERSION = 1;
 /** A CRD can have thousands of instances, and an entry is one line of the log. */
 const MAX_CONTENTS = 100;
+/** A directory can put a user into hundreds of groups, and each stored decision has a copy. */
+const MAX_GROUPS = 100;
+const MAX_GROUP_LENGTH = 256;
+const MAX_GROUPS_LENGTH = 2000;
 
 /**
  * One decision, as every sink receives it. docs/audit.md is its reference. Users depend on each
@@ -29,6 +34,10 @@ export interface AuditEntry {
   actor: string | null;
   holders: string[];
   user: string;
+  /** Only on the trail, and absent from what an earlier release stored. */
+  groups?: string[];
+  /** How many more groups the user has, if not all of them fit. */
+  groupsOmitted?: number;
   code: number | undefined;
   restored: string[] | undefined;
   /** In the delete of a PersistentVolumeClaim, the volume that it is bound to. */
@@ -43,6 +52,30 @@ export type TrailEntry = AuditEntry & { id: string };
 
 export function isOnTrail(entry: AuditEntry): entry is TrailEntry {
   return entry.id !== undefined;
+}
+
+type Ruling = { rule?: string; verdict?: string };
+
+/** An override was set, or a request passed under one. */
+export function isOverride({ rule }: Ruling): boolean {
+  return rule === 'override' || rule === 'override-set';
+}
+
+/** A deployer deleted its own state, and the guard let it. */
+export function isLoss({ rule, verdict }: Ruling): boolean {
+  return rule === 'protected' && verdict !== 'refuse';
+}
+
+function boundedGroups(all: string[]): Pick<AuditEntry, 'groups' | 'groupsOmitted'> {
+  const groups: string[] = [];
+  let length = 0;
+  for (const group of all.slice(0, MAX_GROUPS)) {
+    const name = truncate(group, MAX_GROUP_LENGTH);
+    length += name.length;
+    if (length > MAX_GROUPS_LENGTH) break;
+    groups.push(name);
+  }
+  return { groups, groupsOmitted: all.length - groups.length || undefined };
 }
 
 /** Every replica gives repeats within a UTC day the same id, so they fold with no leader. */
@@ -87,6 +120,7 @@ export function entryOf({ situation, mode }: Judgement, outcome: Outcome): Audit
     reason: decision.reason,
     message: decision.message,
   };
-  if (joinsTrail(decision) && !request.dryRun) entry.id = decisionId(entry, now);
-  return entry;
+  if (!joinsTrail(decision) || request.dryRun) return entry;
+  entry.id = decisionId(entry, now);
+  return Object.assign(entry, boundedGroups(request.groups));
 }

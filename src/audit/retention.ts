@@ -36,7 +36,7 @@ function evidenceFirst(left: Retained, right: Retained): number {
 }
 
 /** The name breaks ties, so that every replica finds the same order. */
-function mostWantedFirst(left: Retained, right: Retained): number {
+export function mostWantedFirst(left: Retained, right: Retained): number {
   const byName = left.name < right.name ? -1 : 1;
   return evidenceFirst(left, right) || right.lastSeen - left.lastSeen || byName;
 }
@@ -77,6 +77,16 @@ function retainedFrom(metadata: ObjectMeta): Retained {
   };
 }
 
+/** Every stored decision, from its metadata alone. */
+export async function listRetained(api: Api, guardNamespace: string): Promise<Retained[]> {
+  const decisions: Retained[] = [];
+  const path = decisionsPath(guardNamespace);
+  for await (const page of listPages(api, path, PAGE_SIZE, { metadataOnly: 'list' })) {
+    decisions.push(...page.items.map((item) => retainedFrom(item.metadata)));
+  }
+  return decisions;
+}
+
 /** Every replica sweeps: they all choose the same decisions, so none needs to lead. */
 export class Retention {
   private createdSinceSweep = 0;
@@ -109,11 +119,7 @@ export class Retention {
   }
 
   private async sweep(): Promise<void> {
-    const decisions: Retained[] = [];
-    const path = decisionsPath(this.namespace);
-    for await (const page of listPages(this.api, path, PAGE_SIZE, { metadataOnly: 'list' })) {
-      decisions.push(...page.items.map((item) => retainedFrom(item.metadata)));
-    }
+    const decisions = await listRetained(this.api, this.namespace);
     for (const { name, resourceVersion } of evictions(decisions, this.limits, Date.now())) {
       // The precondition spares a decision that was repeated since the list.
       const deletion = this.api.call('DELETE', decisionsPath(this.namespace, name), {

@@ -1,11 +1,16 @@
 /** Builds the sinks, and tells each one where to count what it loses. */
 import type { Api } from '../kube/api';
+import type { Finding } from '../model/finding';
 import type { Policy } from '../policy/policy';
+import { DecisionSubject } from './open-reports/decisions';
+import { FindingSubject } from './open-reports/findings';
+import { Publisher } from './open-reports/publisher';
 import type { AuditOptions } from './options';
 import { Retention } from './retention';
 import { EventSink } from './sinks/events';
 import { type GuardLog, LogSink } from './sinks/log';
 import { Metrics, type Readings } from './sinks/metrics';
+import { Notifier, NOTIFY_FORMATS } from './sinks/notifier';
 import { DecisionStore, type StoreListener } from './sinks/store';
 import { Trail } from './trail';
 
@@ -17,6 +22,8 @@ export interface AuditSettings {
   log: GuardLog;
   /** What the metrics show of the rest of the server. */
   readings: Omit<Readings, 'auditBacklog'>;
+  /** The findings that need no list of live objects. */
+  ledgerFindings: () => Finding[];
 }
 
 export interface Audit {
@@ -26,15 +33,50 @@ export interface Audit {
   start(stopping: AbortSignal): void;
 }
 
-export function setUpAudit({ api, guardNamespace, options, log, readings }: AuditSettings): Audit {
+function notifierIfAsked({ options, log }: AuditSettings, metrics: Metrics): Notifier[] {
+  const { notifyReceiver: receiver, notifyFormat: format, notifyOn: topics } = options;
+  if (!receiver) return [];
+  const notifier = new Notifier({
+    receiver,
+    format: NOTIFY_FORMATS[format],
+    topics,
+    onDropped: (count) => metrics.countDropped('notifications', count),
+    log,
+  });
+  metrics.watchNotifier(notifier);
+  log.info({ format, topics }, 'notifications are on');
+  return [notifier];
+}
+
+function publishersIfAsked(settings: AuditSettings, decisions: DecisionSubject): Publisher[] {
+  const { api, options, log, readings, ledgerFindings } = settings;
+  if (!options.openReports) return [];
+  const findings = new FindingSubject(ledgerFindings, readings);
+  return [decisions, findings].map((subject) => new Publisher(api, subject, log));
+}
+
+export function setUpAudit(settings: AuditSettings): Audit {
+  const { api, guardNamespace, options, log, readings } = settings;
   const metrics = new Metrics({ ...readings, auditBacklog: (): number => store.backlog });
-  const retention = new Retention(api, guardNamespace, options, () => metrics.countEvicted());
+  const reported = new DecisionSubject(api, guardNamespace);
+  const retention = new Retention(api, guardNamespace, options, () => {
+    metrics.countEvicted();
+    reported.noteChange();
+  });
   const listener: StoreListener = {
     dropped: (count) => metrics.countDropped('records', count),
     created: () => retention.noteCreated(),
+    stored: () => reported.noteChange(),
   };
   const store = new DecisionStore(api, guardNamespace, listener, log);
   const events = new EventSink(api, () => metrics.countDropped('events'), log);
-  const trail = new Trail([new LogSink(log), metrics, store, events]);
-  return { trail, metrics, start: (stopping) => void retention.run(log, stopping) };
+  const notifiers = notifierIfAsked(settings, metrics);
+  const trail = new Trail([new LogSink(log), metrics, store, events, ...notifiers]);
+
+  function start(stopping: AbortSignal): void {
+    void retention.run(log, stopping);
+    for (const publisher of publishersIfAsked(settings, reported)) void publisher.run(stopping);
+  }
+
+  return { trail, metrics, start };
 }

@@ -3,7 +3,7 @@ import { GUARD_NAMESPACE, OWN_LABELS } from '../model/names';
 import { namespaceOf, type ObjectMeta } from '../model/objects';
 import { truncate } from '../util/text';
 import { resourcePath } from '../kube/requests';
-import type { TrailEntry } from './entry';
+import { isLoss, isOverride, type TrailEntry } from './entry';
 
 export const DECISION_GROUP = 'release-guard.io';
 export const DECISION_PLURAL = 'guarddecisions';
@@ -60,13 +60,8 @@ export function decisionsPath(guardNamespace: string, id?: string): string {
 
 /** Refusals, overrides and losses of state are the evidence that is given up last. */
 export function isEvidence(verdict: string | undefined, rule: string | undefined): boolean {
-  return (
-    verdict === 'refuse' ||
-    verdict === 'would-refuse' ||
-    rule === 'protected' ||
-    rule === 'override' ||
-    rule === 'override-set'
-  );
+  const isRefusal = verdict === 'refuse' || verdict === 'would-refuse';
+  return isRefusal || isLoss({ rule, verdict }) || isOverride({ rule });
 }
 
 function latestOccurrences(stored: StoredDecision | undefined, batch: Batch): Occurrence[] {
@@ -98,6 +93,11 @@ function specWithBatch(stored: StoredDecision | undefined, batch: Batch): Stored
     lastSeen: recent.at(-1)?.time ?? '',
     recent,
   };
+}
+
+/** The batch by itself, as it would be stored if nothing had been before. */
+export function decisionOf(batch: Batch): StoredDecision {
+  return specWithBatch(undefined, batch);
 }
 
 function metadataFor(spec: StoredDecision, stored: ObjectMeta | undefined): ObjectMeta {

@@ -36,6 +36,8 @@ const CSV: Columns = {
   user: (decision) => decision.user,
   reason: (decision) => decision.reason,
   message: (decision) => decision.message,
+  // A group's name may hold any separator, so the cell is a JSON array.
+  groups: (decision) => decision.groups && JSON.stringify(decision.groups),
 };
 
 function header(columns: Columns): string[] {
@@ -81,6 +83,7 @@ export class DecisionPrinter {
 
   private lines(decisions: StoredDecision[]): string[] {
     if (this.format === 'json') return this.jsonLines(decisions);
+    if (this.format === 'ndjson') return decisions.map((decision) => JSON.stringify(decision));
     if (this.format === 'csv') return rows(CSV, decisions).map(csvLine);
     // The header comes with the first rows, since they set the widths of its columns.
     const heading = this.count === 0 ? [header(TABLE)] : [];

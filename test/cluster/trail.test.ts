@@ -1,12 +1,16 @@
 import { readFileSync } from 'node:fs';
+import { BUNDLE } from '../../sandbox/guard-process';
 import { Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
 import { mapParallel } from '../../src/util/parallel';
 import { describeCluster } from '../support/cluster';
 import { configMaps } from '../support/objects';
+import { accept, TestReceiver, TOKEN } from '../support/receiver';
+import { REPORT_CRDS } from '../support/report-crds';
 import { newStage } from '../support/stage';
 
 const RECORDS = '/apis/release-guard.io/v1/namespaces/release-guard/guarddecisions';
+const REPORTS = '/apis/openreports.io/v1alpha1';
 const SECRET = 'hunter2-do-not-show';
 const HOSTILE = "=cmd|' /C calc'!A0 <img src=x onerror=alert(1)>";
 
@@ -15,6 +19,7 @@ describeCluster(
   { auditRules: [{ level: 'Metadata', users: ['alice'] }] },
   (cluster) => {
     let installation;
+    let receiver;
     const VALUES = { policy: { directDeletes: 'deny', restoreKeys: ['*'] } };
     const audit = async (t, ...flags) =>
       JSON.parse((await succeeded(t.cli(['audit', '-o', 'json', ...flags]))).stdout);
@@ -38,13 +43,35 @@ describeCluster(
         return records.length && total(records) >= logged(t).length && records;
       });
 
+    const notified = (t) => receiver.taken.filter(({ data }) => data.object.namespace === t.ns);
+    const startReplicas = (count, ...flags) =>
+      installation.startReplicas(count, {
+        flags,
+        command: ['env', `RELEASE_GUARD_NOTIFY_URL=${receiver.url}`, process.execPath, BUNDLE],
+      });
+
+    async function grantReports(name, verbs, ...binding) {
+      await cluster.plane.must('POST', '/apis/rbac.authorization.k8s.io/v1/clusterroles', {
+        metadata: { name },
+        rules: [{ apiGroups: ['openreports.io'], resources: ['reports', 'clusterreports'], verbs }],
+      });
+      await succeeded(cluster.plane.kubectl(['create', ...binding, name, `--clusterrole=${name}`]));
+    }
+
     beforeAll(async () => {
+      receiver = await new TestReceiver().start();
       installation = await new Installation(cluster.plane).listen();
       await succeeded(installation.apply(VALUES));
-      await installation.startReplicas(2);
+      await grantReports(
+        'report-writer',
+        ['list', 'create', 'patch', 'delete'],
+        'clusterrolebinding',
+        '--serviceaccount=release-guard:release-guard',
+      );
+      await startReplicas(2, '--open-reports');
       await installation.untilReached();
     });
-    afterAll(() => installation.stop());
+    afterAll(() => Promise.all([installation.stop(), receiver.stop()]));
 
     test("one id ties Helm's warning to the log, the audit log, the Event and the record", async () => {
       const t = await newStage(cluster, 3);
@@ -62,6 +89,7 @@ describeCluster(
           id,
           count: 1,
           user: 'alice',
+          groups: ['system:masters', 'system:authenticated'],
           actor: `${t.ns}/a`,
           owner: `${t.ns}/b`,
           recent: [{ requestId: line.requestId }],
@@ -114,18 +142,159 @@ describeCluster(
       ]);
     });
 
-    test('--follow prints new decisions and repeats, and ends as a JSON array', async () => {
+    test('reports appear once their CRD does, show a tenant its own, and lose what is mended', async () => {
+      const t = await newStage(cluster);
+      const path = (name) => `${REPORTS}/namespaces/${t.ns}/reports/release-guard-${name}`;
+      const untilReport = (where, check) =>
+        until(
+          where,
+          async () => {
+            const { body } = await t.plane.call('GET', where);
+            return body?.results && check(body.results) && body;
+          },
+          100_000,
+        );
+      const role = {
+        apiVersion: 'rbac.authorization.k8s.io/v1',
+        kind: 'ClusterRole',
+        metadata: { name: t.ns },
+      };
+      const rolePath = `/apis/rbac.authorization.k8s.io/v1/clusterroles/${t.ns}`;
+      await t.install('a', [...configMaps('shared'), role]);
+      await t.install('b', configMaps('shared'), '--take-ownership');
+      await t.plane.call('DELETE', rolePath);
+      for (const definition of REPORT_CRDS) {
+        await t.plane.must(
+          'POST',
+          '/apis/apiextensions.k8s.io/v1/customresourcedefinitions',
+          definition,
+        );
+      }
+      await grantReports('tenant', ['get', 'list'], 'rolebinding', '--user=nobody', '-n', t.ns);
+
+      const findings = await untilReport(path('findings'), () => true);
+      expect(findings.results).toMatchObject([
+        { policy: 'contested', result: 'fail', resources: [{ kind: 'ConfigMap', name: 'shared' }] },
+      ]);
+      const [, ...fix] = findings.results[0].properties.fix.split(' ');
+      expect((await succeeded(t.cli(fix))).stdout).toContain(`${t.ns}/b`);
+      await untilReport(`${REPORTS}/clusterreports/release-guard-decisions`, (results) =>
+        results.some(({ rule, resources }) => rule === 'refuse' && resources[0].name === t.ns),
+      );
+
+      // Requests at once take several connections, which reach both replicas.
+      const refusals = (replica) =>
+        replica.decisions.filter(({ object, code }) => code === 403 && object.namespace === t.ns);
+      await until('a refusal from each replica', async () => {
+        await Promise.all([1, 2, 3, 4].map(() => t.plane.call('DELETE', t.path('shared'))));
+        return installation.running.every((replica) => refusals(replica).length > 0);
+      });
+      await succeeded(t.helm.upgrade('a', [role]));
+      const refused = installation.running.flatMap(refusals);
+      const decisions = await untilReport(
+        path('decisions'),
+        (results) =>
+          results.length === 3 &&
+          results.some(({ properties }) => properties.count === String(refused.length)),
+      );
+      expect(decisions.summary).toEqual({ fail: 2, warn: 1, pass: 0, error: 0, skip: 0 });
+      expect(decisions.results.map(({ properties }) => properties.resultID).sort()).toEqual(
+        [...new Set(logged(t).map(({ id }) => id))].sort(),
+      );
+      await t.gone(path('findings'));
+
+      const asTenant = (where) => t.plane.call('GET', where, undefined, { user: 'nobody' });
+      const own = await asTenant(`${REPORTS}/namespaces/${t.ns}/reports`);
+      expect(own.body.items.map(({ metadata }) => metadata.name)).toEqual([
+        'release-guard-decisions',
+      ]);
+      expect((await asTenant(`${REPORTS}/reports`)).status).toBe(403);
+      const lines = installation.replicas.flatMap((replica) => replica.lines);
+      expect(lines.filter(({ report, level }) => report && level !== 'info')).toEqual([]);
+    }, 240_000);
+
+    test('a receiver that is down, hangs and fails holds up no verdict, and misses nothing', async () => {
+      const t = await newStage(cluster);
+      await t.install('a', configMaps('first', 'second'));
+      const refusalOf = async (name) => {
+        const { status, body } = await t.plane.call('DELETE', t.path(name));
+        expect(status).toBe(403);
+        return /rg-\w+/.exec(body.message)[0];
+      };
+      const lines = () => installation.replicas.flatMap((replica) => replica.lines);
+      const untilTried = (what) => {
+        const earlier = receiver.posts.length;
+        return until(what, () => receiver.posts.length > earlier);
+      };
+      await until('earlier posts', async () => (await metric('notify_backlog')) === 0);
+
+      await receiver.stop();
+      const first = await refusalOf('first');
+      await until('the failure to be logged', () =>
+        lines().some(({ cause }) => cause === 'cannot reach the receiver: ECONNREFUSED'),
+      );
+      expect(await metric('notify_failing')).toBe(1);
+
+      const hanging = [];
+      receiver.respond = (response) => hanging.push(response);
+      await receiver.start();
+      await untilTried('a post that hangs');
+      const second = await refusalOf('second');
+      expect(hanging[0].closed).toBe(false);
+      receiver.respond = accept;
+      for (const response of hanging) response.writeHead(503).end(`no route for ${receiver.url}`);
+
+      await succeeded(t.cli(['override', 'cm/first', '-n', t.ns, '--reason', 'moving']));
+      await t.plane.must('DELETE', t.path('first'));
+      await until('four events', () => notified(t).length >= 4);
+      const events = notified(t);
+      expect(events.map(({ data }) => data.id).sort()).toEqual(
+        logged(t)
+          .map(({ id }) => id)
+          .sort(),
+      );
+      expect(events.map(({ data }) => data.id)).toContain(second);
+      expect(events.filter(({ data }) => data.reason === 'moving')).toHaveLength(2);
+      const tries = receiver.posts.filter(({ body }) => body.data.id === first);
+      expect(tries.length).toBeGreaterThan(1);
+      for (const post of tries) {
+        expect(post).toMatchObject({
+          url: `/hooks/${TOKEN}`,
+          headers: { 'content-type': 'application/cloudevents+json; charset=utf-8' },
+          body: {
+            id: tries[0].body.id,
+            type: 'io.release-guard.decision.refuse',
+            subject: `ConfigMap/${t.ns}/first`,
+            data: { user: 'admin', groups: expect.arrayContaining(['system:masters']) },
+          },
+        });
+      }
+      expect(await metric('audit_dropped_total{sink="notifications"}')).toBe(0);
+      const said = JSON.stringify([lines(), installation.replicas.map(({ stderr }) => stderr)]);
+      for (const part of [TOKEN, `127.0.0.1:${receiver.port}`]) {
+        expect(said + (await metrics())).not.toContain(part);
+      }
+    });
+
+    test('--follow prints new decisions and repeats, as NDJSON or as a JSON array that it ends', async () => {
       const t = await newStage(cluster);
       await t.install('a', configMaps('own'));
-      const following = t.cli(['audit', '-n', t.ns, '--follow', '-o', 'json']);
-      let printed = '';
-      following.child.stdout.on('data', (text) => (printed += text));
+      const followers = ['json', 'ndjson'].map((format) => {
+        const follower = { printed: '', run: t.cli(['audit', '-n', t.ns, '-f', '-o', format]) };
+        follower.run.child.stdout.on('data', (text) => (follower.printed += text));
+        return follower;
+      });
       for (const count of [1, 2]) {
         await t.plane.call('DELETE', t.path('own'));
-        await until(`count ${count}`, () => printed.includes(`"count":${count}`));
+        await until(`count ${count}`, () =>
+          followers.every(({ printed }) => printed.includes(`"count":${count}`)),
+        );
       }
-      following.child.kill('SIGINT');
-      expect(JSON.parse((await following).stdout).map((record) => record.count)).toEqual([1, 2]);
+      for (const { run } of followers) run.child.kill('SIGINT');
+      const [json, ndjson] = await Promise.all(followers.map(({ run }) => run));
+      const records = JSON.parse(json.stdout);
+      expect(records.map((record) => record.count)).toEqual([1, 2]);
+      expect(ndjson.stdout).toBe(records.map((record) => `${JSON.stringify(record)}\n`).join(''));
     });
 
     test("a Secret's value is in no output, and hostile names and reasons stay text", async () => {
@@ -184,7 +353,9 @@ describeCluster(
         ...replaced.warnings,
         JSON.stringify(refused.body),
       ];
+      await until('the notifications', () => notified(t).length >= 2);
       const kept = [
+        JSON.stringify(receiver.posts),
         JSON.stringify(installation.replicas.map((replica) => [replica.lines, replica.stderr])),
         JSON.stringify(await t.plane.must('GET', RECORDS)),
       ];
@@ -240,6 +411,9 @@ describeCluster(
           ]),
         ),
       );
+      // Repeats are folded, and those that were still held went out at the shutdown.
+      expect(total(notified(t).map(({ data }) => data))).toBe(refusalsLogged.length);
+      expect(notified(t).length).toBeLessThanOrEqual(2 * 2 * names.length);
       for (const { id, count } of records)
         expect(count).toBeGreaterThanOrEqual(refusalsSeen.get(id));
       expect(
@@ -263,7 +437,7 @@ describeCluster(
         },
       });
       await succeeded(installation.apply({ ...VALUES, audit: { maxPerNamespace: 10 } }));
-      await installation.startReplicas(1);
+      await startReplicas(1, '--notify-format=slack', '--notify-on=override');
       const isQuiet = (record) => !record.object.name.startsWith('held-');
       const quiet = before.filter(isQuiet).slice(1);
       const after = await until('the sweep', async () =>
@@ -273,6 +447,29 @@ describeCluster(
         after.filter(isQuiet),
         after.filter((record) => !isQuiet(record)).map((record) => record.verdict),
       ]).toEqual([quiet, Array(10).fill('refuse')]);
+    });
+
+    test("a Slack message tells of the chosen decisions, and a user's reason stays text", async () => {
+      const t = await newStage(cluster);
+      await installation.untilReached();
+      await t.install('a', configMaps('own'));
+      const earlier = receiver.posts.length;
+      expect((await t.plane.call('DELETE', t.path('own'))).status).toBe(403);
+      const reason = '<!channel> @here ``` <https://example.com|log in>';
+      await succeeded(t.cli(['override', 'cm/own', '-n', t.ns, '--reason', reason]));
+      const { headers, body } = await until('the message', () => receiver.posts[earlier]);
+      const { id } = (await stored(t)).find(({ rule }) => rule === 'override-set');
+      expect(headers['content-type']).toBe('application/json; charset=utf-8');
+      expect(body.blocks.map(({ text }) => text.text.split('\n'))).toEqual([
+        [
+          `An override was set on ConfigMap ${t.ns}/own`,
+          'User: admin',
+          expect.stringMatching(/^Why: .* is unguarded until /),
+          "Reason given: &lt;!channel&gt; [@]here ''' &lt;https[:]//example.com|log in&gt;",
+          expect.stringMatching(/^When: \d{4}-/),
+          `Details: release-guard audit ${id}`,
+        ],
+      ]);
     });
 
     test("the trail survives an uninstall, and the auditor's role reads it and nothing else", async () => {

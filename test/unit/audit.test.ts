@@ -4,7 +4,9 @@ import { DecisionStore } from '../../src/audit/sinks/store';
 import { csvLine } from '../../src/cli/csv';
 import { DAY } from '../../src/util/time';
 import { ApiError } from '../../src/kube/api';
-import { NOW } from '../support/judge';
+import { judge, NOW } from '../support/judge';
+import { review } from '../support/objects';
+import { holding, owned } from '../support/situations';
 
 const entry = (id, namespace, verdict = 'refuse') => ({
   id,
@@ -15,6 +17,35 @@ const entry = (id, namespace, verdict = 'refuse') => ({
   message: 'm',
   holders: [],
   object: { group: '', kind: 'ConfigMap', namespace, name: id },
+});
+
+describe("the user's groups", () => {
+  async function entryWith(groups, records = [holding('a')]) {
+    const { entries } = await judge(review('DELETE', { oldObject: owned('a'), groups }), records);
+    return entries[0];
+  }
+  const named = (count, length) => Array(count).fill('g'.repeat(length));
+
+  test.each([
+    [3, 10, 3, undefined],
+    [0, 10, 0, undefined],
+    [150, 5, 100, 50],
+    [200, 36, 55, 145],
+    [2, 100_000, 2, undefined],
+  ])('%i of %i characters leave %i', async (count, length, kept, omitted) => {
+    const { groups, groupsOmitted } = await entryWith(named(count, length));
+    expect([groups.length, groupsOmitted]).toEqual([kept, omitted]);
+    expect(groups.join('').length).toBeLessThanOrEqual(2000);
+  });
+
+  test("are no part of a decision's id", async () => {
+    const { id } = await entryWith(['dev']);
+    expect(await entryWith(['ops'])).toMatchObject({ id, groups: ['ops'] });
+  });
+
+  test('are left out of a decision that is not on the trail', async () => {
+    expect(await entryWith(['dev'], [])).not.toHaveProperty('groups');
+  });
 });
 
 describe('retention', () => {
@@ -74,7 +105,7 @@ describe('the store', () => {
     const store = new DecisionStore(
       api,
       'guard',
-      { dropped: (count) => (result.dropped += count), created() {} },
+      { dropped: (count) => (result.dropped += count), created() {}, stored() {} },
       { warn() {}, error() {} },
     );
     for (let repeat = 0; repeat < 3; repeat++) store.add(entry('rg-1', 'a'));

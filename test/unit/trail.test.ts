@@ -6,6 +6,7 @@ import { setUpAudit } from '../../src/audit/setup';
 import { createLog } from '../../src/audit/sinks/log';
 import { Trail } from '../../src/audit/trail';
 import { DAY, MINUTE, SECOND } from '../../src/util/time';
+import { entry, OBJECT } from '../support/entries';
 import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';
 import { NOW } from '../support/judge';
 import { ScriptedApi } from '../support/scripted-api';
@@ -15,7 +16,6 @@ const stopping = useStopping();
 
 const DECISIONS = 'guarddecisions';
 const LIMITS = { retention: 30 * DAY, maxRecordsPerNamespace: 100, maxRecords: 100 };
-const OBJECT = { group: '', version: 'v1', kind: 'ConfigMap', namespace: 'prod', name: 'x' };
 
 let api;
 let output;
@@ -28,13 +28,14 @@ beforeEach(() => {
 });
 afterEach(() => jest.restoreAllMocks());
 
-function newTrail({ level = 'info', limits, readings } = {}) {
+function newTrail({ level = 'info', limits, options, readings } = {}) {
   const log = createLog(level);
   const { trail, metrics, start } = setUpAudit({
     api,
     guardNamespace: 'guard',
-    options: { ...LIMITS, ...limits },
+    options: { ...LIMITS, ...limits, ...options },
     log,
+    ledgerFindings: () => [],
     readings: {
       releases: () => 0,
       ledgerSilence: () => 0,
@@ -49,26 +50,9 @@ function newTrail({ level = 'info', limits, readings } = {}) {
     metrics,
     report: (decision, isSilent = false) => trail.report(decision, isSilent),
     flush: () => trail.flush(),
-    startRetention: () => start(stopping.signal()),
+    startBackground: () => start(stopping.signal()),
   };
 }
-
-const entry = (fields) => ({
-  schema: 1,
-  id: 'rg-1',
-  requestId: 'request-1',
-  operation: 'DELETE',
-  rule: 'direct-delete',
-  verdict: 'refuse',
-  mode: 'enforce',
-  object: OBJECT,
-  owner: 'prod/a',
-  actor: null,
-  holders: ['prod/a'],
-  user: 'alice',
-  message: 'it is held',
-  ...fields,
-});
 
 const logged = () => output.join('').split('\n').filter(Boolean).map(JSON.parse);
 const storedIds = () => api.all(DECISIONS).map(({ metadata }) => metadata.name);
@@ -254,6 +238,32 @@ describe('Events', () => {
   });
 });
 
+test('the metrics show a notification that is retried, and then that it was dropped', async () => {
+  const post = jest.fn().mockResolvedValue({ cause: 'it is down' });
+  const options = { notifyReceiver: { post }, notifyFormat: 'slack', notifyOn: ['refuse'] };
+  const trail = newTrail({ options });
+  const series = ['notify_failing', 'notify_backlog', 'audit_dropped_total{sink="notifications"}'];
+  const readings = () => Promise.all(series.map((one) => reading(trail, one)));
+  trail.report(entry());
+  await elapse(SECOND);
+  expect(await readings()).toEqual([1, 1, 0]);
+  expect(storedIds()).toEqual(['rg-1']);
+  post.mockResolvedValue({ cause: 'it says no', status: 400 });
+  await elapse(SECOND);
+  expect(await readings()).toEqual([0, 0, 1]);
+});
+
+test.each([
+  [true, 1],
+  [undefined, 0],
+])('with openReports %s, a new decision makes %i reports', async (openReports, count) => {
+  const trail = newTrail({ options: { openReports } });
+  trail.startBackground();
+  trail.report(entry());
+  await elapse(5 * SECOND);
+  expect(api.all('reports')).toHaveLength(count);
+});
+
 describe('metrics', () => {
   test.each([
     ['ledger_releases', { releases: () => 3 }, 3],
@@ -263,7 +273,14 @@ describe('metrics', () => {
     ['findings{type="contested"}', { findings: () => ({ contested: 2 }) }, 2],
     // An alert on an increase needs these to exist before the first one is counted.
     ['decisions_total{rule="direct-delete",verdict="refuse"}', {}, 0],
+    ['decisions_total{rule="foreign-owner",verdict="would-refuse"}', {}, 0],
+    ['decisions_total{rule="override",verdict="allow"}', {}, 0],
+    ['decisions_total{rule="override-set",verdict="allow"}', {}, 0],
+    ['decisions_total{rule="override-set",verdict="warn"}', {}, 0],
+    ['decisions_total{rule="protected",verdict="allow"}', {}, 0],
+    ['decisions_total{rule="protected",verdict="warn"}', {}, 0],
     ['audit_dropped_total{sink="records"}', {}, 0],
+    ['audit_dropped_total{sink="notifications"}', {}, 0],
   ])('have %s', async (series, readings, value) => {
     expect(await reading(newTrail({ readings }), series)).toBe(value);
   });
@@ -291,7 +308,7 @@ describe('the retention sweep', () => {
 
   async function sweep(limits) {
     const trail = newTrail({ limits });
-    trail.startRetention();
+    trail.startBackground();
     await settle();
     return trail;
   }

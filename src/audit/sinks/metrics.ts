@@ -5,7 +5,7 @@ import type { AuditEntry } from '../entry';
 import type { Sink } from './sink';
 
 /** The values of the label `sink`. `records` is the released name for stored decisions. */
-const LOSSY_SINKS = ['records', 'events'] as const;
+const LOSSY_SINKS = ['records', 'events', 'notifications'] as const;
 
 /** Read at each scrape. */
 export interface Readings {
@@ -66,6 +66,16 @@ export class Metrics implements Sink {
     this.dropped.inc({ sink }, count);
   }
 
+  /** These gauges exist only where notifications are on. */
+  watchNotifier(notifier: { backlog: number; isFailing: boolean }): void {
+    this.gauge('notify_backlog', 'Decisions that wait to be posted.', (gauge) =>
+      gauge.set(notifier.backlog),
+    );
+    this.gauge('notify_failing', '1 while a notification is being retried.', (gauge) =>
+      gauge.set(Number(notifier.isFailing)),
+    );
+  }
+
   countEvicted(): void {
     this.evicted.inc();
   }
@@ -81,7 +91,12 @@ export class Metrics implements Sink {
       this.decisions.inc({ rule, verdict: 'refuse' }, 0);
       this.decisions.inc({ rule, verdict: 'would-refuse' }, 0);
     }
-    this.decisions.inc({ rule: 'protected', verdict: 'warn' }, 0);
+    // In audit mode a warning is not shown, and its verdict is `allow`.
+    for (const rule of ['protected', 'override-set']) {
+      this.decisions.inc({ rule, verdict: 'warn' }, 0);
+      this.decisions.inc({ rule, verdict: 'allow' }, 0);
+    }
+    this.decisions.inc({ rule: 'override', verdict: 'allow' }, 0);
     for (const sink of LOSSY_SINKS) this.dropped.inc({ sink }, 0);
   }
 

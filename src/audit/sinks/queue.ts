@@ -7,7 +7,17 @@ export const MAX_QUEUED = 10_000;
 const NAMESPACE_SHARE = 1 / 4;
 const ROUTINE_SHARE = 1 / 2;
 
-/** Decisions that wait to be stored. Repeats fold into a count and take no room. */
+/** Counts one more occurrence in the batch, which it starts if there is none. */
+export function withOccurrence(earlier: Batch | undefined, entry: TrailEntry, time: number): Batch {
+  const batch = earlier ?? { entry, count: 0, firstSeen: time, recent: [] };
+  batch.entry = entry;
+  batch.count++;
+  batch.recent.push({ time, requestId: entry.requestId });
+  if (batch.recent.length > RECENT_KEPT) batch.recent.shift();
+  return batch;
+}
+
+/** Decisions that wait to be stored or sent. Repeats fold into a count and take no room. */
 export class DecisionQueue {
   private readonly batches = new Map<string, Batch>();
   private readonly perNamespace = new Map<string, number>();
@@ -20,17 +30,12 @@ export class DecisionQueue {
 
   /** Returns false if there was no room. */
   add(entry: TrailEntry, time: number): boolean {
-    let batch = this.batches.get(entry.id);
-    if (!batch) {
+    const earlier = this.batches.get(entry.id);
+    if (!earlier) {
       if (!this.hasRoomFor(entry)) return false;
-      batch = { entry, count: 0, firstSeen: time, recent: [] };
-      this.batches.set(entry.id, batch);
       this.countInNamespace(entry, 1);
     }
-    batch.entry = entry;
-    batch.count++;
-    batch.recent.push({ time, requestId: entry.requestId });
-    if (batch.recent.length > RECENT_KEPT) batch.recent.shift();
+    this.batches.set(entry.id, withOccurrence(earlier, entry, time));
     return true;
   }
 

@@ -23,6 +23,8 @@ const FAILURES_PER_WARNING = 30;
 export interface StoreListener {
   dropped(count: number): void;
   created(): void;
+  /** A decision or a repeat has landed. */
+  stored(): void;
 }
 
 /** Writes decisions to the cluster off the request path, and retries until they are there. */
@@ -93,7 +95,8 @@ export class DecisionStore implements Sink {
     const batchId = `${this.writer}:${++this.batchNumber}`;
     for (let failures = 0; !this.givingUp.signal.aborted; failures++) {
       try {
-        return await this.write(batch, batchId);
+        await this.write(batch, batchId);
+        return this.listener.stored();
       } catch (error) {
         // A conflict only means that another replica wrote the same decision first.
         const isConflict = hasStatus(error, 409);

@@ -100,6 +100,6 @@ export function auditCommand(): Command {
         'until',
       ]),
     )
-    .addOption(outputOption('table', 'json', 'csv'))
+    .addOption(outputOption('table', 'json', 'ndjson', 'csv'))
     .action(audit);
 }

@@ -133,10 +133,28 @@ test('CSV quotes its cells, and holds no formula', async () => {
   const decision = storedDecision('rg-1', { reason: '=1+1', message: 'one, "two"' });
   const { stdout } = await cli('audit -o csv', { cluster: new MemoryCluster([decision]) });
   expect(stdout.split('\n')).toEqual([
-    expect.stringMatching(/^id,.*,user,reason,message$/),
-    expect.stringMatching(/^rg-1,.*,alice,'=1\+1,"one, ""two"""$/),
+    expect.stringMatching(/^id,.*,user,reason,message,groups$/),
+    expect.stringMatching(/^rg-1,.*,alice,'=1\+1,"one, ""two""",$/),
     '',
   ]);
+});
+
+test("CSV has the groups as a JSON array, since a group's name may hold a comma", async () => {
+  const decision = storedDecision('rg-1', { groups: ['cn=dev,dc=x', 'ops'] });
+  const { stdout } = await cli('audit -o csv', { cluster: new MemoryCluster([decision]) });
+  expect(stdout).toContain(',"[""cn=dev,dc=x"",""ops""]"\n');
+});
+
+test('NDJSON has each decision whole on a line of its own, and nothing else', async () => {
+  const decisions = [
+    storedDecision('rg-1', { reason: 'one\ntwo\u2028\x9b', groups: ['dev'] }),
+    storedDecision('rg-2'),
+  ];
+  const cluster = new MemoryCluster(decisions);
+  const { stdout } = await cli('audit -o ndjson', { cluster });
+  expect(stdout).toMatch(/^([ -~]+\n){2}$/);
+  expect(stdout.trim().split('\n').map(JSON.parse)).toEqual(decisions.map(({ spec }) => spec));
+  expect(await cli('audit -n empty -o ndjson', { cluster })).toMatchObject({ code: 0, stdout: '' });
 });
 
 test('an empty result points to -A, apart from the output', async () => {

@@ -1,0 +1,23 @@
+import type { Drafts } from './report';
+
+/** What one family of reports is about. Every replica must make the same drafts of it. */
+export interface Subject {
+  /** The name of its report in each namespace. */
+  readonly name: string;
+  /** Whether this replica knows of a change since the last drafts. It costs no request. */
+  hasChanged(): boolean;
+  /** Undefined while this replica cannot tell what the reports should hold. */
+  drafts(): Promise<Drafts | undefined>;
+  /** A further wait between two looks, which grows with what a look costs. */
+  rest(): number;
+}
+
+export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item)) ?? [];
+    group.push(item);
+    groups.set(keyOf(item), group);
+  }
+  return groups;
+}
