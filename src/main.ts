@@ -5,7 +5,7 @@ import { type Audit, setUpAudit } from './audit/setup';
 import { createLog, type GuardLog } from './audit/sinks/log';
 import { runCli } from './cli/program';
 import type { ServerSettings } from './cli/server-settings';
-import { countLedgerFindings } from './inspect/ledger-findings';
+import { countLedgerFindings, ledgerFindings } from './inspect/ledger-findings';
 import { LedgerFeed } from './sources/feed';
 import { PastReader } from './sources/helm/past-reader';
 import { ServedTypes } from './sources/served-types';
@@ -86,6 +86,7 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
     options: settings,
     policy,
     log,
+    ledgerFindings: () => ledgerFindings(sources, Date.now()),
     readings: {
       releases: () => releases.count,
       ledgerSilence: () => Date.now() - feed.heardAt,
