@@ -1,11 +1,50 @@
+# An alert on a counter has two halves. increase() misses what a replica counted before its first
+# scrape, so the second half takes all that a replica has counted in its first ten minutes.
 groups:
   - name: release-guard
     rules:
       - alert: ReleaseGuardDenials
-        expr: sum by (rule) (increase(release_guard_decisions_total{verdict="refuse"}[10m])) > 0
+        expr: >-
+          sum by (rule) (
+          increase(release_guard_decisions_total{verdict="refuse"}[10m]) > 0
+          or (release_guard_decisions_total{verdict="refuse"} > 0
+          and ignoring (rule, verdict) time() - process_start_time_seconds < 600))
         labels: { severity: info }
         annotations:
           summary: The guard refused requests. See release-guard audit -A --since 1h --verdict refuse.
+      - alert: ReleaseGuardWouldRefuse
+        expr: >-
+          sum by (rule) (
+          increase(release_guard_decisions_total{verdict="would-refuse"}[10m]) > 0
+          or (release_guard_decisions_total{verdict="would-refuse"} > 0
+          and ignoring (rule, verdict) time() - process_start_time_seconds < 600))
+        labels: { severity: warning }
+        annotations:
+          summary: Requests passed that the guard would refuse in enforce mode, so objects may be gone. See release-guard audit -A --since 1h --verdict would-refuse.
+      - alert: ReleaseGuardOverride
+        expr: >-
+          sum by (rule) (
+          increase(release_guard_decisions_total{rule=~"override|override-set"}[10m]) > 0
+          or (release_guard_decisions_total{rule=~"override|override-set"} > 0
+          and ignoring (rule, verdict) time() - process_start_time_seconds < 600))
+        labels: { severity: warning }
+        annotations:
+          summary: Someone set or used an override. See release-guard audit -A --since 1h --rule override-set, and --rule override.
+      - alert: ReleaseGuardStateLost
+        expr: >-
+          sum (
+          increase(release_guard_decisions_total{rule="protected",verdict!="refuse"}[10m]) > 0
+          or (release_guard_decisions_total{rule="protected",verdict!="refuse"} > 0
+          and ignoring (rule, verdict) time() - process_start_time_seconds < 600))
+        labels: { severity: warning }
+        annotations:
+          summary: A deployer deleted its own state, such as a PersistentVolumeClaim. See release-guard audit -A --since 1h --rule protected, and release-guard recover.
+      - alert: ReleaseGuardBarrierFailing
+        expr: release_guard_barrier_failing == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: A replica cannot write its barrier, so deletes get 503 in enforce mode. Most likely an admission policy refuses the guard's ConfigMaps. Run release-guard doctor, and set the labels that the policy wants in the chart's commonLabels.
       - alert: ReleaseGuardLedgerStale
         expr: release_guard_ledger_silence_seconds > 30
         for: 2m
@@ -44,7 +83,26 @@ groups:
         annotations:
           summary: No replica is being scraped. If none runs, deletes of Helm's objects fail. Run release-guard doctor.
       - alert: ReleaseGuardAuditDropped
-        expr: sum(increase(release_guard_audit_dropped_total{sink="records"}[10m])) > 0
+        expr: >-
+          sum (
+          increase(release_guard_audit_dropped_total{sink="records"}[10m]) > 0
+          or (release_guard_audit_dropped_total{sink="records"} > 0
+          and ignoring (sink) time() - process_start_time_seconds < 600))
         labels: { severity: warning }
         annotations:
           summary: Some decisions could not be stored, and are in the guard's log alone.
+      - alert: ReleaseGuardNotificationsFailing
+        expr: release_guard_notify_failing == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The receiver takes no notifications. The guard's log has the cause, under "could not send a notification".
+      - alert: ReleaseGuardNotificationsDropped
+        expr: >-
+          sum (
+          increase(release_guard_audit_dropped_total{sink="notifications"}[10m]) > 0
+          or (release_guard_audit_dropped_total{sink="notifications"} > 0
+          and ignoring (sink) time() - process_start_time_seconds < 600))
+        labels: { severity: warning }
+        annotations:
+          summary: Some decisions never reached the receiver of notifications. See release-guard audit -A --since 1h.
