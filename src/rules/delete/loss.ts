@@ -5,6 +5,7 @@
  */
 import type { Subject } from '../../model/claims';
 import type { MarkedObject } from '../../model/marks';
+import { DECISIONS_REPORT, FINDINGS_REPORT } from '../../model/names';
 import {
   claimNamespaceOf,
   describeObject,
@@ -27,8 +28,13 @@ export interface Loss {
   contents: Subject[];
 }
 
-/** The control plane puts these into every Namespace. */
-const FURNITURE = ['ConfigMap/kube-root-ca.crt', 'ServiceAccount/default'];
+/** The control plane, or the guard itself, puts these into a Namespace. */
+const FURNITURE = [
+  'ConfigMap/kube-root-ca.crt',
+  'ServiceAccount/default',
+  `Report.openreports.io/${DECISIONS_REPORT}`,
+  `Report.openreports.io/${FINDINGS_REPORT}`,
+];
 /** A claim has such an owner only if its template asks for it to go along with that owner. */
 const OWNERS_OF_SCRATCH_CLAIMS = ['StatefulSet', 'Pod'];
 

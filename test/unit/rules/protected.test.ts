@@ -205,6 +205,15 @@ describe("a release's own Namespace", () => {
         policy: keeping('ConfigMap'),
         expected: PASSED,
       },
+      "or only the guard's own report": {
+        survey: finding({
+          apiVersion: 'openreports.io/v1alpha1',
+          kind: 'Report',
+          metadata: { name: 'release-guard-decisions', namespace: 'shop' },
+        }),
+        policy: keeping('*'),
+        expected: PASSED,
+      },
       'is kept if only its claims are to be': {
         policy: keeping('PersistentVolumeClaim'),
         expected: KEPT,
