@@ -91,6 +91,8 @@ spec:
                 actor: { type: string, nullable: true }
                 holders: { type: array, items: { type: string } }
                 user: { type: string }
+                groups: { type: array, items: { type: string } }
+                groupsOmitted: { type: integer }
                 code: { type: integer }
                 restored: { type: array, items: { type: string } }
                 volume: { type: string }
