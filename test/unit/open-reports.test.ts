@@ -168,7 +168,8 @@ describe('decisions', () => {
   });
 
   test.each([
-    [404, { level: 'info', msg: expect.stringContaining('serves openreports.io') }],
+    [404, { level: 'info', cause: expect.stringContaining('not serve openreports.io') }],
+    [429, { level: 'info', cause: 'scripted 429' }],
     [403, { level: 'warn', cause: 'scripted 403' }],
     [503, { level: 'warn', cause: 'scripted 503' }],
   ])('wait out a %i on the list, which is logged once', async (status, line) => {

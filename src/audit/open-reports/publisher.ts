@@ -63,7 +63,9 @@ export class Publisher {
     if (cause === this.lastCause) return;
     this.lastCause = cause;
     const report = this.subject.name;
-    if (error instanceof NotServed) this.log.info({ report }, cause);
+    // The first list of a new CRD gets a 429, while the API server fills its cache.
+    const isExpected = error instanceof NotServed || hasStatus(error, 429);
+    if (isExpected) this.log.info({ report, cause }, 'the reports must wait');
     else this.log.warn({ report, cause }, 'could not publish the reports');
   }
 
@@ -94,7 +96,7 @@ export class Publisher {
         return Promise.resolve();
       });
       if ((await ignoring([404], listing)) === undefined) {
-        throw new NotServed('reports wait until the cluster serves openreports.io/v1alpha1');
+        throw new NotServed('the cluster does not serve openreports.io/v1alpha1');
       }
     }
     return published;
