@@ -1,24 +1,42 @@
-/** Counts the findings that need no list of live objects, for the server's metrics. */
+/** The findings that need no list of live objects, for the server's metrics and reports. */
 import { claimsOn } from '../ledger/claims';
 import type { Ledger } from '../ledger/ledger';
 import { claimantsOf, isContested } from '../model/claims';
-import { LEDGER_FINDINGS } from '../model/finding';
+import { type Finding, LEDGER_FINDINGS } from '../model/finding';
 import { unseenObject } from '../model/marks';
-import { objectKey } from '../model/objects';
+import { describeObject, kubectlTarget, objectKey, type ObjectRef } from '../model/objects';
+import { describeParty, type PartyName } from '../model/party';
 import { type Sources, stateFindings } from '../sources/sources';
+import { summarise } from '../util/text';
 import { forEachInTurns } from '../util/turns';
 
-async function countContested(ledger: Ledger, now: number): Promise<number> {
+/** Who should let go depends on the object's marks, which only `explain` and `scan` read. */
+function contested(ref: ObjectRef, claimants: PartyName[]): Finding {
+  return {
+    type: 'contested',
+    object: ref,
+    releases: claimants,
+    message: `${describeObject(ref)} is claimed by ${summarise(claimants.map(describeParty))}`,
+    fix: `release-guard explain ${kubectlTarget(ref)}`,
+  };
+}
+
+async function contestedFindings(ledger: Ledger, now: number): Promise<Finding[]> {
   // An object comes up twice if its inventory is replaced between two turns.
-  const contested = new Set<string>();
+  const byObject = new Map<string, Finding>();
   await forEachInTurns(ledger.listings(), (items) => {
     const [first, second] = items;
     if (!first || !second) return;
     const ref = ledger.scopes.resolve(first.object);
     const claimants = claimantsOf(claimsOn(ledger, unseenObject(ref), now));
-    if (isContested(claimants)) contested.add(objectKey(ref));
+    if (isContested(claimants)) byObject.set(objectKey(ref), contested(ref, claimants));
   });
-  return contested.size;
+  return [...byObject.values()];
+}
+
+export async function ledgerFindings(sources: Sources, now: number): Promise<Finding[]> {
+  const aboutObjects = await contestedFindings(sources.ledger, now);
+  return [...stateFindings(sources, now), ...aboutObjects];
 }
 
 export async function countLedgerFindings(
@@ -27,9 +45,8 @@ export async function countLedgerFindings(
 ): Promise<Record<string, number>> {
   const counts: Record<string, number> = {};
   for (const type of LEDGER_FINDINGS) counts[type] = 0;
-  for (const { type } of stateFindings(sources, now)) {
+  for (const { type } of await ledgerFindings(sources, now)) {
     counts[type] = (counts[type] ?? 0) + 1;
   }
-  counts.contested = await countContested(sources.ledger, now);
   return counts;
 }

@@ -3,8 +3,8 @@
  * past revisions, and those may be slow or fail. The watch waits for them briefly. Then the release
  * is *set aside*: its events queue up in their order, while the other releases' events go on.
  */
+import { MIB } from '../../util/memory';
 import { backoff, SECOND, sleep, withDeadline } from '../../util/time';
-import { MIB } from './formats/limits';
 import type { RecordHeader, StorageAddress } from './formats/record';
 import { historyId } from './history';
 

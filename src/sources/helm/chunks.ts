@@ -5,10 +5,14 @@
 import type { Api } from '../../kube/api';
 import { getIfExists, resourcePath } from '../../kube/requests';
 import type { KubeObject } from '../../model/objects';
-import { type Content, readContent } from './formats/content';
-import { MAX_CHUNKS } from './formats/limits';
+import { memory, MIB } from '../../util/memory';
+import { type Content, readContent, unreadable } from './formats/content';
+import { MAX_CHUNKS, noMemory } from './formats/limits';
 import { chunkNamesOf, type ChunkSource } from './formats/payload';
 import type { RecordAddress } from './formats/record';
+
+/** A chunk of 1 MiB is held in base64, then decoded, and then joined with the others. */
+const BYTES_PER_CHUNK = 3.5 * MIB;
 
 /** All reads together hold no more chunks than one record may have, which bounds their memory. */
 let chunksHeld = 0;
@@ -43,6 +47,7 @@ export function fetchContent(
   const names = namesToFetch(address, record);
   const fetchChunk = chunksIn(api, address.storageNamespace);
   return withRoomFor(names.length, async () => {
+    if (!memory.hasRoomFor(names.length * BYTES_PER_CHUNK)) return unreadable(noMemory().problem);
     // Each is let go once the decoder has it. A name may be listed twice, so they go by position.
     const chunks: KubeObject[] = [];
     for (const name of names) {

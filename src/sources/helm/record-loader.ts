@@ -61,13 +61,14 @@ function payloadSize({ data = {} }: KubeObject): number {
   return Object.values(data).reduce((sum, text) => sum + text.length, 0);
 }
 
-/** A rewrite replaces a record's chunks one by one, and leaves its objects as they were. */
+/** A rewrite leaves a record's objects as they were, though it may be unreadable for a moment. */
 function contentToKeep(
   known: Revision | undefined,
   header: RecordHeader,
   content: Content | undefined,
 ): Content | undefined {
-  if (content?.problem?.code !== 'incomplete') return content;
+  const code = content?.problem?.code;
+  if (code !== 'incomplete' && code !== 'no-memory') return content;
   if (!known?.content || known.content.problem) return content;
   return known.header.uid === header.uid ? known.content : content;
 }

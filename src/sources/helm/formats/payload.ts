@@ -33,7 +33,6 @@ const SHORTEST_GZIP = 18;
 
 /** The names come from the record and go into a URL, so they must not be paths. */
 const CHUNK_NAME = /^[\w-][\w.-]*\w$/;
-const TOO_LARGE_FOR_NOW = 'the guard has too little memory left to open it';
 const NOT_JSON = 'it does not hold a release as JSON';
 
 /** The parts of a release that say which objects it has. Values and chart are left behind. */
@@ -65,8 +64,6 @@ async function joinChunks(data: Record<string, string>, chunkNamed: ChunkSource)
   const names = chunkNamesOf(data);
   if (!names) throw corrupt('its list of chunks is corrupt');
   if (names.length >= MAX_CHUNKS) throw overLimit(`it has more than ${MAX_CHUNKS} chunks`);
-  // Each is up to 1 MiB, and they are then copied into one.
-  if (!memory.hasRoomFor(2 * names.length * MIB)) throw noMemory(TOO_LARGE_FOR_NOW);
   const chunks = [Buffer.from(data.chunk ?? '', 'base64')];
   for (const name of names) {
     const secret = await chunkNamed(name);
@@ -106,7 +103,7 @@ async function inflateUpTo(limit: number, bytes: Buffer): Promise<Buffer | undef
   const options = { maxOutputLength: limit };
   // The pieces and the whole are in memory together.
   const cost = 2 * limit;
-  if (!memory.hasRoomFor(cost)) throw noMemory(TOO_LARGE_FOR_NOW);
+  if (!memory.hasRoomFor(cost)) throw noMemory();
   try {
     if (limit <= MAX_INFLATED_INLINE) return gunzipSync(bytes, options);
     return await memory.reserving(cost, () => promisify(gunzip)(bytes, options));
@@ -165,7 +162,7 @@ function checkSizes(fields: Buffer[]): void {
     throw overLimit(`its JSON has more than ${MAX_JSON_VALUES} values`);
   }
   const cost = fields.reduce((sum, bytes) => sum + costOfParsing(bytes), 0);
-  if (!memory.hasRoomFor(cost)) throw noMemory(TOO_LARGE_FOR_NOW);
+  if (!memory.hasRoomFor(cost)) throw noMemory();
 }
 
 /** The chart and the values can be huge and the guard needs neither, so they are not parsed. */
