@@ -1,0 +1,129 @@
+/**
+ * Records when this replica is ready, and under which policy. No request waits for it.
+ *
+ * A replica that crashes cannot say so. It therefore extends its run at every beat, and the record
+ * vouches only for the time up to the last one.
+ */
+import { randomBytes } from 'node:crypto';
+import { type Api, hasStatus } from '../../kube/api';
+import { BOTH_WEBHOOK_KINDS, webhookPath } from '../../kube/webhook-configuration';
+import type { Policy } from '../../policy/policy';
+import { messageOf } from '../../util/errors';
+import type { Log } from '../../util/log';
+import { SECOND, sleep, withDeadline } from '../../util/time';
+import { BEAT_INTERVAL, MAX_SILENCE, type Run, summarisePolicy } from './format';
+import { storeRuns } from './store';
+
+const READ_TIMEOUT = 5 * SECOND;
+/** The last write starts with the shutdown, so this seldom adds to it. */
+const FINISH_TIMEOUT = 5 * SECOND;
+/** A missing permission would otherwise put the same warning in the log every minute. */
+const FAILURES_PER_WARNING = 60;
+/** Runs wait in memory while they cannot be stored. Past this, the oldest is given up. */
+const MAX_UNSTORED = 20;
+
+export interface RecorderSettings {
+  namespace: string;
+  policy: Policy;
+  policyText: string;
+  retention: number;
+}
+
+async function isRegistered(api: Api): Promise<boolean> {
+  const options = { metadataOnly: 'object', timeout: READ_TIMEOUT } as const;
+  try {
+    for (const kind of BOTH_WEBHOOK_KINDS) await api.call('GET', webhookPath(kind), options);
+    return true;
+  } catch (error) {
+    if (hasStatus(error, 404)) return false;
+    // A role that was written by hand may not let the guard look, which is no sign of an outage.
+    if (hasStatus(error, 403)) return true;
+    throw error;
+  }
+}
+
+export class RunRecorder {
+  /** By key, oldest first. The current run is always among them, since each beat changes it. */
+  private readonly unstored = new Map<string, Run>();
+  private current: Run | undefined;
+  private wasRegistered = true;
+  private failures = 0;
+  private recording: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly api: Api,
+    private readonly settings: RecorderSettings,
+    private readonly log: Log,
+  ) {}
+
+  /** To be called when the replica turns ready. The run ends when it turns unready again. */
+  start(draining: AbortSignal): void {
+    this.recording = this.record(draining);
+  }
+
+  /** Waits a moment for the end of the run to be stored. */
+  async finish(): Promise<void> {
+    await withDeadline(this.recording, Date.now() + FINISH_TIMEOUT).catch(() => undefined);
+  }
+
+  private async record(draining: AbortSignal): Promise<void> {
+    while (!draining.aborted) {
+      await this.attempt(async () => {
+        this.beat(await isRegistered(this.api), Date.now());
+        await this.store();
+      });
+      await sleep(BEAT_INTERVAL, draining);
+    }
+    const run = this.unbrokenRun(Date.now());
+    if (!run) return;
+    run.until = Date.now();
+    run.ended = true;
+    await this.attempt(() => this.store());
+  }
+
+  /** A replica that was frozen, or cut off from the API server, cannot vouch for that time. */
+  private unbrokenRun(now: number): Run | undefined {
+    const run = this.current;
+    return run && now - run.until <= MAX_SILENCE ? run : undefined;
+  }
+
+  private beat(isRegisteredNow: boolean, now: number): void {
+    let run = this.unbrokenRun(now);
+    // The time between two beats counts as registered only if it was so at both.
+    const registered = isRegisteredNow && (this.wasRegistered || !run);
+    this.wasRegistered = isRegisteredNow;
+    if (run && run.registered !== registered) {
+      run.ended = true;
+      run = this.open(run.until, registered);
+    }
+    run ??= this.open(now, registered);
+    run.until = now;
+  }
+
+  private open(from: number, registered: boolean): Run {
+    const { policy, policyText, retention } = this.settings;
+    const summary = summarisePolicy(policy, policyText);
+    const run = { from, until: from, ended: false, registered, policy: summary, retention };
+    this.current = run;
+    this.unstored.set(randomBytes(6).toString('hex'), run);
+    for (const key of [...this.unstored.keys()].slice(0, -MAX_UNSTORED)) this.unstored.delete(key);
+    return run;
+  }
+
+  private async store(): Promise<void> {
+    await storeRuns(this.api, this.settings.namespace, this.unstored);
+    for (const [key, run] of this.unstored) {
+      if (run !== this.current) this.unstored.delete(key);
+    }
+  }
+
+  private async attempt(work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+      this.failures = 0;
+    } catch (error) {
+      if (this.failures++ % FAILURES_PER_WARNING !== 0) return;
+      this.log.warn({ cause: messageOf(error) }, 'could not record that the guard is running');
+    }
+  }
+}
