@@ -1,6 +1,7 @@
 /** The entry point. It runs the command line, and wires the server for `serve` and `dev`. */
 import { once, setMaxListeners } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
+import { RunRecorder } from './audit/runs/recorder';
 import { type Audit, setUpAudit } from './audit/setup';
 import { createLog, type GuardLog } from './audit/sinks/log';
 import { runCli } from './cli/program';
@@ -39,6 +40,7 @@ interface Replica {
   servedTypes: ServedTypes;
   notebook: Notebook;
   audit: Audit;
+  runs: RunRecorder;
   webhook: WebhookServer;
 }
 
@@ -120,7 +122,8 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
     log,
   });
   const webhook = new WebhookServer(app, settings.clientAuth);
-  return { settings, lifecycle, log, feed, servedTypes, notebook, audit, webhook };
+  const runs = new RunRecorder(api.background ?? api, settings, log);
+  return { settings, lifecycle, log, feed, servedTypes, notebook, audit, runs, webhook };
 }
 
 /** Resolves when the first certificate is in use. Later ones replace it as they come. */
@@ -153,11 +156,19 @@ async function start(replica: Replica, healthPort: number): Promise<void> {
   log.info({ port, healthPort }, 'ready');
 
   replica.audit.start(stopping);
+  replica.runs.start(draining);
   void replica.servedTypes.run(stopping);
   void replica.notebook.keepTidy(feed, log, stopping);
 }
 
-async function shutDown({ settings, lifecycle, log, webhook, audit }: Replica): Promise<void> {
+async function shutDown({
+  settings,
+  lifecycle,
+  log,
+  webhook,
+  audit,
+  runs,
+}: Replica): Promise<void> {
   const wasReady = lifecycle.unreadyBecause === undefined;
   lifecycle.unreadyBecause = 'shutting down';
   lifecycle.draining.abort();
@@ -167,7 +178,7 @@ async function shutDown({ settings, lifecycle, log, webhook, audit }: Replica): 
   if (wasReady) await sleep(settings.shutdownDelay);
   await close(webhook.server);
   lifecycle.stopping.abort();
-  await audit.trail.flush();
+  await Promise.all([audit.trail.flush(), runs.finish()]);
 }
 
 /** Runs until SIGTERM, SIGINT or SIGHUP. */

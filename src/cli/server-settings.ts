@@ -8,6 +8,7 @@ export interface ServerSettings extends AuditOptions {
   api: Api;
   namespace: string;
   policy: Policy;
+  policyText: string;
   logLevel: string;
   /** With no host, the server listens on every interface. */
   host: string | undefined;

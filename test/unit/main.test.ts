@@ -42,6 +42,7 @@ function start(api, settings = {}) {
     api,
     namespace: 'release-guard',
     policy: policyFrom({}),
+    policyText: '',
     logLevel: 'info',
     host: '127.0.0.1',
     port: 0,
@@ -89,6 +90,7 @@ test('a refusal reaches the client, the log, the metrics and, by the end, the tr
 
   await stop();
   expect(cluster.all('guarddecisions')).toMatchObject([{ spec: { id, rule: 'foreign-owner' } }]);
+  expect(JSON.stringify(cluster.find('configmaps', 'release-guard-runs'))).toMatch(/ended\W+true/);
   await expect(get(healthPort, '/healthz')).rejects.toThrow();
 });
 
@@ -103,6 +105,7 @@ test('it is alive but unready until the records are loaded, and can be ended the
   expect((await get(healthPort, '/readyz')).status).toBe(503);
   await stop();
   expect(onListening).not.toHaveBeenCalled();
+  expect(cluster.sent({ name: 'release-guard-runs' })).toEqual([]);
 });
 
 test('a start that fails is cleaned up after, and fails the command', async () => {

@@ -41,6 +41,7 @@ async function dev(options: ServerOptions, runServer: RunServer): Promise<void> 
     ...options,
     api,
     policy,
+    policyText: text,
     host: LOOPBACK,
     shutdownDelay: 0,
     certificates: (use) => Promise.resolve(use(certificate)),

@@ -57,13 +57,14 @@ async function clientAuth({
 }
 
 async function serve(options: ServeOptions, runServer: RunServer): Promise<void> {
-  const { policy } = await loadPolicy(options.policy);
+  const { policy, text } = await loadPolicy(options.policy);
   const { api } = connect(options);
   await runServer({
     ...options,
     host: options.host,
     api,
     policy,
+    policyText: text,
     certificates: certificateSource(api, options),
     clientAuth: await clientAuth(options),
   });
