@@ -153,6 +153,7 @@ rules:
   - apiGroups: ['']
     resources: [events]
     verbs: [create]
+  # The record of runs notes when these are missing.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [release-guard]
@@ -191,7 +192,7 @@ rules:
     verbs: [create, patch]
   - apiGroups: ['']
     resources: [configmaps]
-    resourceNames: [release-guard-barrier, release-guard-surrenders]
+    resourceNames: [release-guard-barrier, release-guard-runs, release-guard-surrenders]
     verbs: [create, patch]
   # Further pages of notes. Some clusters let only those who may delete an object give it an owner.
   - apiGroups: ['']

@@ -1,4 +1,5 @@
 /** Asks the API server whether the guard's service account may do all that the guard does. */
+import { RUNS_NAME } from '../audit/runs/format';
 import { DECISION_GROUP, DECISION_PLURAL } from '../audit/stored-decision';
 import type { Api } from '../kube/api';
 import { BOTH_WEBHOOK_KINDS } from '../kube/webhook-configuration';
@@ -37,6 +38,7 @@ function neededAlways(namespace: string): Permission[] {
     ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: BARRIER_NAME }),
     ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: SURRENDERS_NAME }),
     ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: pageName(1) }),
+    ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: RUNS_NAME }),
     ...may(['get', 'list', 'create', 'update', 'delete'], decisions),
     ...[ARGO_CD, FLUX].flatMap(({ group, kind }) =>
       may(['get', 'list', 'watch'], { group, resource: `${kind.toLowerCase()}s` }),

@@ -127,9 +127,9 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
         'cert-manager.io/inject-ca-from'
       ],
     ).toBe('release-guard/release-guard');
-    expect(JSON.stringify(objects['ClusterRole/release-guard'])).not.toContain(
-      'webhookconfigurations',
-    );
+    const { rules } = objects['ClusterRole/release-guard'];
+    const onWebhooks = rules.filter(({ resources }) => /webhookconf/.test(resources.join()));
+    expect(onWebhooks.map(({ verbs }) => verbs)).toEqual([['get']]);
   });
 
   test.each([

@@ -279,6 +279,7 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
         'name',
       ]),
     );
-    expect(stdout.trim()).toBe('configmap/kube-root-ca.crt');
+    // The record of runs belongs to the audit trail, which stays.
+    expect(stdout.trim()).toBe('configmap/kube-root-ca.crt\nconfigmap/release-guard-runs');
   });
 });

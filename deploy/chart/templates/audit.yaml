@@ -13,3 +13,8 @@ rules:
   - apiGroups: [release-guard.io]
     resources: [guarddecisions]
     verbs: [get, list, watch]
+  # The record of when the guard ran.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [release-guard-runs]
+    verbs: [get]

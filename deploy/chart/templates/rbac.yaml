@@ -32,12 +32,11 @@ rules:
   - apiGroups: ['']
     resources: [events]
     verbs: [create]
-  {{- if $keepsCertificates }}
+  # The record of runs notes when these are missing.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [release-guard]
-    verbs: [get, list, watch, patch]
-  {{- end }}
+    verbs: [get{{ if $keepsCertificates }}, list, watch, patch{{ end }}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -50,7 +49,7 @@ rules:
     verbs: [create, patch]
   - apiGroups: ['']
     resources: [configmaps]
-    resourceNames: [release-guard-barrier, release-guard-surrenders]
+    resourceNames: [release-guard-barrier, release-guard-runs, release-guard-surrenders]
     verbs: [create, patch]
   # Further pages of notes. Some clusters let only those who may delete an object give it an owner.
   - apiGroups: ['']
