@@ -1,6 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import { Command } from 'commander';
 import { type DecisionFilter, listDecisions, NoTrail } from '../../audit/query';
+import type { Run } from '../../audit/runs/format';
+import { listRuns } from '../../audit/runs/store';
 import type { StoredDecision } from '../../audit/stored-decision';
 import { renderReport } from '../../inspect/report/page';
 import { scan, type ScanResult } from '../../inspect/scan';
@@ -47,6 +49,22 @@ async function readTrailIfAny(
   }
 }
 
+/** A role from before the record of runs may not read it, and still gets the rest. */
+async function readRunsIfAllowed({
+  api,
+  guardNamespace,
+}: Session): Promise<{ runs: Run[] | undefined; gaps: string[] }> {
+  try {
+    const { runs, unreadable } = await listRuns(api, guardNamespace);
+    if (unreadable === 0) return { runs, gaps: [] };
+    const cause = `${plural(unreadable, 'run')} of the guard could not be read`;
+    return { runs, gaps: [`${cause}, so some guarded time may be shown as not running`] };
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    return { runs: undefined, gaps: [`you may not read when the guard ran: ${error.message}`] };
+  }
+}
+
 async function writePage(path: string, page: string): Promise<void> {
   try {
     await writeFile(path, page);
@@ -59,14 +77,21 @@ async function runReport(options: ReportOptions): Promise<void> {
   const session = await openSession(options);
   const namespace = options.allNamespaces ? undefined : options.namespace;
   const scope = { namespace, since: options.since };
-  const [trail, scanned] = await withProgress((progress) =>
-    Promise.all([readTrailIfAny(session, scope), scanIfAllowed(session, namespace, progress)]),
+  // A scan can take minutes. Measured against its end, a running replica would seem silent.
+  const now = Date.now();
+  const [record, trail, scanned] = await withProgress((progress) =>
+    Promise.all([
+      readRunsIfAllowed(session),
+      readTrailIfAny(session, scope),
+      scanIfAllowed(session, namespace, progress),
+    ]),
   );
   const { decisions } = trail;
   const { findings } = scanned;
-  const gaps = [...trail.gaps, ...scanned.gaps];
+  const { runs } = record;
+  const gaps = [...trail.gaps, ...record.gaps, ...scanned.gaps];
   const { context } = session;
-  const page = renderReport({ decisions, findings, gaps, context, ...scope, now: Date.now() });
+  const page = renderReport({ decisions, findings, runs, gaps, context, ...scope, now });
   await writePage(options.out, page);
 
   for (const gap of gaps) printAside(gap);
@@ -76,7 +101,7 @@ async function runReport(options: ReportOptions): Promise<void> {
 
 export function reportCommand(): Command {
   return withSessionOptions(new Command('report'), 'one namespace (default: all)')
-    .description('write the decisions and the findings as one self-contained HTML page')
+    .description('write the decisions, the findings and when the guard ran as one HTML page')
     .requiredOption('--out <file>', 'the page to write')
     .option('-A, --all-namespaces', 'every namespace, which is the default here')
     .option('--since <when>', 'a duration such as 7d, a date, or an RFC 3339 time', since)

@@ -1,121 +1,100 @@
-/** Draws parties on the left, objects on the right, and a line for each claim between them. */
+/** Draws each contested object with a line from every party that claims it, and says what to do. */
 import type { StoredDecision } from '../../audit/stored-decision';
 import { isContested } from '../../model/claims';
-import { describeObject, objectKey, type ObjectRef } from '../../model/objects';
-import type { PartyName } from '../../model/party';
-import { truncate } from '../../util/text';
 import type { Finding } from '../../model/finding';
-import { empty, formatCount, html, type Html } from './html';
-import { Tally } from './tally';
-
-const MAX_OBJECTS = 10;
-const MAX_PARTIES_PER_OBJECT = 4;
-const MAX_NAME_LENGTH = 44;
-
-const WIDTH = 1110;
-const ROW_HEIGHT = 28;
-const PARTIES_X = 340;
-const OBJECTS_X = 700;
-const LABEL_GAP = 12;
+import { objectKey, type ObjectRef } from '../../model/objects';
+import { counted, empty, html, type Html, wrappable } from './html';
+import { explainCommand, objectLink } from './losses';
+import {
+  countOf,
+  groupBy,
+  isRefusalInAnyMode,
+  OUTCOME_NAMES,
+  type Outcome,
+  partiesOf,
+} from './outcomes';
 
 interface Contest {
   object: ObjectRef;
-  /** How often each party was refused. A party that only owns or holds the object has 0. */
-  refusals: Tally<PartyName>;
+  /** Those that were enforced, and those that were not. */
+  refusals: StoredDecision[];
+  /** Present if the scan finds the object contested now. */
+  finding?: Finding;
 }
 
-/** One line of the picture. */
-interface Link {
-  party: PartyName;
-  object: ObjectRef;
-  refusals: number;
-}
+/** What a line says that a party did: a noun, and what became of it. */
+const DEEDS: [Outcome, string, string][] = [
+  ['refused-delete', 'delete', 'refused'],
+  ['refused-update', 'update', 'refused'],
+  ['unenforced-delete', 'delete', 'went through'],
+  ['unenforced-update', 'update', 'went through'],
+];
 
-/** Returns the objects that several parties claim, those with the most refusals first. */
+/** Those that are still open come first, and then those with the most refusals. */
 function findContests(decisions: StoredDecision[], findings: Finding[]): Contest[] {
   const contests = new Map<string, Contest>();
-
-  function enter(object: ObjectRef, parties: PartyName[]): Contest {
-    const key = objectKey(object);
-    const contest = contests.get(key) ?? { object, refusals: new Tally<PartyName>() };
-    contests.set(key, contest);
-    for (const party of parties) contest.refusals.add(party, 0);
-    return contest;
+  for (const finding of findings) {
+    const { type, object, releases } = finding;
+    if (type !== 'contested' || !object || !isContested(releases)) continue;
+    contests.set(objectKey(object), { object, refusals: [], finding });
   }
-
-  for (const { type, object, releases } of findings) {
-    if (type === 'contested' && object && isContested(releases)) enter(object, releases);
+  for (const decision of decisions.filter(isRefusalInAnyMode)) {
+    if (!isContested(partiesOf(decision))) continue;
+    const { object } = decision;
+    const contest = contests.get(objectKey(object)) ?? { object, refusals: [] };
+    contest.refusals.push(decision);
+    contests.set(objectKey(object), contest);
   }
-  for (const { verdict, object, owner, actor, holders, count } of decisions) {
-    const parties = [actor, owner, ...holders].filter((party) => typeof party === 'string');
-    if (!verdict.endsWith('refuse') || !isContested(parties)) continue;
-    const contest = enter(object, parties);
-    if (actor) contest.refusals.add(actor, count);
+  const weight = ({ refusals }: Contest): number => countOf(refusals, ...OUTCOME_NAMES);
+  return [...contests.values()].sort(
+    (left, right) => Number(!left.finding) - Number(!right.finding) || weight(right) - weight(left),
+  );
+}
+
+function line(party: string, style: string, label: string): Html {
+  return html`<li><span>${wrappable(party)}</span> <i class="${style}">${label}</i></li>`;
+}
+
+function linesOf({ refusals, finding }: Contest): Html[] {
+  const bySender = groupBy(refusals, ({ actor, user }) => actor ?? `user ${user}`);
+  const senders = [...bySender].flatMap(([sender, own]) =>
+    DEEDS.flatMap(([outcome, noun, result]) => {
+      const count = countOf(own, outcome);
+      return count > 0 ? [line(sender, outcome, `${counted(count, noun)} ${result}`)] : [];
+    }),
+  );
+  const parties = new Set([...refusals.flatMap(partiesOf), ...(finding?.releases ?? [])]);
+  const others = [...parties]
+    .filter((party) => !bySender.has(party))
+    .map((party) => {
+      const label = finding?.releases.includes(party) ? 'owns or holds it' : 'owned or held it';
+      return line(party, 'holds', label);
+    });
+  return [...senders, ...others];
+}
+
+function adviceOn({ object, refusals, finding }: Contest): Html {
+  if (finding) {
+    return html`<b>Still contested.</b> Leave it to one deployer: <code>${finding.fix}</code>`;
   }
-  return [...contests.values()].sort((left, right) => right.refusals.total - left.refusals.total);
+  const explain = html`<code>${explainCommand(object)}</code>`;
+  if (countOf(refusals, 'unenforced-delete') > 0) {
+    return html`<b>A delete went through.</b> See whether it is back, or how to recover it:
+      ${explain}`;
+  }
+  return html`Check that only one deployer still lists it: ${explain}`;
 }
 
-function linksOf({ object, refusals }: Contest): Link[] {
-  const mostRefused = refusals.top(MAX_PARTIES_PER_OBJECT);
-  return mostRefused.map(({ key, count }) => ({ party: key, object, refusals: count }));
-}
-
-/** Spreads the items of a column evenly over the picture's height. */
-function yOf<Item>(item: Item, column: Item[], height: number): number {
-  return ((column.indexOf(item) + 0.5) * height) / column.length;
-}
-
-function curve({ party, object, refusals }: Link, fromY: number, toY: number): Html {
-  const middle = (PARTIES_X + OBJECTS_X) / 2;
-  const path = `M${PARTIES_X} ${fromY}C${middle} ${fromY} ${middle} ${toY} ${OBJECTS_X} ${toY}`;
-  const style = refusals > 0 ? 'refused' : 'holds';
-  const verb = refusals > 0 ? `was refused ${formatCount(refusals)} times on` : 'owns or holds';
-  const title = `${party} ${verb} ${describeObject(object)}`;
-  return html`<path class="${style}" d="${path}"><title>${title}</title></path>`;
-}
-
-/** The label goes on the outer side of the dot, away from the lines. */
-function namedDot(name: string, x: number, y: number): Html {
-  const isLeft = x === PARTIES_X;
-  const labelX = isLeft ? x - LABEL_GAP : x + LABEL_GAP;
-  const anchor = isLeft ? 'end' : 'start';
-  const label = html`${truncate(name, MAX_NAME_LENGTH)}<title>${name}</title>`;
-  return html`
-    <circle cx="${x}" cy="${y}" r="4"/>
-    <text class="name" x="${labelX}" y="${y + 4}" text-anchor="${anchor}">${label}</text>`;
-}
-
-function legend(shown: number, all: number): Html {
-  const note = all > shown ? `The ${shown} most contested of ${formatCount(all)} objects.` : '';
-  return html`
-    <p class="legend">
-      <span class="verdict refuse">was refused (dashed)</span>
-      <span class="verdict allow">owns or holds</span>
-      <span>${note}</span>
-    </p>`;
-}
-
-export function contestPicture(decisions: StoredDecision[], findings: Finding[]): Html {
-  const all = findContests(decisions, findings);
-  if (all.length === 0) return empty('No object is contested.');
-  // Contests are mostly within a namespace, so this order makes fewer lines cross.
-  const shown = all
-    .slice(0, MAX_OBJECTS)
-    .sort((left, right) => left.object.namespace.localeCompare(right.object.namespace));
-
-  const links = shown.flatMap(linksOf);
-  const parties = [...new Set(links.map(({ party }) => party))];
-  const objects = shown.map(({ object }) => object);
-  const height = Math.max(parties.length, objects.length) * ROW_HEIGHT;
-  const partyY = (party: PartyName): number => yOf(party, parties, height);
-  const objectY = (object: ObjectRef): number => yOf(object, objects, height);
-
-  return html`
-    <svg id="contests" role="img" aria-label="Which releases contest which objects"
-      viewBox="0 0 ${WIDTH} ${height}">
-      ${links.map((link) => curve(link, partyY(link.party), objectY(link.object)))}
-      ${parties.map((party) => namedDot(party, PARTIES_X, partyY(party)))}
-      ${objects.map((object) => namedDot(describeObject(object), OBJECTS_X, objectY(object)))}
-    </svg>
-    ${legend(shown.length, all.length)}`;
+export function contestList(decisions: StoredDecision[], findings: Finding[]): Html {
+  const contests = findContests(decisions, findings);
+  if (contests.length === 0) return empty('No contested object was found.');
+  const items = contests.map(
+    (contest) => html`
+      <li class="contest">
+        <ul>${linesOf(contest)}</ul>
+        <h3>${objectLink(contest.object)}</h3>
+        <p>${adviceOn(contest)}</p>
+      </li>`,
+  );
+  return html`<ol id="contests" class="foldable">${items}</ol>`;
 }

@@ -1,60 +1,110 @@
 /** The table of decisions. Its rows go into the page as JSON, and table.browser.js draws them. */
 import type { StoredDecision } from '../../audit/stored-decision';
-import { VERDICTS } from '../../model/decision';
 import { describeObject } from '../../model/objects';
 import { printable } from '../../util/text';
-import { empty, html, Html } from './html';
-import script from './table.browser.js';
+import { empty, html, Html, plainTime } from './html';
+import { namespacesOf, OUTCOME_NAMES, outcomeOf, OUTCOMES, partiesOf } from './outcomes';
 
-const COLUMNS = ['Last seen (UTC)', 'Verdict', 'Count', 'Object', 'Owner', 'Actor', 'User', 'Why'];
+/** Each column's title, by the field of a row that it shows. */
+const COLUMNS = {
+  time: 'Last seen',
+  operation: 'Request',
+  outcome: 'Outcome',
+  count: 'Count',
+  object: 'Object',
+  user: 'User',
+  actor: 'Sent by release',
+  owner: 'Owner',
+};
 
-type Cell = string | number;
+/** The exact filters, by their names in the URL. The script fills in their choices. */
+const FILTERS = {
+  user: 'User',
+  namespace: 'Namespace',
+  release: 'Release, in any role',
+  actor: 'Sent by release',
+  rule: 'Rule',
+  outcome: 'Outcome',
+  verdict: 'Verdict',
+  object: 'Object',
+};
 
 function why({ rule, message, reason, id }: StoredDecision): string {
   const givenReason = reason ? `. Reason: ${reason}` : '';
   return `${rule}: ${message}${givenReason} [${id}]`;
 }
 
-function cellsOf(decision: StoredDecision): Cell[] {
-  const { lastSeen, verdict, count, object, owner, actor, user } = decision;
-  const time = lastSeen.slice(0, 'YYYY-MM-DDThh:mm:ss'.length).replace('T', ' ');
+/** Programs may read the first eight items from the page, so anything new goes into the last. */
+function rowOf(decision: StoredDecision): unknown[] {
+  const { lastSeen, verdict, count, object, owner, actor, user, operation, rule } = decision;
   const parties = [owner ?? '', actor ?? ''];
-  const cells = [time, verdict, count, describeObject(object), ...parties, user, why(decision)];
-  return cells.map((cell) => (typeof cell === 'string' ? printable(cell) : cell));
+  const more = {
+    operation,
+    rule,
+    outcome: outcomeOf(decision),
+    namespace: namespacesOf(decision),
+    release: partiesOf(decision),
+  };
+  const time = plainTime(lastSeen);
+  return [time, verdict, count, describeObject(object), ...parties, user, why(decision), more];
 }
 
 /** Entities mean nothing in a script element. With no `<` in the JSON, no text can end it. */
-function asScriptData(rows: Cell[][]): Html {
-  return new Html(JSON.stringify(rows).replaceAll('<', '\\u003c'));
+function scriptData(id: string, data: unknown): Html {
+  const json = JSON.stringify(data, (_key, value: unknown) =>
+    typeof value === 'string' ? printable(value) : value,
+  );
+  const markup = new Html(json.replaceAll('<', '\\u003c'));
+  return html`<script type="application/json" id="${id}">${markup}</script>`;
 }
 
+/** Without `autocomplete="off"`, Back would put old values into the controls behind the script. */
 function controls(): Html {
-  const options = VERDICTS.map((verdict) => html`<option>${verdict}</option>`);
+  const selects = Object.entries(FILTERS).map(
+    ([name, title]) => html`
+      <label><span>${title}</span><select name="${name}" autocomplete="off"></select></label>`,
+  );
   return html`
-    <p class="controls">
-      <input id="search" type="search" aria-label="Filter"
-        placeholder="Filter by user, release, object or id">
-      <select id="verdict" aria-label="Verdict">
-        <option value="">every verdict</option>
-        ${options}
-      </select>
-      <span id="shown" role="status"></span>
-      <button id="previous">Previous</button>
-      <button id="next">Next</button>
-    </p>`;
+    <div id="filters" role="search">
+      ${selects}
+      <label>
+        <span>Any text, such as an id</span>
+        <input id="search" name="search" type="search" autocomplete="off">
+      </label>
+    </div>`;
+}
+
+function pager(): Html {
+  return html`
+    <span class="pager">
+      <button data-step="-1">Previous</button>
+      <button data-step="1">Next</button>
+    </span>`;
 }
 
 export function decisionsTable(decisions: StoredDecision[]): Html {
   if (decisions.length === 0) return empty('No decisions were stored.');
-  const headers = COLUMNS.map((column) => html`<th><button>${column}</button></th>`);
+  const headers = Object.entries(COLUMNS).map(
+    ([field, title]) => html`<th data-field="${field}"><button>${title}</button></th>`,
+  );
+  const labels = OUTCOME_NAMES.map((outcome) => [outcome, OUTCOMES[outcome].label]);
   return html`
-    ${controls()}
-    <div class="scroll">
-      <table id="decisions"><thead><tr>${headers}</tr></thead><tbody></tbody></table>
-    </div>
     <noscript>
       This table needs JavaScript. <code>release-guard audit -A -o csv</code> has the same rows.
     </noscript>
-    <script type="application/json" id="rows">${asScriptData(decisions.map(cellsOf))}</script>
-    <script>${new Html(script)}</script>`;
+    ${controls()}
+    <div id="results">
+      <div class="bar">
+        <div>
+          <p id="shown" role="status"></p>
+          <p id="chosen"><span id="choices"></span> <button id="clear">Clear filters</button></p>
+          <p id="subtotals"></p>
+        </div>
+        ${pager()}
+      </div>
+      <table id="decisions"><thead><tr>${headers}</tr></thead></table>
+      <div class="bar last">${pager()}</div>
+    </div>
+    ${scriptData('rows', decisions.map(rowOf))}
+    ${scriptData('outcomes', labels)}`;
 }

@@ -1,21 +1,35 @@
 /** The report: one HTML page that loads nothing else. */
 import { createHash } from 'node:crypto';
+import type { Run } from '../../audit/runs/format';
+import { periodsOf } from '../../audit/runs/periods';
 import type { StoredDecision } from '../../audit/stored-decision';
 import type { Finding } from '../../model/finding';
-import { formatTime } from '../../util/time';
-import { contestPicture } from './contests';
+import { DAY } from '../../util/time';
+import { contestList } from './contests';
+import { coverageAlert, coverageTables, formatSpan, withoutOpenEnd } from './coverage';
 import { decisionsTable } from './decisions-table';
-import { empty, formatCount, html, Html } from './html';
-import style from './page.css';
-import script from './table.browser.js';
-import { Tally } from './tally';
+import foldScript from './fold.browser.js';
+import { type Column, empty, html, Html, table, timestamp } from './html';
+import { lossesTable } from './losses';
+import { refusedReleases, refusedUsers } from './rankings';
+import colours from './styles/colours.css';
+import figures from './styles/figures.css';
+import layout from './styles/layout.css';
+import paper from './styles/paper.css';
+import phone from './styles/phone.css';
+import tables from './styles/tables.css';
+import tableScript from './table.browser.js';
+import { tiles } from './tiles';
 import { timeline } from './timeline';
 
-const RANKING_LENGTH = 5;
+const STYLE = [colours, layout, figures, tables, phone, paper].join('');
+const MIN_DAYS = 7;
 
 export interface ReportData {
   decisions: StoredDecision[];
   findings: Finding[];
+  /** Undefined if the reader may not read the record of runs. */
+  runs: Run[] | undefined;
   /** What the report could not cover. */
   gaps: string[];
   context: string;
@@ -24,64 +38,43 @@ export interface ReportData {
   now: number;
 }
 
-function total(decisions: StoredDecision[]): number {
-  return decisions.reduce((sum, decision) => sum + decision.count, 0);
+/** How long decisions are kept, according to the latest run. */
+function retentionOf(runs: Run[] = []): number | undefined {
+  return runs.toSorted((left, right) => right.until - left.until)[0]?.retention;
 }
 
-function tiles({ decisions, findings }: ReportData): Html[] {
-  const counts = {
-    decisions: total(decisions),
-    refused: total(decisions.filter(({ verdict }) => verdict === 'refuse')),
-    'would be refused': total(decisions.filter(({ verdict }) => verdict === 'would-refuse')),
-    restored: total(decisions.filter(({ verdict }) => verdict === 'restore')),
-    'overrides used': total(decisions.filter(({ rule }) => rule === 'override')),
-    'open findings': findings.length,
-  };
-  return Object.entries(counts).map(
-    ([label, count]) => html`<div class="tile"><b>${formatCount(count)}</b>${label}</div>`,
+/** An outage before the first decision belongs in the report too, as far as decisions are kept. */
+function startOf({ decisions, runs = [], since, now }: ReportData): number {
+  if (since !== undefined) return since;
+  const firstRun = Math.min(...runs.map(({ from }) => from));
+  const firstKept = now - (retentionOf(runs) ?? 0);
+  const earliest = decisions.reduce(
+    (time, { lastSeen }) => Math.min(time, Date.parse(lastSeen)),
+    Math.min(Math.max(firstRun, firstKept), now - (MIN_DAYS - 1) * DAY),
   );
+  return Math.floor(earliest / DAY) * DAY;
 }
 
-function ranking(
-  decisions: StoredDecision[],
-  nameOf: (decision: StoredDecision) => string | null,
-): Html {
-  const tally = new Tally<string>();
-  for (const decision of decisions) {
-    const name = nameOf(decision);
-    if (name) tally.add(name, decision.count);
-  }
-  const top = tally.top(RANKING_LENGTH);
-  const [leader] = top;
-  if (!leader) return empty('None.');
-  const items = top.map(
-    ({ key, count }) => html`
-      <li>
-        <span>${key}</span>
-        <progress max="${leader.count}" value="${count}"></progress>
-        <b>${formatCount(count)}</b>
-      </li>`,
-  );
-  return html`<ol class="ranking">${items}</ol>`;
+/** A day whose decisions have expired would look like a quiet one. */
+function retentionNote({ runs, now }: ReportData, from: number): Html | '' {
+  const retention = retentionOf(runs);
+  if (retention === undefined || from >= now - retention) return '';
+  return html`<p class="note" id="expired">
+    Decisions are kept for ${formatSpan(retention)}, so those before ${timestamp(now - retention)}
+    may be missing.
+  </p>`;
 }
 
-function findingRow({ type, message, fix }: Finding): Html {
-  return html`
-    <tr><td class="tight">${type}</td><td>${message}</td><td><code>${fix}</code></td></tr>`;
-}
+const FINDING_COLUMNS: Column<Finding>[] = [
+  { title: 'Type', style: 'tight', cell: ({ type }) => type },
+  { title: 'Finding', cell: ({ message }) => message },
+  { title: 'Fix', cell: ({ fix }) => html`<code>${fix}</code>` },
+];
 
 function findingsTable({ findings, gaps }: ReportData): Html {
-  if (findings.length === 0) {
-    if (gaps.length > 0) return empty('Nothing was found in what could be looked at.');
-    return empty('The scan found nothing.');
-  }
-  return html`
-    <div class="scroll">
-      <table id="findings">
-        <thead><tr><th>Type</th><th>Finding</th><th>Fix</th></tr></thead>
-        <tbody>${findings.map(findingRow)}</tbody>
-      </table>
-    </div>`;
+  if (findings.length > 0) return table('findings', FINDING_COLUMNS, findings);
+  if (gaps.length > 0) return empty('Nothing was found in what could be looked at.');
+  return empty('The scan found nothing.');
 }
 
 /** A browser turns CRLF into LF before it hashes, and a checkout on Windows may have CRLF. */
@@ -90,46 +83,68 @@ function hashSource(source: string): string {
   return `'sha256-${hash}'`;
 }
 
-/** The page shows text that users chose, so only its own style and script may take effect. */
+/** The page shows text that users chose, so only its own style and scripts may take effect. */
 function contentSecurityPolicy(): string {
-  return `default-src 'none'; style-src ${hashSource(style)}; script-src ${hashSource(script)}`;
+  const scripts = [foldScript, tableScript].map(hashSource).join(' ');
+  return `default-src 'none'; style-src ${hashSource(STYLE)}; script-src ${scripts}`;
 }
 
-function describeScope({ context, namespace, since, now }: ReportData): string {
-  const where = namespace ? `namespace ${namespace}` : 'all namespaces';
-  const when = since ? `, since ${formatTime(since)}` : '';
-  return `Context ${context}, ${where}${when}. Made at ${formatTime(now)}.`;
+function header({ context, namespace, now }: ReportData, from: number): Html {
+  return html`
+    <header>
+      <h1>release-guard report</h1>
+      <dl>
+        <div><dt>Context</dt><dd>${context}</dd></div>
+        <div><dt>Namespace</dt><dd>${namespace ?? 'all namespaces'}</dd></div>
+        <div><dt>From</dt><dd>${timestamp(from)}</dd></div>
+        <div><dt>Made at</dt><dd>${timestamp(now)}</dd></div>
+        <div><dt>All times</dt><dd>UTC</dd></div>
+      </dl>
+    </header>`;
+}
+
+function section(title: string, ...content: (Html | '')[]): Html {
+  return html`<section><h2>${title}</h2>${content}</section>`;
+}
+
+function body(data: ReportData): Html {
+  const { decisions, findings, runs, gaps, namespace, since, now } = data;
+  const scope = { from: startOf(data), now, namespace };
+  const periods = withoutOpenEnd(periodsOf(runs ?? [], scope));
+  const chart = timeline(decisions, periods, scope);
+  return html`
+    ${header(data, scope.from)}
+    <main>
+      ${gaps.map((gap) => html`<p class="alert gap"><b>Incomplete:</b> ${gap}.</p>`)}
+      ${coverageAlert(periods)}
+      ${tiles(decisions, since)}
+      ${section('Decisions over time', chart, retentionNote(data, scope.from))}
+      <div class="pair">
+        ${section('Users who were refused', refusedUsers(decisions))}
+        ${section('Releases that were refused', refusedReleases(decisions))}
+      </div>
+      ${section('When the guard ran', coverageTables(periods, runs, namespace))}
+      ${section('Losses of state and unenforced deletes', lossesTable(decisions))}
+      ${section('Which releases contest which objects', contestList(decisions, findings))}
+      ${section('What the scan finds now', findingsTable(data))}
+      ${section('Decisions', decisionsTable(decisions))}
+    </main>`;
 }
 
 export function renderReport(data: ReportData): string {
-  const { decisions, findings, gaps, context, now } = data;
-  const warnings = gaps.map((gap) => html`<p class="gap">Incomplete: ${gap}.</p>`);
-  const topUsers = ranking(decisions, ({ user }) => user);
-  const topReleases = ranking(decisions, ({ actor, owner }) => actor ?? owner);
+  const scripts = data.decisions.length > 0 ? [foldScript, tableScript] : [foldScript];
   const page = html`<!doctype html>
 <html lang="en">
   <head>
     <meta charset="utf-8">
     <meta name="viewport" content="width=device-width, initial-scale=1">
     <meta http-equiv="Content-Security-Policy" content="${new Html(contentSecurityPolicy())}">
-    <title>release-guard report: ${context}</title>
-    <style>${new Html(style)}</style>
+    <title>release-guard report: ${data.context}</title>
+    <style>${new Html(STYLE)}</style>
   </head>
   <body>
-    <header><h1>release-guard report</h1><p>${describeScope(data)}</p></header>
-    ${warnings}
-    <div class="tiles">${tiles(data)}</div>
-    <section><h2>Decisions over time</h2>${timeline(decisions, now)}</section>
-    <div class="pair">
-      <section id="users"><h2>Top users</h2>${topUsers}</section>
-      <section id="releases"><h2>Top releases</h2>${topReleases}</section>
-    </div>
-    <section>
-      <h2>Which releases contest which objects</h2>
-      ${contestPicture(decisions, findings)}
-    </section>
-    <section><h2>Findings</h2>${findingsTable(data)}</section>
-    <section><h2>Decisions</h2>${decisionsTable(decisions)}</section>
+    ${body(data)}
+    ${scripts.map((script) => html`<script type="module">${new Html(script)}</script>`)}
   </body>
 </html>
 `;

@@ -1,66 +1,46 @@
-/** Draws the decisions as stacked bars. Days are counted from 1970, in UTC. */
-import { type Verdict, VERDICTS } from '../../model/decision';
+/**
+ * Draws the decisions as stacked bars, and under them a strip that shows when the guard ran.
+ *
+ * The picture has no viewBox, and its widths are percentages. It therefore narrows on a phone while
+ * its text keeps its size. Days are counted from 1970, in UTC.
+ */
+import type { Period } from '../../audit/runs/periods';
 import type { StoredDecision } from '../../audit/stored-decision';
 import { DAY } from '../../util/time';
-import { empty, formatCount, html, type Html } from './html';
-import { Tally } from './tally';
+import { coverageLegend, COVERAGES } from './coverage';
+import { formatCount, html, type Html, plainTime } from './html';
+import { countOf, groupBy, OUTCOME_NAMES, OUTCOMES } from './outcomes';
 
-const WIDTH = 1100;
-const HEIGHT = 190;
-const MARGIN = { left: 56, top: 10, bottom: 26 };
-const MIN_DAYS = 7;
+const TOP = 8;
+const BARS_HEIGHT = 160;
+const STRIP = { y: TOP + BARS_HEIGHT + 8, height: 16 };
+const DATES_Y = STRIP.y + STRIP.height + 18;
 const MAX_BARS = 90;
 const MAX_DATE_LABELS = 12;
+/** A phone has room for one date in this many. */
+const NARROW_SPACING = 3;
 /** The share of a column's width that stays free on each side of its bar. */
 const BAR_GAP = 0.12;
-/** From the bottom of a bar to its top. */
-const STACKING: Verdict[] = [
-  'refuse',
-  'would-refuse',
-  'restore',
-  'would-restore',
-  'retry',
-  'warn',
-  'allow',
-];
+/** As a share of the width. An outage of a minute must still be seen in a month. */
+const MIN_PERIOD_WIDTH = 0.004;
 
 interface Bar {
   /** Its first day, as YYYY-MM-DD. */
   date: string;
-  verdicts: Tally<Verdict>;
+  decisions: StoredDecision[];
 }
 
-interface Scale {
-  /** The count at the top of the chart. */
+interface Chart {
+  bars: Bar[];
+  firstDay: number;
+  daysPerBar: number;
+  /** The count at the top. */
   top: number;
-  columnWidth: number;
 }
 
 /** A stored decision never spans two UTC days, so bars of whole days are exact. */
 function dayOf(decision: StoredDecision): number {
   return Math.floor(Date.parse(decision.lastSeen) / DAY);
-}
-
-function dayRange(decisions: StoredDecision[], now: number): { first: number; last: number } {
-  const days = [...new Set(decisions.map(dayOf))];
-  const last = Math.max(Math.floor(now / DAY), ...days);
-  const first = Math.min(last - MIN_DAYS + 1, ...days);
-  return { first, last };
-}
-
-function countInBars(decisions: StoredDecision[], now: number): { bars: Bar[]; days: number } {
-  const { first, last } = dayRange(decisions, now);
-  const days = Math.ceil((last - first + 1) / MAX_BARS);
-  const bars: Bar[] = [];
-  for (let day = first; day <= last; day += days) {
-    const date = new Date(day * DAY).toISOString().slice(0, 'YYYY-MM-DD'.length);
-    bars.push({ date, verdicts: new Tally() });
-  }
-  for (const decision of decisions) {
-    const index = Math.floor((dayOf(decision) - first) / days);
-    bars[index]?.verdicts.add(decision.verdict, decision.count);
-  }
-  return { bars, days };
 }
 
 /** An even, round number at or above the value, so that the middle grid line is whole too. */
@@ -70,68 +50,115 @@ function roundUp(value: number): number {
   return Math.ceil(half / unit) * unit * 2;
 }
 
-function yOf(count: number, { top }: Scale): number {
-  return MARGIN.top + HEIGHT * (1 - count / top);
+function layOut(decisions: StoredDecision[], from: number, now: number): Chart {
+  const days = [...new Set(decisions.map(dayOf))];
+  const lastDay = Math.max(Math.floor(now / DAY), ...days);
+  const firstDay = Math.min(Math.floor(from / DAY), lastDay, ...days);
+  const daysPerBar = Math.ceil((lastDay - firstDay + 1) / MAX_BARS);
+  const byBar = groupBy(decisions, (one) => Math.floor((dayOf(one) - firstDay) / daysPerBar));
+  const bars: Bar[] = [];
+  for (let day = firstDay; day <= lastDay; day += daysPerBar) {
+    const date = plainTime(day * DAY).slice(0, 'YYYY-MM-DD'.length);
+    bars.push({ date, decisions: byBar.get(bars.length) ?? [] });
+  }
+  const top = roundUp(Math.max(...bars.map((bar) => countOf(bar.decisions, ...OUTCOME_NAMES))));
+  return { bars, firstDay, daysPerBar, top };
 }
 
-function gridLine(count: number, scale: Scale): Html {
-  const y = yOf(count, scale);
+function percent(share: number): string {
+  return `${(100 * share).toFixed(3)}%`;
+}
+
+function yOf(count: number, { top }: Chart): number {
+  return TOP + BARS_HEIGHT * (1 - count / top);
+}
+
+function gridLine(count: number, chart: Chart): Html {
+  const y = yOf(count, chart);
+  const label = count.toLocaleString('en-US', { notation: 'compact' });
   return html`
-    <line x1="${MARGIN.left}" x2="${WIDTH}" y1="${y}" y2="${y}"/>
-    <text x="${MARGIN.left - 8}" y="${y + 4}" text-anchor="end">${formatCount(count)}</text>`;
+    <line x2="100%" y1="${y}" y2="${y}"/>
+    <text x="-8" y="${y + 4}" text-anchor="end">${label}</text>`;
 }
 
-function stack({ date, verdicts }: Bar, index: number, scale: Scale): Html[] {
-  const x = MARGIN.left + (index + BAR_GAP) * scale.columnWidth;
-  const width = (1 - 2 * BAR_GAP) * scale.columnWidth;
+function stack({ date, decisions }: Bar, index: number, chart: Chart): Html[] {
+  const x = percent((index + BAR_GAP) / chart.bars.length);
+  const width = percent((1 - 2 * BAR_GAP) / chart.bars.length);
   const blocks: Html[] = [];
   let stacked = 0;
-  for (const verdict of STACKING) {
-    const count = verdicts.countOf(verdict);
+  for (const outcome of OUTCOME_NAMES) {
+    const count = countOf(decisions, outcome);
     if (count === 0) continue;
     stacked += count;
-    const y = yOf(stacked, scale);
-    const height = (HEIGHT * count) / scale.top;
+    const y = yOf(stacked, chart);
+    const height = (BARS_HEIGHT * count) / chart.top;
     blocks.push(html`
-      <rect class="${verdict}" x="${x}" width="${width}" y="${y}" height="${height}">
-        <title>${date}: ${formatCount(count)} ${verdict}</title>
+      <rect class="${outcome}" x="${x}" width="${width}" y="${y}" height="${height}">
+        <title>${date}, ${OUTCOMES[outcome].title}: ${formatCount(count)}</title>
       </rect>`);
   }
   return blocks;
 }
 
-/** The labels are spaced from the right, so that the latest bar always has one. */
-function dateLabels(bars: Bar[], scale: Scale): Html[] {
-  const spacing = Math.ceil(bars.length / MAX_DATE_LABELS);
-  const y = yOf(0, scale) + 18;
-  return bars.flatMap(({ date }, index) => {
-    if ((bars.length - 1 - index) % spacing !== 0) return [];
-    const x = MARGIN.left + (index + 0.5) * scale.columnWidth;
-    const monthAndDay = date.slice('YYYY-'.length);
-    return [html`<text x="${x}" y="${y}" text-anchor="middle">${monthAndDay}</text>`];
+/** Short periods are widened, so they are drawn last, on top of their neighbours. */
+function strip(periods: Period[], { bars, firstDay, daysPerBar }: Chart): Html[] {
+  const span = bars.length * daysPerBar * DAY;
+  const lengthOf = ({ from, until }: Period): number => until - from;
+  const isEnforcing = ({ coverage }: Period): number => Number(coverage === 'enforce');
+  const inDrawingOrder = periods.toSorted(
+    (left, right) => isEnforcing(right) - isEnforcing(left) || lengthOf(right) - lengthOf(left),
+  );
+  return inDrawingOrder.map((period) => {
+    const { from, until, coverage } = period;
+    const x = percent((from - firstDay * DAY) / span);
+    const width = percent(Math.max(lengthOf(period) / span, MIN_PERIOD_WIDTH));
+    return html`
+      <rect class="${coverage}" x="${x}" width="${width}" y="${STRIP.y}" height="${STRIP.height}">
+        <title>${COVERAGES[coverage].label}: ${plainTime(from)} to ${plainTime(until)}</title>
+      </rect>`;
   });
 }
 
-function legend(decisions: StoredDecision[], daysPerBar: number): Html {
-  const seen = new Set(decisions.map(({ verdict }) => verdict));
-  const keys = VERDICTS.filter((verdict) => seen.has(verdict)).map(
-    (verdict) => html`<span class="verdict ${verdict}">${verdict}</span>`,
-  );
-  const period = daysPerBar === 1 ? 'one day' : `${daysPerBar} days`;
-  return html`<p class="legend">${keys}<span>Each bar is ${period}, UTC.</span></p>`;
+/** The labels are spaced from the right, so that the latest bar always has one. */
+function dateLabels({ bars }: Chart): Html[] {
+  const spacing = Math.ceil(bars.length / MAX_DATE_LABELS);
+  return bars.flatMap(({ date }, index) => {
+    const place = (bars.length - 1 - index) / spacing;
+    if (!Number.isInteger(place)) return [];
+    const style = place % NARROW_SPACING === 0 ? 'date' : 'date wide-only';
+    const x = percent((index + 0.5) / bars.length);
+    const monthAndDay = date.slice('YYYY-'.length);
+    return [html`<text class="${style}" x="${x}" y="${DATES_Y}">${monthAndDay}</text>`];
+  });
 }
 
-export function timeline(decisions: StoredDecision[], now: number): Html {
-  if (decisions.length === 0) return empty('No decisions were stored.');
-  const { bars, days } = countInBars(decisions, now);
-  const top = roundUp(Math.max(...bars.map(({ verdicts }) => verdicts.total)));
-  const scale = { top, columnWidth: (WIDTH - MARGIN.left) / bars.length };
+function outcomeLegend(decisions: StoredDecision[]): Html[] {
+  const seen = OUTCOME_NAMES.filter((outcome) => countOf(decisions, outcome) > 0);
+  if (seen.length === 0) return [html`<span>No decisions were stored.</span>`];
+  return seen.map((name) => html`<span class="key ${name}">${OUTCOMES[name].title}</span>`);
+}
+
+export function timeline(
+  decisions: StoredDecision[],
+  periods: Period[],
+  { from, now }: { from: number; now: number },
+): Html {
+  const chart = layOut(decisions, from, now);
+  const { bars, daysPerBar, top } = chart;
+  const barLength = daysPerBar === 1 ? 'day' : `${daysPerBar} days`;
   return html`
-    <svg id="timeline" role="img" aria-label="Decisions per day, by verdict"
-      viewBox="0 0 ${WIDTH + 10} ${HEIGHT + MARGIN.top + MARGIN.bottom}">
-      ${[0, top / 2, top].map((count) => gridLine(count, scale))}
-      ${bars.map((bar, index) => stack(bar, index, scale))}
-      ${dateLabels(bars, scale)}
-    </svg>
-    ${legend(decisions, days)}`;
+    <div class="chart">
+      <svg id="timeline" role="img" height="${DATES_Y + 6}"
+        aria-label="Decisions by outcome, and when the guard ran. The tables have the same data.">
+        ${[0, top / 2, top].map((count) => gridLine(count, chart))}
+        <g id="bars">${bars.map((bar, index) => stack(bar, index, chart))}</g>
+        <text x="-8" y="${STRIP.y + 12}" text-anchor="end">guard</text>
+        <g id="strip">${strip(periods, chart)}</g>
+        ${dateLabels(chart)}
+      </svg>
+    </div>
+    <dl class="legend">
+      <dt>Decisions per ${barLength}</dt><dd>${outcomeLegend(decisions)}</dd>
+      <dt>The guard</dt><dd id="coverage">${coverageLegend(periods)}</dd>
+    </dl>`;
 }

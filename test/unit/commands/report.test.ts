@@ -1,6 +1,11 @@
 import { readFileSync } from 'node:fs';
+import { writeRun } from '../../../src/audit/runs/format';
+import { HOUR } from '../../../src/util/time';
 import { cli, failure, scratchPath, storedDecision } from '../../support/cli';
+import { NOW } from '../../support/judge';
 import { MemoryCluster } from '../../support/memory-cluster';
+import { configMap } from '../../support/objects';
+import { sampleRun } from '../../support/sample-report';
 import { owned } from '../../support/situations';
 
 const out = scratchPath('report.html');
@@ -38,6 +43,33 @@ test.each([
     stdout: expect.stringContaining(counts),
     stderr: expect.stringContaining(gap),
     page: expect.stringContaining(gap),
+  });
+});
+
+describe('the record of runs', () => {
+  const stopped = writeRun(sampleRun(NOW - 3 * HOUR, NOW - 2 * HOUR));
+  const withRuns = (data) =>
+    new MemoryCluster([configMap('release-guard-runs', { namespace: 'release-guard' }, data)]);
+
+  test('gives the time in which nothing was guarded', async () => {
+    const { page, stderr } = await report(withRuns({ a: stopped }));
+    expect(page).toContain('No guard is on record for 2 h.');
+    expect(stderr).toBe('');
+  });
+
+  test('is not taken for an outage when the reader may not read it', async () => {
+    const cluster = withRuns({ a: stopped });
+    cluster.fail({ name: 'release-guard-runs' }, 403);
+    const { page, stderr } = await report(cluster);
+    for (const text of [page, stderr])
+      expect(text).toContain('you may not read when the guard ran');
+    expect(page).not.toContain('Not running');
+  });
+
+  test('is read as far as it can be, and the rest is named', async () => {
+    const { page } = await report(withRuns({ a: stopped, b: '{"v":2}' }));
+    expect(page).toContain('No guard is on record for 2 h.');
+    expect(page).toContain('1 run of the guard could not be read');
   });
 });
 

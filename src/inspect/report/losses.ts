@@ -1,0 +1,63 @@
+/** The deletes that destroyed state, or that only the mode let through. */
+import type { StoredDecision } from '../../audit/stored-decision';
+import { describeObject, kubectlTarget, type ObjectRef } from '../../model/objects';
+import {
+  type Column,
+  empty,
+  filterLink,
+  html,
+  type Html,
+  table,
+  timestamp,
+  wrappable,
+} from './html';
+import { outcomeOf, OUTCOMES } from './outcomes';
+
+export function objectLink(object: ObjectRef): Html {
+  const name = describeObject(object);
+  return filterLink({ object: name }, wrappable(name));
+}
+
+export function explainCommand(object: ObjectRef): string {
+  return `release-guard explain ${kubectlTarget(object)}`;
+}
+
+function whatWent({ object, volume, contents }: StoredDecision): Html {
+  const details = [];
+  if (volume) details.push(`Its volume was ${volume}.`);
+  if (contents) details.push(`With it went ${contents.join(', ')}.`);
+  return html`${objectLink(object)} <small>${details.join(' ')}</small>`;
+}
+
+function whyLetThrough(decision: StoredDecision): Html {
+  const outcome = outcomeOf(decision);
+  const { rule, mode } = decision;
+  const cause = outcome === 'loss' ? 'The policy does not keep it.' : `${rule}, in ${mode} mode`;
+  return html`<span class="key ${outcome}">${OUTCOMES[outcome].label}</span>
+    <small>${cause}</small>`;
+}
+
+function sender({ user, actor }: StoredDecision): Html {
+  return html`${wrappable(user)} <small>${actor ? `through ${actor}` : ''}</small>`;
+}
+
+const COLUMNS: Column<StoredDecision>[] = [
+  { title: 'Last seen', style: 'tight', cell: ({ lastSeen }) => timestamp(lastSeen) },
+  { title: 'Object', cell: whatWent },
+  { title: 'Deleted by', cell: sender },
+  { title: 'Why it went through', cell: whyLetThrough },
+];
+
+export function lossesTable(decisions: StoredDecision[]): Html {
+  const losses = decisions
+    .filter((decision) => ['loss', 'unenforced-delete'].includes(outcomeOf(decision)))
+    .sort((left, right) => right.lastSeen.localeCompare(left.lastSeen));
+  if (losses.length === 0) return empty('No loss of state or unenforced delete was stored.');
+  return html`
+    ${table('losses', COLUMNS, losses)}
+    <p class="note">
+      The guard did not stop these deletes. To see what has become of an object, run
+      <code>release-guard explain KIND/NAME -n NAMESPACE</code>. To rebuild it from its release's
+      record, see <code>release-guard recover --help</code>.
+    </p>`;
+}
