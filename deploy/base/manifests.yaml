@@ -13,100 +13,166 @@ metadata:
   name: guarddecisions.release-guard.io
   labels:
     app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: 0.1.0
   annotations:
-    # The trail outlives an uninstall.
-    helm.sh/resource-policy: keep
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
 spec:
   group: release-guard.io
-  scope: Namespaced
   names:
     kind: GuardDecision
     plural: guarddecisions
+    shortNames:
+    - gd
     singular: guarddecision
-    shortNames: [gd]
+  scope: Namespaced
   versions:
-    - name: v1
-      served: true
-      storage: true
-      additionalPrinterColumns:
-        - { name: Verdict, type: string, jsonPath: .spec.verdict }
-        - { name: Rule, type: string, jsonPath: .spec.rule }
-        - { name: Kind, type: string, jsonPath: .spec.object.kind }
-        - { name: In, type: string, jsonPath: .spec.object.namespace }
-        - { name: Object, type: string, jsonPath: .spec.object.name }
-        - { name: Owner, type: string, jsonPath: .spec.owner }
-        - { name: Actor, type: string, jsonPath: .spec.actor }
-        - { name: User, type: string, jsonPath: .spec.user }
-        - { name: Count, type: integer, jsonPath: .spec.count }
-        - { name: Last, type: date, jsonPath: .spec.lastSeen }
-        - { name: Message, type: string, jsonPath: .spec.message, priority: 1 }
-      schema:
-        openAPIV3Schema:
-          description: One decision of release-guard, with its repeats on the same UTC day.
-          type: object
-          required: [spec]
-          properties:
-            batches:
-              description: Lets a replica retry a write without counting it twice.
-              type: array
-              items: { type: string }
-            spec:
-              type: object
-              # A replica may be newer than this definition.
-              x-kubernetes-preserve-unknown-fields: true
-              required:
-                [
-                  schema,
-                  id,
-                  operation,
-                  rule,
-                  verdict,
-                  object,
-                  holders,
-                  user,
-                  message,
-                  count,
-                  firstSeen,
-                  lastSeen,
-                ]
-              properties:
-                schema: { type: integer }
-                id: { type: string }
-                operation: { type: string }
-                rule: { type: string }
-                verdict: { type: string }
-                mode: { type: string }
-                object:
-                  type: object
-                  required: [group, kind, namespace, name]
+  - additionalPrinterColumns:
+    - jsonPath: .spec.verdict
+      name: Verdict
+      type: string
+    - jsonPath: .spec.rule
+      name: Rule
+      type: string
+    - jsonPath: .spec.object.kind
+      name: Kind
+      type: string
+    - jsonPath: .spec.object.namespace
+      name: In
+      type: string
+    - jsonPath: .spec.object.name
+      name: Object
+      type: string
+    - jsonPath: .spec.owner
+      name: Owner
+      type: string
+    - jsonPath: .spec.actor
+      name: Actor
+      type: string
+    - jsonPath: .spec.user
+      name: User
+      type: string
+    - jsonPath: .spec.count
+      name: Count
+      type: integer
+    - jsonPath: .spec.lastSeen
+      name: Last
+      type: date
+    - jsonPath: .spec.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: One decision of release-guard, with its repeats on the same UTC
+          day.
+        properties:
+          batches:
+            description: Lets a replica retry a write without counting it twice.
+            items:
+              type: string
+            type: array
+          spec:
+            properties:
+              actor:
+                nullable: true
+                type: string
+              code:
+                type: integer
+              contents:
+                items:
+                  type: string
+                type: array
+              count:
+                type: integer
+              firstSeen:
+                format: date-time
+                type: string
+              holders:
+                items:
+                  type: string
+                type: array
+              id:
+                type: string
+              lastSeen:
+                format: date-time
+                type: string
+              message:
+                type: string
+              mode:
+                type: string
+              object:
+                properties:
+                  group:
+                    type: string
+                  kind:
+                    type: string
+                  name:
+                    type: string
+                  namespace:
+                    type: string
+                  uid:
+                    type: string
+                  version:
+                    type: string
+                required:
+                - group
+                - kind
+                - namespace
+                - name
+                type: object
+              operation:
+                type: string
+              owner:
+                nullable: true
+                type: string
+              reason:
+                type: string
+              recent:
+                items:
                   properties:
-                    group: { type: string }
-                    version: { type: string }
-                    kind: { type: string }
-                    namespace: { type: string }
-                    name: { type: string }
-                    uid: { type: string }
-                owner: { type: string, nullable: true }
-                actor: { type: string, nullable: true }
-                holders: { type: array, items: { type: string } }
-                user: { type: string }
-                code: { type: integer }
-                restored: { type: array, items: { type: string } }
-                volume: { type: string }
-                contents: { type: array, items: { type: string } }
-                reason: { type: string }
-                message: { type: string }
-                count: { type: integer }
-                firstSeen: { type: string, format: date-time }
-                lastSeen: { type: string, format: date-time }
-                recent:
-                  type: array
-                  items:
-                    type: object
-                    properties:
-                      time: { type: string, format: date-time }
-                      requestId: { type: string }
+                    requestId:
+                      type: string
+                    time:
+                      format: date-time
+                      type: string
+                  type: object
+                type: array
+              restored:
+                items:
+                  type: string
+                type: array
+              rule:
+                type: string
+              schema:
+                type: integer
+              user:
+                type: string
+              verdict:
+                type: string
+              volume:
+                type: string
+            required:
+            - schema
+            - id
+            - operation
+            - rule
+            - verdict
+            - object
+            - holders
+            - user
+            - message
+            - count
+            - firstSeen
+            - lastSeen
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
 ---
 # Source: release-guard/templates/audit.yaml
 # For auditors. Bind it in the guard's namespace; it reads the trail and nothing else.
@@ -116,7 +182,7 @@ metadata:
   name: release-guard-auditor
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
   annotations:
     helm.sh/resource-policy: keep
 rules:

@@ -3,6 +3,8 @@ image:
   repository: release-guard
   # The chart's appVersion if empty.
   tag: ''
+  # Pins the image, whatever the tag says: sha256: and 64 hex digits.
+  digest: ''
   pullPolicy: IfNotPresent
   pullSecrets: []
 
@@ -14,6 +16,22 @@ policy:
 
 logLevel: info
 
+# For every object of the chart, its Pods, and the objects that the guard makes. Where the chart
+# needs a key for itself, such as `owner` on the guard's barrier and notes, its own value stays.
+commonLabels: {}
+commonAnnotations: {}
+
+# What the API server sends to the guard. `release-guard doctor` reports what these leave out.
+webhooks:
+  # The resources to guard, by API group; every one if empty. The group with no name is `core`:
+  #   core: [configmaps, secrets, persistentvolumeclaims]
+  #   cert-manager.io: [certificates]
+  resources: {}
+  # A label selector for the namespaces to guard; every one if empty.
+  namespaceSelector: {}
+  # For both webhook configurations.
+  annotations: {}
+
 rbac:
   # Lets the guard list every kind, to see what a Namespace or CRD contains before a release deletes
   # it. Without this, it goes by Helm's records, and by the Secrets and ConfigMaps that it can list.
@@ -24,6 +42,20 @@ audit:
   retention: 30d
   maxPerNamespace: 2000
   maxRecords: 20000
+
+# Posts decisions to a URL. See networkPolicy.extraEgress for the way out.
+notify:
+  # A Secret in the guard's namespace that holds the URL. Nothing is posted if this is empty.
+  secretName: ''
+  secretKey: url
+  # cloudevents, or slack.
+  format: cloudevents
+  # What to post. If empty: refusals, would-be refusals and overrides.
+  verdicts: []
+
+# Publishes findings and decisions as reports of openreports.io.
+openReports:
+  enabled: false
 
 # The first two need the Prometheus Operator's CRDs; the dashboard is a ConfigMap for Grafana's sidecar.
 monitoring:
@@ -80,3 +112,7 @@ networkPolicy:
   metricsFrom: []
   apiServerTo: []
   apiServerPorts: [443, 6443, 8443]
+  # More NetworkPolicy egress rules, such as one for the receiver of notifications:
+  #   - ports: [{ port: 8088 }]
+  #     to: [{ namespaceSelector: { matchLabels: { kubernetes.io/metadata.name: siem } } }]
+  extraEgress: []

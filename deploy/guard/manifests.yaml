@@ -6,7 +6,7 @@ metadata:
   name: release-guard
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 value: 1000000000
 description: For release-guard alone. Deletes of Helm's objects fail while it is down.
 ---
@@ -14,11 +14,11 @@ description: For release-guard alone. Deletes of Helm's objects fail while it is
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  name: release-guard
   namespace: "release-guard"
+  name: release-guard
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 spec:
   podSelector:
     matchLabels:
@@ -43,11 +43,11 @@ spec:
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  name: release-guard
   namespace: "release-guard"
+  name: release-guard
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 spec:
   maxUnavailable: 1
   # A broken guard must not hold up a node drain.
@@ -60,32 +60,32 @@ spec:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: release-guard
   namespace: "release-guard"
+  name: release-guard
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 ---
 # Source: release-guard/templates/state.yaml
 apiVersion: v1
 kind: Secret
 metadata:
-  name: release-guard-barrier
   namespace: "release-guard"
+  name: release-guard-barrier
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
     owner: release-guard
 ---
 # Source: release-guard/templates/state.yaml
 apiVersion: v1
 kind: Secret
 metadata:
-  name: release-guard-tls
   namespace: "release-guard"
+  name: release-guard-tls
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
   annotations:
     argocd.argoproj.io/hook: Skip
 ---
@@ -93,11 +93,11 @@ metadata:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: release-guard-policy
   namespace: "release-guard"
+  name: release-guard-policy
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 data:
   policy.yaml: |
     mode: enforce
@@ -106,22 +106,22 @@ data:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: release-guard-barrier
   namespace: "release-guard"
+  name: release-guard-barrier
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
     owner: release-guard
 ---
 # Source: release-guard/templates/state.yaml
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: release-guard-surrenders
   namespace: "release-guard"
+  name: release-guard-surrenders
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
     owner: release-guard
   annotations:
     argocd.argoproj.io/hook: Skip
@@ -133,7 +133,7 @@ metadata:
   name: release-guard
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 rules:
   # Helm keeps its records here, and RBAC cannot select by label or type.
   - apiGroups: ['']
@@ -165,7 +165,7 @@ metadata:
   name: release-guard
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -179,11 +179,11 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: release-guard
   namespace: "release-guard"
+  name: release-guard
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 rules:
   - apiGroups: ['']
     resources: [secrets]
@@ -305,11 +305,11 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: release-guard
   namespace: "release-guard"
+  name: release-guard
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -323,11 +323,11 @@ subjects:
 apiVersion: v1
 kind: Service
 metadata:
-  name: release-guard
   namespace: "release-guard"
+  name: release-guard
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 spec:
   selector:
     app.kubernetes.io/name: release-guard
@@ -343,11 +343,11 @@ spec:
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: release-guard
   namespace: "release-guard"
+  name: release-guard
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 spec:
   replicas: 2
   strategy:
@@ -361,7 +361,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: release-guard
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: 0.1.0
       annotations:
         release-guard.io/policy-checksum: d520018c86aa30b74a52f8b3fb9b8ad35e811805f2b9605b6dc653aa3f9648ce
     spec:
@@ -448,9 +448,9 @@ metadata:
   name: release-guard
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
   annotations:
-    release-guard.io/namespace: "release-guard"
+    release-guard.io/namespace: release-guard
 webhooks:
   - clientConfig:
       service:
@@ -594,9 +594,9 @@ metadata:
   name: release-guard
   labels:
     app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
   annotations:
-    release-guard.io/namespace: "release-guard"
+    release-guard.io/namespace: release-guard
 webhooks:
   - clientConfig:
       service:

@@ -10,6 +10,7 @@ import { parsePolicy, policyFrom } from '../../src/policy/parse';
 import { describeWith } from '../support/cluster';
 
 const env = { KUBECONFIG: devNull };
+const DIGEST = `sha256:${'0123456789abcdef'.repeat(4)}`;
 const DEFAULTS = Object.fromEntries(
   Object.entries(chartPolicySchema().properties).map(([key, schema]) => [key, schema.default]),
 );
@@ -132,7 +133,162 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
     );
   });
 
+  const podOf = (objects) => objects['Deployment/release-guard'].spec.template;
+  const containerOf = (objects) => podOf(objects).spec.containers[0];
+  const configurationsOf = (objects) => Object.values(objects).filter(({ webhooks }) => webhooks);
+  const hooksOf = (objects) => configurationsOf(objects).flatMap(({ webhooks }) => webhooks);
+  const platform = (name, values = {}) => render(values, '-f', `deploy/values/${name}.yaml`);
+
+  /** Each group and resource in a hook's rules, as `group/resource`. */
+  const resourcesOf = ({ rules }) =>
+    rules.flatMap(({ apiGroups, resources }) =>
+      apiGroups.flatMap((group) => resources.map((resource) => `${group}/${resource}`)),
+    );
+
+  test('the GKE Autopilot values leave no rule that Autopilot rejects, as the defaults do', async () => {
+    const REJECTED =
+      /\*|^\/(nodes|persistentvolumes)\b|\/(certificatesigningrequests|tokenreviews)\b/;
+    const rejected = (objects) =>
+      hooksOf(objects)
+        .flatMap(resourcesOf)
+        .filter((resource) => REJECTED.test(resource));
+    const objects = await platform('gke-autopilot');
+    expect(rejected(objects)).toEqual([]);
+    expect(rejected(await render({}))).toContain('*/*');
+    const { requests, limits } = containerOf(objects).resources;
+    expect(requests.memory).toBe(limits.memory);
+  });
+
+  test('the AKS values turn its enforcer off for both configurations, and claim no selector', async () => {
+    const objects = await platform('aks');
+    expect(configurationsOf(objects).map(({ metadata }) => metadata.annotations)).toEqual(
+      Array(2).fill({
+        'admissions.enforcer/disabled': 'true',
+        'release-guard.io/namespace': 'release-guard',
+      }),
+    );
+    expect(hooksOf(objects).filter((hook) => 'namespaceSelector' in hook)).toEqual([]);
+  });
+
+  test('the OpenShift values ask for no user or group id, and open the way to its DNS', async () => {
+    const objects = await platform('openshift');
+    expect(JSON.stringify(podOf(objects))).not.toMatch(/runAsUser|runAsGroup|fsGroup/);
+    const ports = objects['NetworkPolicy/release-guard'].spec.egress.flatMap((rule) => rule.ports);
+    expect(ports).toEqual(
+      expect.arrayContaining([{ port: 5353, protocol: 'UDP' }, { port: 6443 }]),
+    );
+  });
+
+  test('named resources narrow every hook but the stamp, and keep the statuses that matter', async () => {
+    const resources = {
+      core: ['pods', 'services'],
+      apps: ['*'],
+      batch: ['jobs'],
+      policy: [],
+      'example.com': ['widgets'],
+    };
+    const namespaceSelector = { matchLabels: { guarded: 'true' } };
+    const hooks = hooksOf(await render({ webhooks: { resources, namespaceSelector } }));
+    const named = ['apps/*', 'batch/jobs', '/pods', '/services', 'example.com/widgets'];
+    expect(Object.fromEntries(hooks.map((hook) => [hook.name, resourcesOf(hook)]))).toEqual({
+      'owned.release-guard.io': named,
+      'other.release-guard.io': named,
+      'restore.release-guard.io': [
+        ...named,
+        '/services/status',
+        'apps/*/status',
+        'batch/jobs/status',
+      ],
+      'stamp.release-guard.io': ['/secrets', '/configmaps'],
+    });
+    expect(hooks.map((hook) => hook.namespaceSelector)).toEqual(Array(4).fill(namespaceSelector));
+  });
+
   test.each([
+    [{ digest: DIGEST }, `release-guard@${DIGEST}`],
+    [{ digest: DIGEST, tag: 'v2' }, `release-guard:v2@${DIGEST}`],
+  ])('a digest pins the image: %j', async (image, reference) => {
+    expect(containerOf(await render({ image })).image).toBe(reference);
+  });
+
+  test.each(['self', 'cert-manager'])(
+    'common labels and annotations reach every object, the Pods and the server, but no selector (tls.mode=%s)',
+    async (mode) => {
+      const commonLabels = { 'example.com/cost-centre': '042', owner: 'platform' };
+      const commonAnnotations = { note: 'a=b, "c": #\n$(HOME)' };
+      const monitoring = { serviceMonitor: true, alerts: true, dashboard: true };
+      const values = { monitoring, tls: { mode } };
+      const objects = await render({ ...values, commonLabels, commonAnnotations });
+      const plain = await render(values);
+
+      // The chart's own keys stay as they are, `owner` among them.
+      const withCommon = ({ metadata }) => ({
+        ...metadata,
+        labels: { ...commonLabels, ...metadata.labels },
+        annotations: { ...commonAnnotations, ...metadata.annotations },
+      });
+      const withPod = (all) => [...Object.values(all), podOf(all)];
+      expect(withPod(objects).map(({ metadata }) => metadata)).toEqual(
+        withPod(plain).map(withCommon),
+      );
+      expect(objects['Secret/release-guard-barrier'].metadata.labels.owner).toBe('release-guard');
+
+      const selectors = (all) => JSON.stringify(all).match(/"(matchLabels|selector)":{[^}]*}/g);
+      expect(selectors(objects)).toEqual(selectors(plain));
+      expect(containerOf(objects).args).toEqual([
+        ...containerOf(plain).args,
+        '--label=example.com/cost-centre=042',
+        '--label=owner=platform',
+        '--annotation=note=a=b, "c": #\n$$(HOME)',
+      ]);
+      const certificates = Object.values(objects).filter(({ kind }) => kind === 'Certificate');
+      expect(certificates.map(({ spec }) => spec.secretTemplate)).toEqual(
+        Array(mode === 'self' ? 0 : 2).fill({
+          labels: commonLabels,
+          annotations: commonAnnotations,
+        }),
+      );
+    },
+  );
+
+  test.each([
+    [{ secretName: 'siem' }, 'url', ['--notify-format=cloudevents']],
+    [
+      { secretName: 'siem', secretKey: 'hook', format: 'slack', verdicts: ['refuse', 'warn'] },
+      'hook',
+      ['--notify-format=slack', '--notify-on=refuse,warn'],
+    ],
+  ])('notify %j takes the URL from the Secret', async (notify, key, flags) => {
+    const { args, env } = containerOf(await render({ notify }));
+    expect(args.filter((arg) => arg.startsWith('--notify'))).toEqual(flags);
+    expect(env).toEqual([
+      { name: 'RELEASE_GUARD_NOTIFY_URL', valueFrom: { secretKeyRef: { name: 'siem', key } } },
+    ]);
+  });
+
+  test('OpenReports come with their rights, and neither they nor notifications are on by default', async () => {
+    const objects = await render({ openReports: { enabled: true } });
+    expect(containerOf(objects).args).toContain('--open-reports');
+    expect(objects['ClusterRole/release-guard'].rules).toContainEqual({
+      apiGroups: ['openreports.io'],
+      resources: ['reports', 'clusterreports'],
+      verbs: ['get', 'list', 'create', 'update', 'patch', 'delete'],
+    });
+    expect(JSON.stringify(await render({ notify: { format: 'slack' } }))).not.toMatch(
+      /--notify|NOTIFY_URL|--open-reports|openreports\.io|--label|--annotation/,
+    );
+  });
+
+  test.each([
+    [{ image: { digest: 'abc' } }, /digest/],
+    [{ commonLabels: { team: 'two words' } }, /team/],
+    [{ commonLabels: { 'app.kubernetes.io/name': 'mine' } }, /cannot set app.kubernetes.io.name/],
+    [{ commonAnnotations: { 'a=b': 'c' } }, /a=b/],
+    [{ webhooks: { resources: { apps: ['Deployment'] } } }, /apps/],
+    [{ webhooks: { resources: { apps: [] } } }, /names no resource/],
+    [{ webhooks: { namespaceSelector: { guarded: 'true' } } }, /guarded/],
+    [{ notify: { format: 'teams' } }, /format/],
+    [{ notify: { url: 'https://example.com' } }, /url/],
     [{ policy: { mode: 'enforced' } }, /mode/],
     [{ policy: { directDelete: 'deny' } }, /directDelete/],
     [{ policy: { namespaceModes: { 'team-*': 'warn' } } }, /team-\*/],

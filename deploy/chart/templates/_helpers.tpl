@@ -3,26 +3,50 @@
 app.kubernetes.io/name: release-guard
 {{- end }}
 
-{{- define "release-guard.labels" -}}
-{{ include "release-guard.selector" . }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-{{- end }}
-
-{{/* Takes a list of the root context and a name. */}}
-{{- define "release-guard.metadata" -}}
-name: {{ index . 1 }}
-namespace: {{ (first .).Release.Namespace | quote }}
-labels:
-  {{- include "release-guard.labels" (first .) | nindent 2 }}
-{{- end }}
-
 {{/*
-A sync with Replace=true would empty an object that the guard has filled in, and no object can opt
-out of that. So Argo CD is told never to apply it, and the guard creates it when it needs it.
+The labels and annotations of an object or a Pod. Takes the root context, and what is special to
+this one as a dict with `labels` and `annotations`. Those win over the common ones, because the
+guard finds its objects by them.
 */}}
-{{- define "release-guard.skippedByArgoCd" -}}
+{{- define "release-guard.labelsAndAnnotations" -}}
+{{- $root := index . 0 }}
+{{- $special := index . 1 }}
+{{- if hasKey ($root.Values.commonLabels | default dict) "app.kubernetes.io/name" }}
+{{- fail "commonLabels cannot set app.kubernetes.io/name: the webhooks know the guard's objects by it" }}
+{{- end }}
+{{- $labels := include "release-guard.selector" $root | fromYaml }}
+{{- $_ := set $labels "app.kubernetes.io/version" $root.Chart.AppVersion }}
+{{- $labels = mergeOverwrite (dict) ($root.Values.commonLabels | default dict) $labels ($special.labels | default dict) }}
+{{- $annotations := mergeOverwrite (dict) ($root.Values.commonAnnotations | default dict) ($special.annotations | default dict) -}}
+labels:
+  {{- toYaml $labels | nindent 2 }}
+{{- with $annotations }}
 annotations:
-  argocd.argoproj.io/hook: Skip
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* Takes a list of the root context, a name and, optionally, the dict described above. */}}
+{{- define "release-guard.clusterMetadata" -}}
+name: {{ index . 1 }}
+{{ include "release-guard.labelsAndAnnotations" (list (first .) (slice . 2 | first | default dict)) }}
+{{- end }}
+
+{{/* The same, for an object in the guard's namespace. */}}
+{{- define "release-guard.metadata" -}}
+namespace: {{ (first .).Release.Namespace | quote }}
+{{ include "release-guard.clusterMetadata" . }}
+{{- end }}
+
+{{/* A digest decides what is pulled. A tag beside it only informs the reader. */}}
+{{- define "release-guard.image" -}}
+{{- with .Values.image }}
+{{- if .digest }}
+{{- .repository }}{{ with .tag }}:{{ . }}{{ end }}@{{ .digest }}
+{{- else }}
+{{- .repository }}:{{ .tag | default $.Chart.AppVersion }}
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{/* The Secret that the Pods mount; empty when the guard keeps its own certificates. */}}
@@ -37,19 +61,4 @@ release-guard-certificate
 {{/* Go durations, which cert-manager takes, have no days. */}}
 {{- define "release-guard.goDuration" -}}
 {{- if hasSuffix "d" . }}{{ mul (trimSuffix "d" .) 24 }}h{{ else }}{{ . }}{{ end }}
-{{- end }}
-
-{{/* files/webhooks.yaml with the same placeholders filled in as `release-guard dev` does. */}}
-{{- define "release-guard.webhooks" -}}
-{{- $policy := .Values.policy | default dict }}
-{{- $controlPlane := .Files.Get "files/control-plane.json" | fromJson }}
-{{- .Files.Get "files/webhooks.yaml"
-  | replace "${namespace}" .Release.Namespace
-  | replace "${release}" .Release.Name
-  | replace "${mode}" (dig "mode" "enforce" $policy)
-  | replace "${modes}" (dig "namespaceModes" dict $policy | toJson)
-  | replace "${controlPlaneUsers}" (toJson $controlPlane.users)
-  | replace "${exemptUsers}" (dig "exempt" "users" list $policy | toJson)
-  | replace "${exemptGroups}" (concat $controlPlane.groups (dig "exempt" "groups" list $policy) | toJson)
-  | replace "${exemptNamespaces}" (dig "exempt" "namespaces" list $policy | toJson) }}
 {{- end }}

@@ -1,14 +1,17 @@
-{{ .Files.Get "files/crd.yaml" }}
+{{- $crd := .Files.Get "files/crd.yaml" | fromYaml -}}
+apiVersion: {{ $crd.apiVersion }}
+kind: {{ $crd.kind }}
+metadata:
+  {{- include "release-guard.clusterMetadata" (list . $crd.metadata.name $crd.metadata) | nindent 2 }}
+spec:
+  {{- toYaml $crd.spec | nindent 2 }}
 ---
 # For auditors. Bind it in the guard's namespace; it reads the trail and nothing else.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: release-guard-auditor
-  labels:
-    {{- include "release-guard.labels" . | nindent 4 }}
-  annotations:
-    helm.sh/resource-policy: keep
+  {{- $kept := dict "annotations" (dict "helm.sh/resource-policy" "keep") }}
+  {{- include "release-guard.clusterMetadata" (list . "release-guard-auditor" $kept) | nindent 2 }}
 rules:
   - apiGroups: [release-guard.io]
     resources: [guarddecisions]

@@ -14,9 +14,7 @@ spec:
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:
-  name: release-guard
-  labels:
-    {{- include "release-guard.labels" . | nindent 4 }}
+  {{- include "release-guard.clusterMetadata" (list . "release-guard") | nindent 2 }}
 value: 1000000000
 description: For release-guard alone. Deletes of Helm's objects fail while it is down.
 {{- end }}

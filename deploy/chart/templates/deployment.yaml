@@ -1,4 +1,6 @@
 {{- $mountedSecret := include "release-guard.mountedSecret" . -}}
+{{- /* An upgrade with --reuse-values may have no notify key. */}}
+{{- $notify := .Values.notify | default dict -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -14,13 +16,9 @@ spec:
       {{- include "release-guard.selector" . | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "release-guard.labels" . | nindent 8 }}
-      annotations:
-        release-guard.io/policy-checksum: {{ list .Values.policy .Values.tls.clientCA | toJson | sha256sum }}
-        {{- with .Values.podAnnotations }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+      {{- $checksum := list .Values.policy .Values.tls.clientCA | toJson | sha256sum }}
+      {{- $annotations := merge (dict "release-guard.io/policy-checksum" $checksum) (.Values.podAnnotations | default dict) }}
+      {{- include "release-guard.labelsAndAnnotations" (list . (dict "annotations" $annotations)) | nindent 6 }}
     spec:
       serviceAccountName: release-guard
       priorityClassName: {{ .Values.priorityClassName | default "release-guard" }}
@@ -45,7 +43,7 @@ spec:
       {{- end }}
       containers:
         - name: release-guard
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ include "release-guard.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
@@ -70,6 +68,30 @@ spec:
             {{- range .Values.tls.clientNames }}
             - {{ print "--client-name=" . | quote }}
             {{- end }}
+            {{- range $key, $value := .Values.commonLabels }}
+            - {{ printf "--label=%s=%s" $key $value | quote }}
+            {{- end }}
+            {{- /* The kubelet would put a variable's value in place of $(NAME). It reads $$ as $. */}}
+            {{- range $key, $value := .Values.commonAnnotations }}
+            - {{ printf "--annotation=%s=%s" $key $value | replace "$" "$$" | toJson }}
+            {{- end }}
+            {{- if dig "openReports" "enabled" false .Values.AsMap }}
+            - --open-reports
+            {{- end }}
+            {{- if $notify.secretName }}
+            - --notify-format={{ $notify.format | default "cloudevents" }}
+            {{- with $notify.verdicts }}
+            - --notify-on={{ join "," . }}
+            {{- end }}
+            {{- end }}
+          {{- with $notify.secretName }}
+          env:
+            - name: RELEASE_GUARD_NOTIFY_URL
+              valueFrom:
+                secretKeyRef:
+                  name: {{ quote . }}
+                  key: {{ $notify.secretKey | default "url" | quote }}
+          {{- end }}
           ports:
             - name: webhook
               containerPort: 8443

@@ -1,15 +1,10 @@
-{{- define "release-guard.monitoringMetadata" -}}
-{{ include "release-guard.metadata" . }}
-{{- with (first .).Values.monitoring.labels }}
-  {{- toYaml . | nindent 2 }}
-{{- end }}
-{{- end }}
+{{- $monitored := dict "labels" (.Values.monitoring.labels | default dict) }}
 {{- if .Values.monitoring.serviceMonitor }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  {{- include "release-guard.monitoringMetadata" (list . "release-guard") | nindent 2 }}
+  {{- include "release-guard.metadata" (list . "release-guard" $monitored) | nindent 2 }}
 spec:
   selector:
     matchLabels:
@@ -23,7 +18,7 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  {{- include "release-guard.monitoringMetadata" (list . "release-guard") | nindent 2 }}
+  {{- include "release-guard.metadata" (list . "release-guard" $monitored) | nindent 2 }}
 spec:
   {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
 {{- end }}
@@ -32,8 +27,8 @@ spec:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "release-guard.monitoringMetadata" (list . "release-guard-dashboard") | nindent 2 }}
-    grafana_dashboard: '1'
+  {{- $labels := merge (dict "grafana_dashboard" "1") $monitored.labels }}
+  {{- include "release-guard.metadata" (list . "release-guard-dashboard" (dict "labels" $labels)) | nindent 2 }}
 data:
   release-guard.json: |
     {{- .Files.Get "files/dashboard.json" | nindent 4 }}

@@ -31,4 +31,7 @@ spec:
     - ports:
         - { port: 53, protocol: UDP }
         - { port: 53, protocol: TCP }
+    {{- range .Values.networkPolicy.extraEgress }}
+    - {{ toJson . }}
+    {{- end }}
 {{- end }}

@@ -7,9 +7,7 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: release-guard
-  labels:
-    {{- include "release-guard.labels" . | nindent 4 }}
+  {{- include "release-guard.clusterMetadata" (list . "release-guard") | nindent 2 }}
 rules:
   # Helm keeps its records here, and RBAC cannot select by label or type.
   - apiGroups: ['']
@@ -32,6 +30,11 @@ rules:
   - apiGroups: ['']
     resources: [events]
     verbs: [create]
+  {{- if dig "openReports" "enabled" false .Values.AsMap }}
+  - apiGroups: [openreports.io]
+    resources: [reports, clusterreports]
+    verbs: [get, list, create, update, patch, delete]
+  {{- end }}
   {{- if $keepsCertificates }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
@@ -68,12 +71,10 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
 metadata:
-  name: release-guard
   {{- if eq $kind "Role" }}
   namespace: {{ $.Release.Namespace | quote }}
   {{- end }}
-  labels:
-    {{- include "release-guard.labels" $ | nindent 4 }}
+  {{- include "release-guard.clusterMetadata" (list $ "release-guard") | nindent 2 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: {{ $kind }}

@@ -1,20 +1,30 @@
 {{- $hooks := include "release-guard.webhooks" . | fromYaml }}
 {{- with $hooks.Error }}{{ fail (printf "the policy does not fit into files/webhooks.yaml: %s" .) }}{{ end }}
+{{- /* An upgrade with --reuse-values has no webhooks key. */}}
+{{- $settings := .Values.webhooks | default dict }}
+{{- $annotations := dict "release-guard.io/namespace" .Release.Namespace }}
+{{- if eq .Values.tls.mode "cert-manager" }}
+{{- $_ := set $annotations "cert-manager.io/inject-ca-from" (print .Release.Namespace "/release-guard") }}
+{{- end }}
+{{- $annotations = merge $annotations ($settings.annotations | default dict) }}
 {{- range $kind := list "mutating" "validating" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ title $kind }}WebhookConfiguration
 metadata:
-  name: release-guard
-  labels:
-    {{- include "release-guard.labels" $ | nindent 4 }}
-  annotations:
-    release-guard.io/namespace: {{ $.Release.Namespace | quote }}
-    {{- if eq $.Values.tls.mode "cert-manager" }}
-    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/release-guard
-    {{- end }}
+  {{- include "release-guard.clusterMetadata" (list $ "release-guard" (dict "annotations" $annotations)) | nindent 2 }}
 webhooks:
-  {{- range get $hooks $kind }}
+  {{- range $hook := get $hooks $kind }}
+  {{- /* The stamp is for release records, whichever kinds are guarded. */}}
+  {{- if and $settings.resources (ne .path "/stamp") }}
+  {{- $narrowed := include "release-guard.narrowedRules" (list .rules $settings.resources) | fromYaml }}
+  {{- if not $narrowed.rules }}{{ fail "webhooks.resources names no resource" }}{{ end }}
+  {{- $_ := set $hook "rules" $narrowed.rules }}
+  {{- end }}
+  {{- /* Even an empty selector would make Helm its manager, and conflict with a platform that sets one. */}}
+  {{- with $settings.namespaceSelector }}
+  {{- $_ := set $hook "namespaceSelector" . }}
+  {{- end }}
   - clientConfig:
       service:
         name: release-guard
