@@ -10,6 +10,24 @@ export const WEBHOOK_KINDS = {
 export type WebhookKind = keyof typeof WEBHOOK_KINDS;
 export const BOTH_WEBHOOK_KINDS: WebhookKind[] = ['validating', 'mutating'];
 
+export interface WebhookRule {
+  operations: string[];
+  apiGroups: string[];
+  resources: string[];
+  scope?: 'Cluster' | 'Namespaced' | '*';
+}
+
+export interface LabelRequirement {
+  key: string;
+  operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist';
+  values?: string[];
+}
+
+export interface LabelSelector {
+  matchLabels?: Record<string, string>;
+  matchExpressions?: LabelRequirement[];
+}
+
 export interface Webhook {
   name: string;
   clientConfig: {
@@ -17,6 +35,9 @@ export interface Webhook {
     service?: { name: string; namespace: string; path?: string; port?: number };
     caBundle?: string;
   };
+  rules?: WebhookRule[];
+  namespaceSelector?: LabelSelector;
+  matchConditions?: { name: string; expression: string }[];
 }
 
 export interface WebhookConfiguration extends KubeObject {

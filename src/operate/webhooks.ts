@@ -14,6 +14,16 @@ import type { Policy } from '../policy/policy';
 
 export const HOOK_NAMES: string[] = template.match(/(?<=name: )\w+\.release-guard\.io/g) ?? [];
 
+/** The hook that sees release records. It is the only one that is not meant for every kind. */
+export const STAMP_HOOK = 'stamp.release-guard.io';
+
+/** The namespaces that `fillTemplate`, or the chart, wrote into a hook's `not-exempt` condition. */
+export function exemptNamespacesOf({ matchConditions = [] }: Webhook): string[] {
+  const condition = matchConditions.find(({ name }) => name === 'not-exempt');
+  const list = / in \[([^[\]]*)\]\)$/.exec(condition?.expression ?? '')?.[1];
+  return list?.match(/[a-z0-9-]+/g) ?? [];
+}
+
 export interface Endpoint {
   /** The URL has no path, since each hook adds its own. */
   url: string;

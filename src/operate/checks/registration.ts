@@ -1,6 +1,7 @@
 /** Checks that the API server knows the hooks, and that it reaches them. */
 import { decisionsPath } from '../../audit/stored-decision';
 import { hasStatus } from '../../kube/api';
+import { type Target, whyLeftOut } from '../../kube/hook-reach';
 import { getIfExists } from '../../kube/requests';
 import {
   BOTH_WEBHOOK_KINDS,
@@ -12,7 +13,7 @@ import { GUARD } from '../../model/names';
 import { PROBES, type Route } from '../probe';
 import { HOOK_NAMES } from '../webhooks';
 import type { Installation } from './installation';
-import { failed, ok, type Outcome, REINSTALL } from './outcome';
+import { failed, ok, type Outcome, REINSTALL, skipped } from './outcome';
 
 const OPEN_THE_WAY =
   'Mend any failure above. Then see that the API server can reach the Pods on port 8443 ' +
@@ -38,11 +39,25 @@ export async function checkRegistration({ api, namespace, hooks }: Installation)
   return ok(`${hooks.length} hooks are registered`);
 }
 
-export async function checkRoute({ api, namespace }: Installation, route: Route): Promise<Outcome> {
+/** Every probe is a dry run on a ConfigMap in the guard's namespace. */
+const PROBED_TYPE: Target['type'] = { group: '', plural: 'configmaps', namespaced: true };
+
+async function explainSilence(
+  { api, namespace, hooks }: Installation,
+  route: Route,
+): Promise<Outcome> {
+  const serving = hooks.filter((hook) => hook.clientConfig.service?.path === route);
+  const cause = await whyLeftOut(api, serving, { type: PROBED_TYPE, namespace });
+  if (cause) return skipped(`no dry run can show that requests arrive, because ${cause}`);
+  return failed('a dry run passed without reaching the guard', OPEN_THE_WAY);
+}
+
+export async function checkRoute(installation: Installation, route: Route): Promise<Outcome> {
+  const { api, namespace } = installation;
   try {
     const reached = await PROBES[route](api, namespace);
     if (reached) return ok('a dry run reached the guard');
-    return failed('a dry run passed without reaching the guard', OPEN_THE_WAY);
+    return await explainSilence(installation, route);
   } catch (error) {
     // The probes aim at the guard's own namespace and policy, so a 404 means that one is gone.
     if (hasStatus(error, 404)) return failed(error.message, REINSTALL);
