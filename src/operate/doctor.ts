@@ -1,6 +1,7 @@
 /** Runs the checks of `release-guard doctor`, causes before their effects. */
 import { type Api, hasStatus } from '../kube/api';
 import { checkCertificates } from './checks/certificates';
+import { checkCoverage } from './checks/coverage';
 import { checkContents, checkPermissions, checkReadiness } from './checks/deployment';
 import type { Installation } from './checks/installation';
 import { failed, type Outcome } from './checks/outcome';
@@ -14,6 +15,7 @@ type Check = (installation: Installation) => Promise<Outcome>;
 
 const CHECKS: Record<string, Check> = {
   registration: checkRegistration,
+  coverage: checkCoverage,
   certificates: checkCertificates,
   permissions: checkPermissions,
   contents: checkContents,
