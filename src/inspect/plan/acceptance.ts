@@ -91,7 +91,8 @@ export async function acceptTransfers(
     wasTransferredFrom(rehearsal.inventory.party, prediction.target);
   if (!deletes.some(finishesTransfer)) return deletes;
 
-  const installation = await confirmInstallation(view);
+  const transferred = deletes.filter(finishesTransfer).map(({ step }) => step.object);
+  const installation = await confirmInstallation(view, transferred);
   return deletes.map((planned) => {
     if (!finishesTransfer(planned)) return planned;
     const { target } = planned.prediction;
