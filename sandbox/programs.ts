@@ -127,6 +127,7 @@ const PROGRAMS = {
     versionArguments: ['--version'],
     version: /^v24\./,
   },
+  buildah: { binary: 'buildah', versionArguments: ['--version'], version: /^buildah version/ },
   chromium: {
     binary: 'chromium',
     alias: 'google-chrome',
