@@ -50,7 +50,7 @@ notify:
   secretKey: url
   # cloudevents, or slack.
   format: cloudevents
-  # What to post. If empty: refusals, would-be refusals and overrides.
+  # What to post: any verdict, `override` or `loss`. If empty: refuse, would-refuse and override.
   verdicts: []
 
 # Publishes findings and decisions as reports of openreports.io.

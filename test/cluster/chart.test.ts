@@ -279,6 +279,11 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
     );
   });
 
+  test('common annotations that the server would refuse for their size are refused here', async () => {
+    const { stderr } = await template({ commonAnnotations: { note: 'x'.repeat(16 * 1024) } });
+    expect(stderr).toContain('16 KiB in all');
+  });
+
   test.each([
     [{ image: { digest: 'abc' } }, /digest/],
     [{ commonLabels: { team: 'two words' } }, /team/],
@@ -288,6 +293,8 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
     [{ webhooks: { resources: { apps: [] } } }, /names no resource/],
     [{ webhooks: { namespaceSelector: { guarded: 'true' } } }, /guarded/],
     [{ notify: { format: 'teams' } }, /format/],
+    [{ notify: { verdicts: ['refused'] } }, /verdicts/],
+    [{ commonAnnotations: { 'release-guard.io/stamp': 'x' } }, /the guard's own/],
     [{ notify: { url: 'https://example.com' } }, /url/],
     [{ policy: { mode: 'enforced' } }, /mode/],
     [{ policy: { directDelete: 'deny' } }, /directDelete/],

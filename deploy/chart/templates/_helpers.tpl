@@ -11,9 +11,6 @@ guard finds its objects by them.
 {{- define "release-guard.labelsAndAnnotations" -}}
 {{- $root := index . 0 }}
 {{- $special := index . 1 }}
-{{- if hasKey ($root.Values.commonLabels | default dict) "app.kubernetes.io/name" }}
-{{- fail "commonLabels cannot set app.kubernetes.io/name: the webhooks know the guard's objects by it" }}
-{{- end }}
 {{- $labels := include "release-guard.selector" $root | fromYaml }}
 {{- $_ := set $labels "app.kubernetes.io/version" $root.Chart.AppVersion }}
 {{- $labels = mergeOverwrite (dict) ($root.Values.commonLabels | default dict) $labels ($special.labels | default dict) }}
