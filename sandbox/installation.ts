@@ -1,22 +1,42 @@
 /**
  * The real chart, installed by real Helm. There is no kubelet, so the replicas are local processes
- * with the Deployment's own arguments, volumes and service account, behind an ExternalName Service
- * on loopback.
+ * with the Deployment's own arguments, environment, volumes and service account, behind an
+ * ExternalName Service on loopback.
  */
+import { randomUUID } from 'node:crypto';
 import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import type { ControlPlane } from './control-plane';
 import { GuardProcess } from './guard-process';
 import { Helm } from './helm';
-import { freePorts, hasEnded, type Run, succeeded, until } from './processes';
+import { freePorts, hasEnded, type Run, until } from './processes';
 
 export const GUARD_NAMESPACE = 'release-guard';
 
+const LOCAL_FLAGS = ['--host=127.0.0.1', '--port=0', '--health-port=0', '--shutdown-delay=1s'];
+
+interface Variable {
+  name: string;
+  value?: string;
+  valueFrom?: { secretKeyRef: { name: string; key: string } };
+}
+
 interface PodSpec {
   serviceAccountName: string;
-  containers: [{ args: string[]; volumeMounts: { name: string; mountPath: string }[] }];
+  containers: [
+    { args: string[]; env?: Variable[]; volumeMounts: { name: string; mountPath: string }[] },
+  ];
   volumes: { name: string; configMap?: { name: string }; secret?: { secretName: string } }[];
+}
+
+/** What a kubelet would give the Deployment's container. */
+export interface Pod {
+  args: string[];
+  env: Record<string, string>;
+  /** By its path in the container, the local folder of each volume. */
+  mounts: Map<string, string>;
+  token: string;
 }
 
 export interface ReplicaOptions {
@@ -24,6 +44,8 @@ export interface ReplicaOptions {
   server?: string;
   flags?: string[];
   command?: string[];
+  /** Runs each replica in its own way, as in a container. Then only `flags` still counts. */
+  runtime?: (pod: Pod) => GuardProcess;
 }
 
 export class Installation {
@@ -32,6 +54,8 @@ export class Installation {
   readonly helm: Helm;
   /** Where the volumes of the latest replica are. */
   volumes = '';
+  /** The chart that `apply` installs. */
+  chart = 'deploy/chart';
   port = 0;
   private endpoints: GuardProcess[] = [];
   private turn = 0;
@@ -66,7 +90,7 @@ export class Installation {
       'upgrade',
       '--install',
       'release-guard',
-      'deploy/chart',
+      this.chart,
       '--create-namespace',
       '--values',
       file,
@@ -74,43 +98,11 @@ export class Installation {
     );
   }
 
-  async startReplicas(
-    count: number,
-    { server, flags = [], command }: ReplicaOptions = {},
-  ): Promise<GuardProcess[]> {
-    const { controlPlane } = this;
-    const deployment = await controlPlane.must<{ spec: { template: { spec: PodSpec } } }>(
-      'GET',
-      `/apis/apps/v1/namespaces/${GUARD_NAMESPACE}/deployments/release-guard`,
-    );
-    const pod = deployment.spec.template.spec;
-    const { stdout: token } = await succeeded(
-      controlPlane.kubectl([
-        'create',
-        'token',
-        pod.serviceAccountName,
-        '-n',
-        GUARD_NAMESPACE,
-        '--duration=4h',
-      ]),
-    );
-    const env = {
-      ...controlPlane.environment(),
-      KUBECONFIG: controlPlane.writeKubeconfig(
-        `replica-${this.replicas.length}`,
-        token.trim(),
-        server,
-      ),
-    };
-    const args = [
-      ...(await this.mountVolumes(pod)),
-      '--host=127.0.0.1',
-      '--port=0',
-      '--health-port=0',
-      '--shutdown-delay=1s',
-      ...flags,
-    ];
-    const started = Array.from({ length: count }, () => new GuardProcess(args, env, command));
+  async startReplicas(count: number, options: ReplicaOptions = {}): Promise<GuardProcess[]> {
+    const { flags = [], runtime = (pod) => this.runLocally(pod, options) } = options;
+    const pod = await this.preparePod();
+    pod.args.push(...LOCAL_FLAGS, ...flags);
+    const started = Array.from({ length: count }, () => runtime(pod));
     this.replicas.push(...started);
     await Promise.all(started.map((replica) => replica.ready()));
     await until('the Service to have the replicas', () =>
@@ -143,25 +135,79 @@ export class Installation {
     this.service.close();
   }
 
-  private async mountVolumes({ containers: [container], volumes }: PodSpec): Promise<string[]> {
+  private runLocally(pod: Pod, { server, command }: ReplicaOptions): GuardProcess {
+    const { controlPlane } = this;
+    let { args } = pod;
+    for (const [mountPath, folder] of pod.mounts) {
+      args = args.map((arg) => arg.replace(mountPath, folder));
+    }
+    // A replica may be reading the file of an earlier one.
+    const kubeconfig = controlPlane.writeKubeconfig(`replica-${randomUUID()}`, pod.token, server);
+    const env = { ...controlPlane.environment(), ...pod.env, KUBECONFIG: kubeconfig };
+    return new GuardProcess(args, env, command);
+  }
+
+  private async preparePod(): Promise<Pod> {
+    const deployment = await this.controlPlane.must<{ spec: { template: { spec: PodSpec } } }>(
+      'GET',
+      `/apis/apps/v1/namespaces/${GUARD_NAMESPACE}/deployments/release-guard`,
+    );
+    const { spec } = deployment.spec.template;
+    const [container] = spec.containers;
+    return {
+      // The chart doubles each $, which a kubelet undoes.
+      args: container.args.map((arg) => arg.replaceAll('$$', '$')),
+      env: await this.resolveVariables(container.env ?? []),
+      mounts: await this.mountVolumes(spec),
+      token: await this.createToken(spec.serviceAccountName),
+    };
+  }
+
+  private async createToken(account: string): Promise<string> {
+    const { status } = await this.controlPlane.must<{ status: { token: string } }>(
+      'POST',
+      `/api/v1/namespaces/${GUARD_NAMESPACE}/serviceaccounts/${account}/token`,
+      { spec: { expirationSeconds: 4 * 3600 } },
+    );
+    return status.token;
+  }
+
+  private async dataOf(source: string): Promise<Record<string, string>> {
+    const path = `/api/v1/namespaces/${GUARD_NAMESPACE}/${source}`;
+    return (await this.controlPlane.must('GET', path)).data ?? {};
+  }
+
+  private async resolveVariables(variables: Variable[]): Promise<Pod['env']> {
+    const env: Pod['env'] = {};
+    for (const { name, value = '', valueFrom } of variables) {
+      env[name] = valueFrom ? await this.readSecretKey(valueFrom.secretKeyRef) : value;
+    }
+    return env;
+  }
+
+  private async readSecretKey({ name, key }: { name: string; key: string }): Promise<string> {
+    const encoded = (await this.dataOf(`secrets/${name}`))[key];
+    if (encoded === undefined) throw new Error(`the Secret ${name} has no key ${key}`);
+    return Buffer.from(encoded, 'base64').toString();
+  }
+
+  private async mountVolumes({
+    containers: [container],
+    volumes,
+  }: PodSpec): Promise<Pod['mounts']> {
     this.volumes = mkdtempSync(this.controlPlane.path('volumes-'));
-    let { args } = container;
+    const mounts: Pod['mounts'] = new Map();
     for (const { name, mountPath } of container.volumeMounts) {
       const { configMap, secret } = volumes.find((volume) => volume.name === name) ?? {};
       const source = secret ? `secrets/${secret.secretName}` : `configmaps/${configMap?.name}`;
-      const { data = {} } = await this.controlPlane.must(
-        'GET',
-        `/api/v1/namespaces/${GUARD_NAMESPACE}/${source}`,
-      );
-      mkdirSync(join(this.volumes, name));
-      for (const [file, text] of Object.entries(data))
-        writeFileSync(
-          join(this.volumes, name, file),
-          Buffer.from(text, secret ? 'base64' : 'utf8'),
-        );
-      args = args.map((arg) => arg.replace(mountPath, join(this.volumes, name)));
+      const folder = join(this.volumes, name);
+      mkdirSync(folder);
+      for (const [file, text] of Object.entries(await this.dataOf(source))) {
+        writeFileSync(join(folder, file), Buffer.from(text, secret ? 'base64' : 'utf8'));
+      }
+      mounts.set(mountPath, folder);
     }
-    return args;
+    return mounts;
   }
 
   private async probe(): Promise<void> {
