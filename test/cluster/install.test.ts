@@ -8,7 +8,7 @@ import { Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
 import { makeAuthority, makeCertificate } from '../../src/webhook/tls/certificates';
 import { describeCluster } from '../support/cluster';
-import { configMap, review } from '../support/objects';
+import { configMap, review, widget } from '../support/objects';
 import { newStage } from '../support/stage';
 
 const HOST = 'release-guard.release-guard.svc';
@@ -326,6 +326,149 @@ describeCluster('installing', { apiServerFlags }, (cluster) => {
       );
       await stopped;
       expect(replica.child.exitCode).toBe(0);
+    });
+  });
+
+  // None of these platforms runs here. chart.test.ts holds the rendered objects to their rules.
+  describe('with the values for a managed platform', () => {
+    const CONFIGURATIONS = ['validating', 'mutating'].map(
+      (kind) => `/apis/admissionregistration.k8s.io/v1/${kind}webhookconfigurations/release-guard`,
+    );
+    const configurations = () =>
+      Promise.all(CONFIGURATIONS.map((path) => cluster.plane.must('GET', path)));
+    const hooks = async () => (await configurations()).flatMap(({ webhooks }) => webhooks);
+    const install = (platform, values = {}) =>
+      succeeded(installation.apply(values, '--values', `deploy/values/${platform}.yaml`));
+    const checks = async () => {
+      const results = JSON.parse((await t.cli(['doctor', '-o', 'json'])).stdout);
+      return Object.fromEntries(results.map((result) => [result.check, result]));
+    };
+    const names = (gaps) => gaps.map(({ name }) => name).sort();
+
+    /** The API server follows new rules a moment late. The guard warns of a direct delete. */
+    const untilSent = (path, isSent) =>
+      until('the new rules to apply', async () => {
+        const { warnings } = await cluster.plane.call('DELETE', `${path}?dryRun=All`);
+        return warnings.length > 0 === isSent;
+      });
+
+    beforeAll(async () => {
+      await installation.stopReplicas();
+      await succeeded(installation.helm.uninstall('release-guard'));
+      await install('gke-autopilot');
+      await installation.startReplicas(1);
+      await installation.untilReached();
+    });
+
+    test('GKE Autopilot: a custom resource is lost, as doctor and plan warn, until its group is added', async () => {
+      const s = await newStage(cluster);
+      await s.defineWidgets();
+      const share = async (from, name) => {
+        const objects = [configMap(name), widget(s.group, name)];
+        await s.install(from, objects);
+        await s.install(`${from}-heir`, objects, '--take-ownership');
+        return Promise.all([s.track(name), s.track(s.widgetPath(name))]);
+      };
+      const uninstall = async (release, fates) => {
+        await succeeded(s.helm.uninstall(release));
+        return Promise.all(fates.map((fate) => fate()));
+      };
+
+      const { coverage, ...others } = await checks();
+      expect(others['/validate'].status).toBe('ok');
+      // Autopilot forbids three of these. The cluster makes the others for itself.
+      expect(names(coverage.leftOut.resources)).toEqual([
+        'certificatesigningrequests.certificates.k8s.io',
+        'csinodes.storage.k8s.io',
+        'csistoragecapacities.storage.k8s.io',
+        'ipaddresses.networking.k8s.io',
+        'nodes',
+        'persistentvolumes',
+        'resourceslices.resource.k8s.io',
+        'servicecidrs.networking.k8s.io',
+        'volumeattachments.storage.k8s.io',
+        `widgets.${s.group}`,
+      ]);
+      const first = await share('a', 'first');
+      expect((await s.cli(['plan', 'a', '--uninstall', '-n', s.ns])).output).toContain(
+        `hooks leave out widgets.${s.group}`,
+      );
+      expect(await uninstall('a', first)).toEqual(['kept', 'lost']);
+
+      await install('gke-autopilot', { webhooks: { resources: { [s.group]: ['widgets'] } } });
+      const second = await share('b', 'second');
+      await untilSent(s.widgetPath('second'), true);
+      expect(await uninstall('b', second)).toEqual(['kept', 'kept']);
+    });
+
+    test('OpenShift: Pods with no user id of their own pass the restricted profile', async () => {
+      await install('openshift');
+      const pod = await until('a Pod of the new template', async () => {
+        const { items } = await cluster.plane.must('GET', '/api/v1/namespaces/release-guard/pods');
+        return items.find(({ spec }) => spec.securityContext.runAsUser === undefined);
+      });
+      expect(pod.spec.securityContext).toEqual({
+        runAsNonRoot: true,
+        seccompProfile: { type: 'RuntimeDefault' },
+      });
+    });
+
+    test('AKS: the annotation is there, and a namespaceSelector decides where the guard keeps objects', async () => {
+      const [guarded, unguarded] = [await newStage(cluster), await newStage(cluster)];
+      const fates = await Promise.all([guarded.adopt(), unguarded.adopt()]);
+      const values = [unguarded.ns, 'release-guard'];
+      const matchExpressions = [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values }];
+      await install('aks', { webhooks: { namespaceSelector: { matchExpressions } } });
+      for (const { metadata } of await configurations()) {
+        expect(metadata.annotations['admissions.enforcer/disabled']).toBe('true');
+      }
+      await untilSent(unguarded.path('own'), false);
+      await Promise.all([guarded, unguarded].map((s) => succeeded(s.helm.uninstall('a'))));
+      expect(await Promise.all(fates.map((fate) => fate()))).toEqual(['kept', 'lost']);
+
+      const results = await checks();
+      expect(names(results.coverage.leftOut.namespaces)).toEqual(['release-guard', unguarded.ns]);
+      expect(results['/validate']).toMatchObject({
+        status: 'skipped',
+        detail: expect.stringContaining('leave out the namespace release-guard'),
+      });
+    });
+
+    test('a selector that the platform adds outlasts a new caBundle and an upgrade, and doctor reports it', async () => {
+      const { plane } = cluster;
+      await succeeded(installation.apply());
+      const label = 'kubernetes.azure.com/managedby';
+      await plane.must('PATCH', '/api/v1/namespaces/kube-system', {
+        metadata: { labels: { [label]: 'aks' } },
+      });
+      const namespaceSelector = {
+        matchExpressions: [{ key: label, operator: 'NotIn', values: ['aks'] }],
+      };
+      const [{ clientConfig }] = await hooks();
+      // The same write takes caBundle away, so that the guard has to write after the platform.
+      const generations = [];
+      for (const [index, configuration] of (await configurations()).entries()) {
+        for (const hook of configuration.webhooks) {
+          hook.namespaceSelector = namespaceSelector;
+          delete hook.clientConfig.caBundle;
+        }
+        const path = `${CONFIGURATIONS[index]}?fieldManager=admissionsenforcer`;
+        generations.push((await plane.must('PUT', path, configuration)).metadata.generation);
+      }
+      await until('caBundle to be back', async () =>
+        (await hooks()).every((hook) => hook.clientConfig.caBundle === clientConfig.caBundle),
+      );
+      await succeeded(installation.apply({ logLevel: 'warn' }));
+
+      expect((await checks()).coverage).toMatchObject({
+        status: 'skipped',
+        detail: 'the hooks leave out these namespaces: kube-system',
+      });
+      for (const hook of await hooks()) expect(hook.namespaceSelector).toEqual(namespaceSelector);
+      // The guard wrote once, and Helm changed nothing.
+      expect((await configurations()).map(({ metadata }) => metadata.generation)).toEqual(
+        generations.map((generation) => generation + 1),
+      );
     });
   });
 });
