@@ -23,7 +23,7 @@ export interface AuditSettings {
   /** What the metrics show of the rest of the server. */
   readings: Omit<Readings, 'auditBacklog'>;
   /** The findings that need no list of live objects. */
-  ledgerFindings: () => Finding[];
+  ledgerFindings: () => Promise<Finding[]>;
 }
 
 export interface Audit {

@@ -3,6 +3,7 @@ import { type Api, hasStatus } from '../kube/api';
 import { isRefusal } from '../kube/common-metadata';
 import { messageOf } from '../util/errors';
 import { checkCertificates } from './checks/certificates';
+import { checkCoverage } from './checks/coverage';
 import { checkContents, checkPermissions, checkReadiness } from './checks/deployment';
 import type { Installation } from './checks/installation';
 import { failed, type Outcome, skipped } from './checks/outcome';
@@ -17,6 +18,7 @@ type Check = (installation: Installation) => Promise<Outcome>;
 
 const CHECKS: Record<string, Check> = {
   registration: checkRegistration,
+  coverage: checkCoverage,
   certificates: checkCertificates,
   permissions: checkPermissions,
   contents: checkContents,

@@ -231,7 +231,7 @@ describe('findings', () => {
 
   test("of the ledger are in the object's namespace, or else the release's", async () => {
     const sources = await knowledgeOf([holding('a'), holding('b')]);
-    await startReplica([...ledgerFindings(sources, NOW), stuck, contested(ROLE)]);
+    await startReplica([...(await ledgerFindings(sources, NOW)), stuck, contested(ROLE)]);
     expect(types()).toEqual({ prod: ['contested'], test: ['stuck'], '': ['contested'] });
     expect(shown((result) => result).prod).toMatchObject([
       {

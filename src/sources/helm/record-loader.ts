@@ -5,6 +5,7 @@ import { getIfExists, listPages, resourcePath } from '../../kube/requests';
 import type { KubeObject } from '../../model/objects';
 import type { Problem } from '../../model/problem';
 import { mapParallel } from '../../util/parallel';
+import { forEachInTurns, Turns } from '../../util/turns';
 import { Backlog, type FailureListener } from './backlog';
 import { fetchContent } from './chunks';
 import type { Content } from './formats/content';
@@ -106,17 +107,20 @@ export class RecordLoader implements Follower {
     );
 
     const histories = this.releases.all().filter(({ address }) => address.driver === this.driver);
-    for (const revision of histories.flatMap((history) => history.revisions)) {
+    const revisions = histories.flatMap((history) => history.revisions);
+    await forEachInTurns(revisions, (revision) => {
       if (!seen.has(revision)) this.releases.remove(revision.header, Date.now());
       // Its missing chunk may have come while nobody was watching.
       else if (isRepeat && revision.content?.problem?.code === 'incomplete') {
         revision.isOutdated = true;
       }
-    }
-    // Nothing is judged before the first load has ended, so that one can wait for every release.
-    await mapParallel(histories, PARALLEL_READS, (history) =>
-      this.hasLoaded ? this.completeOrSetAside(history) : this.complete(history),
-    );
+    });
+    const turns = new Turns();
+    await mapParallel(histories, PARALLEL_READS, async (history) => {
+      if (turns.isOver) await turns.next();
+      // Nothing is judged before the first load has ended, so that one can wait for every release.
+      await (this.hasLoaded ? this.completeOrSetAside(history) : this.complete(history));
+    });
     this.hasLoaded = true;
     // A record may have moved between the lists. Replaying events from the older one mends that.
     return versions.reduce((oldest, version) => (version < oldest ? version : oldest));
@@ -189,7 +193,9 @@ export class RecordLoader implements Follower {
       query: { labelSelector: this.selector + listing.narrowing },
       metadataOnly: listing.hasPayloads ? undefined : 'list',
     };
+    const turns = new Turns();
     const take = async (record: KubeObject): Promise<void> => {
+      if (turns.isOver) await turns.next();
       const header = readHeader(this.driver, record.metadata);
       if (!header) return;
       const history = await this.put(header, listing.hasPayloads ? record : undefined);
