@@ -1,9 +1,8 @@
 /** Builds the sinks, and tells each one where to count what it loses. */
 import type { Api } from '../kube/api';
-import type { Finding } from '../model/finding';
 import type { Policy } from '../policy/policy';
 import { DecisionSubject } from './open-reports/decisions';
-import { FindingSubject } from './open-reports/findings';
+import { type FindingReader, FindingSubject } from './open-reports/findings';
 import { Publisher } from './open-reports/publisher';
 import type { AuditOptions } from './options';
 import { Retention } from './retention';
@@ -23,7 +22,7 @@ export interface AuditSettings {
   /** What the metrics show of the rest of the server. */
   readings: Omit<Readings, 'auditBacklog'>;
   /** The findings that need no list of live objects. */
-  ledgerFindings: () => Finding[];
+  ledgerFindings: FindingReader;
 }
 
 export interface Audit {

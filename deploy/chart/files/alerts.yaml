@@ -44,7 +44,7 @@ groups:
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: A replica cannot write its barrier, so deletes get 503 in enforce mode. Most likely an admission policy refuses the guard's ConfigMaps. Run release-guard doctor, and set the labels that the policy wants in the chart's commonLabels.
+          summary: A replica cannot write its barrier, so deletes are slow or fail. Most likely an admission policy refuses the guard's ConfigMaps. Run release-guard doctor, and set the labels that the policy wants in the chart's commonLabels.
       - alert: ReleaseGuardLedgerStale
         expr: release_guard_ledger_silence_seconds > 30
         for: 2m

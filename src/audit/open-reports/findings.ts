@@ -10,8 +10,10 @@ import { groupBy, type Subject } from './subject';
 
 /** The watches normally hear something every 10 s. */
 const LONGEST_SILENCE = 30 * SECOND;
-/** In milliseconds. Looking for findings walks the whole ledger, and requests wait meanwhile. */
+/** In milliseconds. Looking for findings walks the whole ledger. */
 const REST_PER_RELEASE = 50;
+
+export type FindingReader = () => Finding[] | Promise<Finding[]>;
 
 /** A finding with no object is about one Helm release. */
 function homeOf({ object, releases: [release = ''] }: Finding): string {
@@ -47,21 +49,21 @@ export class FindingSubject implements Subject {
   private drafted = '';
 
   constructor(
-    private readonly findings: () => Finding[],
+    private readonly findings: FindingReader,
     private readonly readings: Pick<Readings, 'releases' | 'ledgerSilence'>,
   ) {}
 
-  hasChanged(): boolean {
-    return digestOf(this.findings()) !== this.drafted;
+  async hasChanged(): Promise<boolean> {
+    return digestOf(await this.findings()) !== this.drafted;
   }
 
-  drafts(): Promise<Drafts | undefined> {
+  async drafts(): Promise<Drafts | undefined> {
     // A replica that has lost its watch would undo what the others have published since.
-    if (this.readings.ledgerSilence() > LONGEST_SILENCE) return Promise.resolve(undefined);
-    const findings = this.findings();
+    if (this.readings.ledgerSilence() > LONGEST_SILENCE) return undefined;
+    const findings = await this.findings();
     this.drafted = digestOf(findings);
     const groups = [...groupBy(findings, homeOf)];
-    return Promise.resolve(new Map(groups.map(([namespace, all]) => [namespace, draftOf(all)])));
+    return new Map(groups.map(([namespace, all]) => [namespace, draftOf(all)]));
   }
 
   rest(): number {

@@ -48,7 +48,8 @@ export class Publisher {
   }
 
   private async publishIfDue(stopping: AbortSignal): Promise<void> {
-    if (Date.now() < this.nextRecheck && !this.subject.hasChanged()) return;
+    const isDue = Date.now() >= this.nextRecheck || (await this.subject.hasChanged());
+    if (!isDue) return;
     this.nextRecheck = 0;
     const isComplete = await this.publish(stopping);
     if (isComplete) this.nextRecheck = Date.now() + RECHECK_INTERVAL;
