@@ -19,6 +19,8 @@ const LIMIT_MIB = 512;
 const NODE_FLAGS = [`--max-old-space-size=${LIMIT_MIB / 2}`];
 const NAMESPACES = ['full-0', 'full-1', 'full-2'];
 const SENDERS = 50;
+/** A sender may open a new connection before the guard has seen its old one close. */
+const IDLE_CONNECTIONS = MAX_OPEN_CONNECTIONS - 2 * SENDERS;
 
 const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
 
@@ -72,9 +74,11 @@ class Load {
     private readonly guard: Server,
   ) {}
 
+  /** The status is 0 if the guard closed the connection, as it does on a request that is slow. */
   async post(route: string, body: string): Promise<number> {
     const options = { method: 'POST', agent: this.agent, ca: this.plane.authority.cert };
-    const { status } = await exchange(this.guard.url + route, options, body);
+    const sending = exchange(this.guard.url + route, options, body);
+    const { status } = await sending.catch(() => ({ status: 0 }));
     this.statuses.set(status, (this.statuses.get(status) ?? 0) + 1);
     return status;
   }
@@ -82,7 +86,7 @@ class Load {
   /** Each makes one request, so that it is kept alive as the API server's would be. */
   async openConnections(): Promise<void> {
     const port = Number(new URL(this.guard.url).port);
-    await mapParallel(range(MAX_OPEN_CONNECTIONS - SENDERS), 1, async () => {
+    await mapParallel(range(IDLE_CONNECTIONS), 1, async () => {
       const socket = connect({ host: '127.0.0.1', port, ca: this.plane.authority.cert });
       this.idle.push(socket.on('error', () => undefined));
       socket.write('GET / HTTP/1.1\r\nHost: guard\r\n\r\n');
@@ -138,9 +142,10 @@ export async function limits(): Promise<void> {
   check(ordinary === 200, `an ordinary review got ${ordinary}`);
   check(skipped > 0 && fullness > 0.9, `${skipped} records were skipped at ${fullness} full`);
   check(waiting >= 5000, `only ${waiting} decisions were waiting`);
+  const count = (status: number): number => load.statuses.get(status) ?? 0;
   const detail =
     `${skipped} of ${releases} records skipped and reported; ` +
-    `${load.statuses.get(429) ?? 0} of ${6 * SENDERS} large reviews refused`;
+    `of ${6 * SENDERS} large reviews, ${count(429)} refused and ${count(408) + count(0)} cut off`;
   report(
     'peak memory at every limit at once',
     guard.peakMiB,

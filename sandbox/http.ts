@@ -28,6 +28,10 @@ export async function exchange<Body>(
     ...options.headers,
   };
   const sent = request(url, { ...options, headers }).end(payload);
+  // A server that refuses a large body may close while the rest of it is still being sent.
+  sent.once('socket', (socket) => {
+    if (!sent.reusedSocket) socket.on('error', () => undefined);
+  });
   const [response] = (await once(sent, 'response')) as [IncomingMessage];
   sent.on('error', () => undefined);
   const received = await text(response);

@@ -13,6 +13,8 @@ const LONGEST_SILENCE = 30 * SECOND;
 /** In milliseconds. Looking for findings walks the whole ledger. */
 const REST_PER_RELEASE = 50;
 
+export type FindingReader = () => Finding[] | Promise<Finding[]>;
+
 /** A finding with no object is about one Helm release. */
 function homeOf({ object, releases: [release = ''] }: Finding): string {
   return object ? namespaceOf(object) : namespaceOfRelease(release);
@@ -47,7 +49,7 @@ export class FindingSubject implements Subject {
   private drafted = '';
 
   constructor(
-    private readonly findings: () => Promise<Finding[]>,
+    private readonly findings: FindingReader,
     private readonly readings: Pick<Readings, 'releases' | 'ledgerSilence'>,
   ) {}
 
