@@ -1,87 +1,20 @@
-import {
-  cpSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-} from 'node:fs';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, delimiter, dirname, join } from 'node:path';
-import { GuardProcess } from '../../sandbox/guard-process';
-import { run, succeeded } from '../../sandbox/processes';
+import { delimiter, join } from 'node:path';
+import { version } from '../../package.json';
+import { GuardProcess, untilUnguarded } from '../../sandbox/guard-process';
+import { Installation } from '../../sandbox/installation';
+import { hasEnded, run, succeeded, until } from '../../sandbox/processes';
 import { program } from '../../sandbox/programs';
+import { Buildah } from '../support/buildah';
 import { describeCluster, describeWith } from '../support/cluster';
+import { buildImage, innermostProcess, runPod } from '../support/image';
 import { newStage } from '../support/stage';
 
 const SLOW = 400_000;
 const NPM_FLAGS = ['--prefer-offline', '--no-audit', '--no-fund'];
 
 const sh = (cwd, command, ...args) => succeeded(run(command, args, { cwd }));
-
-/** Carries out the Dockerfile with no Docker engine: each stage is a directory in `scratch`. */
-class ImageBuild {
-  /** The root of the latest stage, and the text of instructions such as USER. */
-  image = {};
-  stageRoots = {};
-  workdir;
-
-  constructor(node, source, scratch) {
-    this.node = node;
-    this.source = source;
-    this.scratch = scratch;
-  }
-
-  async followDockerfile() {
-    const lines = readFileSync('Dockerfile', 'utf8').split('\n');
-    for (const line of lines.filter((text) => /^[A-Z]/.test(text))) {
-      const [instruction, ...words] = line.split(' ');
-      if (instruction === 'FROM') await this.startStage(words);
-      else if (instruction === 'WORKDIR') this.enterDirectory(words[0]);
-      else if (instruction === 'RUN') await this.runCommand(words.join(' '));
-      else if (instruction === 'COPY') this.copy(words);
-      else this.image[instruction] = words.join(' ');
-    }
-    return this.image;
-  }
-
-  async startStage([baseImage, , name = 'image']) {
-    const major = /^node:(\d+)/.exec(baseImage)[1];
-    expect((await sh('.', this.node, '--version')).stdout).toContain(`v${major}.`);
-    const root = mkdtempSync(join(this.scratch, 'stage-'));
-    this.stageRoots[name] = root;
-    this.image.root = root;
-    this.workdir = root;
-  }
-
-  enterDirectory(path) {
-    this.workdir = join(this.image.root, path);
-    mkdirSync(this.workdir);
-  }
-
-  async runCommand(command) {
-    const env = {
-      ...process.env,
-      PATH: `${dirname(this.node)}${delimiter}${process.env.PATH}`,
-      npm_config_prefer_offline: 'true',
-    };
-    await succeeded(run('sh', ['-c', command], { cwd: this.workdir, env }));
-  }
-
-  copy(words) {
-    const inContext = readFileSync('.dockerignore', 'utf8').match(/(?<=^!).*/gm);
-    const stage = /^--from=(.*)/.exec(words[0])?.[1];
-    const destination = join(this.workdir, words.at(-1));
-    for (const path of words.slice(stage ? 1 : 0, -1)) {
-      if (!stage) expect(inContext).toContain(path);
-      const from = join(stage ? this.stageRoots[stage] : this.source, path);
-      const to = statSync(from).isDirectory() ? destination : join(destination, basename(path));
-      cpSync(from, to, { recursive: true });
-    }
-  }
-}
 
 describeCluster('the product, built outside the checkout', {}, (cluster) => {
   let scratch;
@@ -171,24 +104,68 @@ describeCluster('the product, built outside the checkout', {}, (cluster) => {
     SLOW,
   );
 
-  describeWith('imageNode')('with no Docker engine', () => {
-    test(
-      "the Dockerfile's steps give a bundle that guards a cluster on the image's Node, with no right to write a file",
-      async () => {
-        const node = program('imageNode');
-        const image = await new ImageBuild(node, source, scratch).followDockerfile();
-        expect(readdirSync(image.root, { recursive: true }).sort()).toEqual([
-          'app',
-          'app/release-guard.js',
-          'app/release-guard.js.LEGAL.txt',
-        ]);
-        expect(image.USER).toMatch(/^[1-9]\d*:[1-9]\d*$/);
-        const [, ...entrypoint] = JSON.parse(image.ENTRYPOINT).map((word) =>
-          word.startsWith('/') ? join(image.root, word) : word,
+  // No base image is pulled: a local stand-in bears its name. See ../support/image.ts.
+  describeWith('imageNode', 'buildah')(
+    'the Dockerfile, built by buildah on a stand-in for its base',
+    () => {
+      let buildah;
+      let image;
+      let installation;
+
+      beforeAll(async () => {
+        buildah = new Buildah();
+        image = await buildImage(buildah, source);
+      }, SLOW);
+      afterAll(async () => {
+        // A container outlives a buildah that is killed.
+        for (const { child } of installation?.running ?? []) {
+          process.kill((await innermostProcess(child.pid)).pid, 'SIGKILL');
+        }
+        await installation?.stop();
+        await buildah.remove();
+      });
+
+      test('adds only the bundle, which also runs under another user id, as on OpenShift', async () => {
+        const inside = async (...command) =>
+          (
+            await succeeded(buildah.run('run', '--user=1000:0', image.container, '--', ...command))
+          ).stdout.trim();
+        expect(await inside('sh', '-c', 'echo /app/* /build*')).toBe(
+          '/app/release-guard.js /app/release-guard.js.LEGAL.txt /build*',
         );
-        await expectToGuard([node, '--permission', '--allow-fs-read=*', ...entrypoint]);
-      },
-      SLOW,
-    );
-  });
+        expect(await inside(...image.config.Entrypoint, '--version')).toBe(version);
+      });
+
+      test("guards a cluster as the chart's Pod, with the image's user, entry point and environment", async () => {
+        const { plane } = cluster;
+        await untilUnguarded(plane);
+        installation = await new Installation(plane).listen();
+        // dev has left its CRD and its policy behind.
+        await succeeded(installation.apply({}, '--take-ownership', '--force-conflicts'));
+        const [replica] = await installation.startReplicas(1, {
+          runtime: (pod) => runPod(buildah, image, plane, pod),
+        });
+        await installation.untilReached();
+        const t = await newStage(cluster);
+        const shared = await t.adopt();
+        await succeeded(t.helm.uninstall('a'));
+        expect([await shared(), await t.remaining()]).toEqual(['kept', ['shared']]);
+
+        const server = await innermostProcess(replica.child.pid);
+        expect(server).toMatchObject({
+          user: '65532:65532',
+          command: expect.arrayContaining(image.config.Entrypoint.slice(1)),
+          environment: expect.arrayContaining(image.config.Env),
+        });
+
+        // A kubelet signals the container's first process.
+        process.kill(server.pid, 'SIGTERM');
+        await until('the container to end', () => hasEnded(replica.child));
+        expect([replica.child.exitCode, replica.stderr]).toEqual([0, '']);
+        expect(await t.json('audit', '--verdict=refuse')).toMatchObject([
+          { verdict: 'refuse', object: { name: 'shared' } },
+        ]);
+      });
+    },
+  );
 });

@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { whyNoNamespace } from '../../sandbox/loopback-only';
 import { CONTROL_PLANE_PROGRAMS, findProgram, HOW_TO_GET_PROGRAMS } from '../../sandbox/programs';
+import { whyNoContainers } from './buildah';
+import { hasReleasedCommit, RELEASED_COMMIT } from './released-build';
 
 const CLUSTER_PROGRAMS = [
   ...CONTROL_PLANE_PROGRAMS,
@@ -21,7 +23,7 @@ const CLUSTER_PROGRAMS = [
   'redis',
   'git',
 ];
-const OTHER_PROGRAMS = ['promtool', 'chromium'];
+const OTHER_PROGRAMS = ['promtool', 'chromium', 'buildah'];
 
 /** Writes the file that `moduleNameMapper` in jest.config.js points to. */
 function bundleKubeConfig(rootDir) {
@@ -63,13 +65,39 @@ function announceMissingNamespace() {
   );
 }
 
+/** In CI nothing is skipped, so the test fails there with its own error. */
+function skipOutsideCi(need, text) {
+  if (process.env.CI) return;
+  process.env.MISSING_PROGRAMS = [process.env.MISSING_PROGRAMS, need].filter(Boolean).join(',');
+  announce(`SKIPPING ${text}`);
+}
+
+async function announceMissingRights() {
+  const cause = findProgram('buildah') && (await whyNoContainers());
+  if (!cause) return;
+  skipOutsideCi(
+    'buildah',
+    'the test of the image. buildah needs root, or a user namespace with subordinate ids, and the\n' +
+      `right to mount: ${cause}`,
+  );
+}
+
+function announceMissingHistory() {
+  if (hasReleasedCommit()) return;
+  skipOutsideCi(
+    'history',
+    `the test of an upgrade. It builds commit ${RELEASED_COMMIT}, which this checkout lacks.\n` +
+      'In a shallow clone, run git fetch --unshallow.',
+  );
+}
+
 function announce(text) {
   const banner = `\n${'!'.repeat(100)}\n${text}\n${'!'.repeat(100)}\n`;
   console.error(banner);
   process.on('exit', () => console.error(banner));
 }
 
-export default function setUp(globalConfig) {
+export default async function setUp(globalConfig) {
   bundleKubeConfig(globalConfig.rootDir);
   // A run of the unit tests alone should install nothing.
   const { patterns } = globalConfig.testPathPatterns;
@@ -78,4 +106,6 @@ export default function setUp(globalConfig) {
   if (isUnitRun || process.env.NAMESPACE_RESULT_FILE) return;
   announceMissingPrograms();
   announceMissingNamespace();
+  announceMissingHistory();
+  await announceMissingRights();
 }
