@@ -1,0 +1,180 @@
+/** A rolling upgrade from the chart and bundle of the released commit, while Helm is at work. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { GUARD_NAMESPACE, Installation } from '../../sandbox/installation';
+import { succeeded, until } from '../../sandbox/processes';
+import { describeCluster, describeWith } from '../support/cluster';
+import { configMaps } from '../support/objects';
+import { buildReleased, RELEASED_COMMIT } from '../support/released-build';
+import { newStage } from '../support/stage';
+import { underTraffic } from '../support/traffic';
+
+const OWN = `/api/v1/namespaces/${GUARD_NAMESPACE}`;
+const NOTES = `${OWN}/configmaps/release-guard-surrenders`;
+const DECISIONS = `/apis/release-guard.io/v1/namespaces/${GUARD_NAMESPACE}/guarddecisions`;
+const NOTED = Array.from({ length: 12 }, (_, index) => `noted-${index}`);
+
+/**
+ * A stopping replica closes its idle connections, and the API server may be sending a call on one
+ * just then. On a busy machine, a call may also time out. Only for these is a command run again.
+ */
+const LOST_CALL =
+  /failed calling webhook.*(EOF|connection reset|idle connection|deadline|timeout\b[^=])/;
+const MAX_RERUNS = 3;
+const SLOW = 120_000;
+
+async function uninstall(t, release, reruns = 0) {
+  const { code, stderr } = await t.helm.uninstall(release, '--debug');
+  if (code === 0) return;
+  if (!LOST_CALL.test(stderr) || reruns === MAX_RERUNS) throw new Error(stderr);
+  await uninstall(t, release, reruns + 1);
+}
+
+const isOfTraffic = ({ object }) => !NOTED.includes(object.name);
+const refusalsBy = (replica) => replica.decisions.filter(({ verdict }) => verdict === 'refuse');
+
+describeWith('history')(`an upgrade from commit ${RELEASED_COMMIT}`, () => {
+  describeCluster('on a cluster', {}, (cluster) => {
+    let released;
+    let installation;
+
+    const get = (path) => cluster.plane.must('GET', path);
+    const notes = async () => (await get(NOTES)).data;
+    const certificates = async () => (await get(`${OWN}/secrets/release-guard-tls`)).data;
+
+    /** Release b owns objects that a still holds. It is refused each, which leaves a note. */
+    async function surrender() {
+      const t = await newStage(cluster);
+      await t.install('a', configMaps(...NOTED));
+      await t.install('b', configMaps(...NOTED), '--take-ownership');
+      await uninstall(t, 'b');
+      return t;
+    }
+
+    /**
+     * The API server reuses its latest idle connection, so one replica could get every request.
+     * Bursts of dry runs make it open connections to all, and shuffle them.
+     */
+    function untilEachJudgesTraffic(replicas) {
+      const probe = `${OWN}/configmaps/release-guard-policy?dryRun=All`;
+      const countOf = (replica) => refusalsBy(replica).filter(isOfTraffic).length;
+      const before = replicas.map(countOf);
+      const haveAllRefused = async () => {
+        await Promise.all([1, 2, 3, 4].map(() => cluster.plane.call('DELETE', probe)));
+        await sleep(200);
+        return replicas.every((replica, index) => countOf(replica) > before[index]);
+      };
+      return until("each replica to refuse one of the traffic's deletes", haveAllRefused, SLOW);
+    }
+
+    /** An uninstall sends its deletes at once, so several replicas write to one page of notes. */
+    async function surrenderThrough(replicas) {
+      const stages = [];
+      const haveAllRefused = async () => {
+        const t = await surrender();
+        stages.push(t);
+        const isOfThisOne = ({ object }) => object.namespace === t.ns;
+        return replicas.every((replica) => refusalsBy(replica).some(isOfThisOne));
+      };
+      await until('each replica to write notes for one uninstall', haveAllRefused, SLOW);
+      return stages;
+    }
+
+    async function objectsWithNoNote(t) {
+      const { items } = await get(`/api/v1/namespaces/${t.ns}/configmaps`);
+      const objects = items
+        .map(({ metadata }) => metadata)
+        .filter(({ name }) => NOTED.includes(name));
+      expect(objects).toHaveLength(NOTED.length);
+      const stored = await notes();
+      return objects.filter(({ uid }) => !stored[uid]);
+    }
+
+    /**
+     * The released version gives up on a note after 0.8 s, says so, and refuses without it. On a
+     * busy machine that happens. No other note may be missing.
+     */
+    async function expectEveryNote(stages, oldReplicas) {
+      const missing = (await Promise.all(stages.map(objectsWithNoNote))).flat();
+      const refused = oldReplicas.flatMap(refusalsBy).map(({ object }) => object.uid);
+      const givenUp = oldReplicas
+        .flatMap((replica) => replica.lines)
+        .filter(({ msg }) => msg === 'could not update the surrenders');
+      expect(missing.filter(({ uid }) => !refused.includes(uid))).toEqual([]);
+      expect(missing.length).toBeLessThanOrEqual(givenUp.length);
+    }
+
+    /** The last holder may delete an object only by its note, as the one taken away here shows. */
+    async function expectNotesToCount(stages) {
+      const { uid } = await stages[0].meta(NOTED[0]);
+      await cluster.plane.must('PATCH', NOTES, { data: { [uid]: null } });
+      for (const t of stages) {
+        const staying = (await objectsWithNoNote(t)).map(({ name }) => name);
+        await uninstall(t, 'a');
+        expect(await t.remaining()).toEqual(staying);
+      }
+      expect(await stages[0].remaining()).toContain(NOTED[0]);
+    }
+
+    /** By id, how often the replicas logged each decision, and how often the trail has it. */
+    async function decisionCounts() {
+      const logged = {};
+      for (const { id } of installation.replicas.flatMap((replica) => replica.decisions)) {
+        if (id) logged[id] = (logged[id] ?? 0) + 1;
+      }
+      const { items } = await get(DECISIONS);
+      return { logged, stored: Object.fromEntries(items.map(({ spec }) => [spec.id, spec.count])) };
+    }
+
+    beforeAll(async () => {
+      released = await buildReleased(cluster.plane.path('released'));
+    });
+
+    afterAll(() => installation?.stop());
+
+    test('with old and new replicas side by side, it loses no object, note or decision', async () => {
+      installation = await new Installation(cluster.plane).listen();
+      installation.chart = released.chart;
+      await succeeded(installation.apply());
+      const startOld = () => installation.startReplicas(1, { command: released.command });
+      const [firstOld] = await startOld();
+      await installation.untilReached();
+      const surrendered = [await surrender()];
+      const before = { notes: await notes(), certificates: await certificates() };
+      // It starts late, so that the API server keeps no heap of connections to it alone.
+      const [secondOld] = await startOld();
+
+      const outcome = await underTraffic(cluster, installation, async () => {
+        installation.chart = 'deploy/chart';
+        // This flag also leaves out the defaults of every value that the old chart did not have.
+        await succeeded(installation.apply({}, '--reuse-values'));
+        const [firstNew] = await installation.startReplicas(1);
+        await firstOld.stop();
+
+        const sideBySide = [secondOld, firstNew];
+        const [stages] = await Promise.all([
+          surrenderThrough(sideBySide),
+          untilEachJudgesTraffic(sideBySide),
+        ]);
+        surrendered.push(...stages);
+
+        await installation.startReplicas(1);
+        await secondOld.stop();
+      });
+      expect(outcome.lost).toEqual([]);
+      expect(outcome.wrongRefusals.filter(isOfTraffic)).toEqual([]);
+      expect(outcome.failedCommands.filter((text) => !LOST_CALL.test(text))).toEqual([]);
+      expect(await certificates()).toEqual(before.certificates);
+      expect(await notes()).toMatchObject(before.notes);
+
+      await expectEveryNote(surrendered, [firstOld, secondOld]);
+      await expectNotesToCount(surrendered);
+
+      // A replica stores what it has queued before it exits.
+      await Promise.all(installation.running.map((replica) => replica.stop()));
+      expect(installation.replicas.map(({ child }) => child.exitCode)).toEqual([0, 0, 0, 0]);
+      const { logged, stored } = await decisionCounts();
+      expect(Object.keys(logged).length).toBeGreaterThan(2 * NOTED.length);
+      expect(stored).toEqual(logged);
+    }, 300_000);
+  });
+});
