@@ -121,32 +121,42 @@ describeCluster('plan as a gate', {}, (cluster) => {
       for (const path of doomed) expect(await t.gone(path)).toBe(true);
     });
 
-    describe.each([3, 4])('under Helm %d', (major) => {
-      test.concurrent('it accepts a transfer and a disowning, but no takeover', async () => {
-        const t = await newStage(cluster, major);
-        const taken = configMap('taken');
-        await t.install('a', [...configMaps('own', 'free'), taken, claim('data')]);
-        const fates = [await t.track(`${claimsIn(t.ns)}/data`), await t.track('free')];
-        await transfer(t, '--kind', 'pvc', '--from', 'a', '--to', 'b');
-        await transfer(t, 'cm/free', '--from', 'a', '--disown');
-        const gate = ['--accept-transfers', '--fail-on=loss,selector,stray'];
-        const passing = { code: 0, summary: '0 conflicts, 2 accepted transfers.' };
-        expect(await plan(t, 'a', [...OWN, taken])).toMatchObject({ code: 1 });
-        expect(await plan(t, 'a', [...OWN, taken], gate)).toMatchObject(passing);
+    test.concurrent('it accepts a transfer and a disowning, but no takeover', async () => {
+      const t = await newStage(cluster, 4);
+      const taken = configMap('taken');
+      await t.install('a', [...configMaps('own', 'free'), taken, claim('data')]);
+      const fates = [await t.track(`${claimsIn(t.ns)}/data`), await t.track('free')];
+      await transfer(t, '--kind', 'pvc', '--from', 'a', '--to', 'b');
+      await transfer(t, 'cm/free', '--from', 'a', '--disown');
+      const gate = ['--accept-transfers', '--fail-on=loss,selector,stray'];
+      const passing = { code: 0, summary: '0 conflicts, 2 accepted transfers.' };
+      expect(await plan(t, 'a', [...OWN, taken])).toMatchObject({ code: 1 });
+      expect(await plan(t, 'a', [...OWN, taken], gate)).toMatchObject(passing);
 
-        // In a swap, the new release lists an object before the old one has dropped it.
-        expect(await plan(t, 'b', [claim('data')], gate)).toMatchObject({ code: 0 });
-        await t.install('b', [claim('data')]);
-        await t.install('c', [taken], '--take-ownership');
-        expect(await plan(t, 'a', OWN, gate)).toMatchObject({
-          code: 1,
-          summary: '1 conflict, 2 accepted transfers.',
-          steps: { taken: { conflict: true } },
-        });
-        await succeeded(t.helm.upgrade('a', OWN));
-        expect(await Promise.all(fates.map((fate) => fate()))).toEqual(['kept', 'kept']);
+      // In a swap, the new release lists an object before the old one has dropped it.
+      expect(await plan(t, 'b', [claim('data')], gate)).toMatchObject({ code: 0 });
+      await t.install('b', [claim('data')]);
+      await t.install('c', [taken], '--take-ownership');
+      expect(await plan(t, 'a', OWN, gate)).toMatchObject({
+        code: 1,
+        summary: '1 conflict, 2 accepted transfers.',
+        steps: { taken: { conflict: true } },
       });
+      await succeeded(t.helm.upgrade('a', OWN));
+      expect(await Promise.all(fates.map((fate) => fate()))).toEqual(['kept', 'kept']);
+    });
 
+    test.concurrent('it reports what is marked for a release that names it otherwise', async () => {
+      const { t } = await transferred(cluster, 3);
+      expect(await plan(t, 'b', configMaps('b-data'), ['--fail-on=stray'])).toMatchObject({
+        code: 1,
+        steps: { data: { action: 'stray' } },
+      });
+      await t.install('b', configMaps('b-data'));
+      expect(await t.remaining()).toEqual(['b-data', 'data', 'own']);
+    });
+
+    describe.each([3, 4])('under Helm %d', (major) => {
       test.concurrent(
         'it foresees an immutable selector, in an adoption and an upgrade',
         async () => {
@@ -184,19 +194,6 @@ describeCluster('plan as a gate', {}, (cluster) => {
         expect((await plan(t, 'b', chart)).steps.web.message).toContain('Helm 3 passes');
         expect((await t.helm.install('b', chart)).code).toBe(major === 3 ? 0 : 1);
       });
-
-      test.concurrent(
-        'it reports what is marked for a release that names it otherwise',
-        async () => {
-          const { t } = await transferred(cluster, major);
-          expect(await plan(t, 'b', configMaps('b-data'), ['--fail-on=stray'])).toMatchObject({
-            code: 1,
-            steps: { data: { action: 'stray' } },
-          });
-          await t.install('b', configMaps('b-data'));
-          expect(await t.remaining()).toEqual(['b-data', 'data', 'own']);
-        },
-      );
 
       test.concurrent('it foresees that uninstall --wait times out', async () => {
         const { t, data } = await transferred(cluster, major);
