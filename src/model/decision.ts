@@ -19,7 +19,7 @@ export const REFUSING_RULES = [
   'transfer',
 ] as const;
 
-/** Rule names appear in logs, stored decisions and metrics. docs/decisions.md explains each. */
+/** Rule names appear in logs, stored decisions and metrics. docs/rules.md explains each. */
 export const RULES = [
   ...REFUSING_RULES,
   'exempt',

@@ -44,7 +44,7 @@ test("one API server's burst does not keep another out", async () => {
   expect(started).toEqual(['before', 'other', 99]);
 });
 
-test("a connection is closed only once its call must have timed out", async () => {
+test('a connection is closed only once its call must have timed out', async () => {
   const sockets = burst(1000);
   const closed = () => sockets.filter((socket) => socket.destroyed).length;
   await elapse(3500);

@@ -9,7 +9,9 @@ test('the index answers as a plain list would, whenever it is first asked across
     namespace: fc.constantFrom('', 'one', 'two'),
     name: fc.constantFrom('x', 'y'),
   });
-  const steps = fc.array(fc.tuple(fc.constantFrom('add', 'remove', 'find'), ref), { size: 'large' });
+  const steps = fc.array(fc.tuple(fc.constantFrom('add', 'remove', 'find'), ref), {
+    size: 'large',
+  });
   const ids = (items) => items.map(({ id }) => id).sort();
   const property = fc.property(steps, (all) => {
     const index = new ObjectIndex();
@@ -34,7 +36,7 @@ test('long work lets other work run before it ends', async () => {
   const events = [];
   setImmediate(() => events.push('request'));
   await forEachInTurns(['first', 'second'], (step) => {
-    for (const end = performance.now() + 6; performance.now() < end; );
+    for (const end = performance.now() + 6; performance.now() < end;);
     events.push(step);
   });
   expect(events).toEqual(['first', 'request', 'second']);

@@ -51,6 +51,12 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: A replica cannot follow Helm's records, so deletes are being delayed. Run release-guard doctor.
+      - alert: ReleaseGuardLedgerFull
+        expr: max(release_guard_ledger_fullness_ratio) > 0.8
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The ledger has nearly used up its share of the memory limit, and will then skip records. Raise resources.limits.memory in the chart.
       - alert: ReleaseGuardUnreadableRecords
         expr: max(release_guard_findings{type="unreadable"}) > 0
         for: 10m

@@ -46,6 +46,8 @@ export function overLimit(message: string): UnreadableError {
   return new UnreadableError('over-limit', message);
 }
 
-export function noMemory(message = 'the guard has too little memory left to open it'): UnreadableError {
+export function noMemory(
+  message = 'the guard has too little memory left to open it',
+): UnreadableError {
   return new UnreadableError('no-memory', message);
 }
