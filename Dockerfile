@@ -11,6 +11,8 @@ RUN npm run build
 FROM node:24-slim
 # The bundle and its dependencies' licence notices. It writes no file, so the root file system can be read-only.
 COPY --from=build /build/dist /app
+# The C library would keep a pool of freed memory for each of Node's threads, about 8 MiB in all.
+ENV MALLOC_ARENA_MAX=1
 USER 65532:65532
 EXPOSE 8443 8080
 ENTRYPOINT ["node", "/app/release-guard.js"]

@@ -15,6 +15,12 @@ const PEPR = 'pepr@1.1.4';
 /** The Node that every contender runs on. The benchmark itself stays on its own. */
 export const runtime = { node: process.execPath };
 
+/** Every contender gets the image's environment. */
+function imageEnvironment(): NodeJS.ProcessEnv {
+  const lines = readFileSync('Dockerfile', 'utf8').matchAll(/^ENV (\w+)=(\S+)$/gm);
+  return Object.fromEntries([...lines].map(([, name = '', value]) => [name, value]));
+}
+
 export class Server {
   private constructor(
     private readonly child: ChildProcess,
@@ -39,7 +45,7 @@ export class Server {
     };
     const child = launch(runtime.node, args(port), {
       stdio: ['ignore', log, log],
-      env: { ...controlPlane.environment(), ...shared, ...env },
+      env: { ...controlPlane.environment(), ...imageEnvironment(), ...shared, ...env },
     });
     closeSync(log);
     const server = new Server(child, `https://127.0.0.1:${port}`, logFile);

@@ -1,6 +1,5 @@
 /** The entry point. It runs the command line, and wires the server for `serve` and `dev`. */
 import { once, setMaxListeners } from 'node:events';
-import { setFlagsFromString } from 'node:v8';
 import { RunRecorder } from './audit/runs/recorder';
 import { type Audit, setUpAudit } from './audit/setup';
 import { createLog, type GuardLog } from './audit/sinks/log';
@@ -12,6 +11,7 @@ import { PastReader } from './sources/helm/past-reader';
 import { ServedTypes } from './sources/served-types';
 import { emptySources } from './sources/sources';
 import { Surveyor } from './sources/surveyor';
+import { frugally } from './util/heap';
 import { availableMemory, memory } from './util/memory';
 import { formatTime, sleep } from './util/time';
 import { Guard } from './webhook/guard';
@@ -43,17 +43,6 @@ interface Replica {
   audit: Audit;
   runs: RunRecorder;
   webhook: WebhookServer;
-}
-
-/**
- * V8 would grow its young generation during the first load, and keep it. A request allocates little
- * that outlives it, so a small young generation is enough.
- *
- * This is a measured speed trick: without it, memory after the first load is 11% higher. See
- * "Speed tricks" in docs/performance.md.
- */
-function keepYoungGenerationSmall(): void {
-  setFlagsFromString('--semi-space-growth-factor=1');
 }
 
 function beginLifecycle(): Lifecycle {
@@ -154,7 +143,7 @@ async function start(replica: Replica, healthPort: number): Promise<void> {
   const stopping = lifecycle.stopping.signal;
 
   // The port opens only after the first load, because an empty ledger would let everything through.
-  await Promise.all([feed.start(stopping), loadCertificates(replica)]);
+  await frugally(() => Promise.all([feed.start(stopping), loadCertificates(replica)]));
   if (draining.aborted) return;
   const port = await listen(replica.webhook.server, settings.port, settings.host);
   await settings.onListening?.(port, draining);
@@ -190,7 +179,6 @@ async function shutDown({
 
 /** Runs until SIGTERM, SIGINT or SIGHUP. */
 async function runServer(settings: ServerSettings): Promise<void> {
-  keepYoungGenerationSmall();
   memory.limit = settings.memoryLimit ?? availableMemory();
   const lifecycle = beginLifecycle();
   const signalled = once(lifecycle.draining.signal, 'abort');

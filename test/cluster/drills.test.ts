@@ -268,7 +268,7 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
     expect(stderr).toContain(`held by release ${t.ns}/slow`);
   });
 
-  test('a house policy refuses the barrier: verdicts stay true, doctor names it, and --label mends it', async () => {
+  test('a house policy refuses the barrier: verdicts stay true, doctor names it, and commonLabels mend it', async () => {
     const { plane } = cluster;
     const t = await newStage(cluster);
     const shared = await t.adopt();
@@ -304,11 +304,14 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
         },
       });
 
-      // It must both label the barrier that is there, and make anew the objects that are not.
       await installation.stopReplicas();
+      const marked = { labels: { team: 'platform' }, annotations: { ask: 'a=b,c' } };
+      const values = { commonLabels: marked.labels, commonAnnotations: marked.annotations };
+      await succeeded(installation.apply(values));
+      // The guard must also label what it makes by itself.
       await plane.must('DELETE', `${OWN_CONFIG_MAPS}/release-guard-surrenders`);
       await plane.must('DELETE', '/api/v1/namespaces/release-guard/secrets/release-guard-tls');
-      await replaceReplicas({ flags: ['--label=team=platform', '--annotation=ask=a=b,c'] }, 1);
+      await replaceReplicas({}, 1);
       expect([await doctor(), await gauge()]).toMatchObject([{ ...routes, barrier: OK }, '0']);
       await t.install('e', configMaps('shared'), '--take-ownership');
       await succeeded(t.helm.uninstall('e'));
@@ -316,7 +319,6 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
       await succeeded(t.helm.uninstall('b'));
       expect(await shared()).toBe('lost');
 
-      const marked = { labels: { team: 'platform' }, annotations: { ask: 'a=b,c' } };
       const labelled = (path) =>
         until(`a labelled object in ${path}`, async () => {
           const { items } = await plane.must('GET', `${path}?labelSelector=team`);
@@ -324,6 +326,8 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
         });
       expect(await labelled(OWN_CONFIG_MAPS)).toMatchObject([
         { name: 'release-guard-barrier', ...marked },
+        { name: 'release-guard-policy', ...marked },
+        { name: 'release-guard-runs', ...marked },
         { name: 'release-guard-surrenders', ...marked },
       ]);
       for (const path of [

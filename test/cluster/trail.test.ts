@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { BUNDLE } from '../../sandbox/guard-process';
 import { Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
 import { mapParallel } from '../../src/util/parallel';
@@ -20,7 +19,11 @@ describeCluster(
   (cluster) => {
     let installation;
     let receiver;
-    const VALUES = { policy: { directDeletes: 'deny', restoreKeys: ['*'] } };
+    const VALUES = {
+      policy: { directDeletes: 'deny', restoreKeys: ['*'] },
+      notify: { secretName: 'receiver' },
+      openReports: { enabled: true },
+    };
     const audit = async (t, ...flags) =>
       JSON.parse((await succeeded(t.cli(['audit', '-o', 'json', ...flags]))).stdout);
     const logged = (t) =>
@@ -44,11 +47,6 @@ describeCluster(
       });
 
     const notified = (t) => receiver.taken.filter(({ data }) => data.object.namespace === t.ns);
-    const startReplicas = (count, ...flags) =>
-      installation.startReplicas(count, {
-        flags,
-        command: ['env', `RELEASE_GUARD_NOTIFY_URL=${receiver.url}`, process.execPath, BUNDLE],
-      });
 
     async function grantReports(name, verbs, ...binding) {
       await cluster.plane.must('POST', '/apis/rbac.authorization.k8s.io/v1/clusterroles', {
@@ -62,13 +60,11 @@ describeCluster(
       receiver = await new TestReceiver().start();
       installation = await new Installation(cluster.plane).listen();
       await succeeded(installation.apply(VALUES));
-      await grantReports(
-        'report-writer',
-        ['list', 'create', 'patch', 'delete'],
-        'clusterrolebinding',
-        '--serviceaccount=release-guard:release-guard',
-      );
-      await startReplicas(2, '--open-reports');
+      await cluster.plane.must('POST', '/api/v1/namespaces/release-guard/secrets', {
+        metadata: { name: 'receiver' },
+        stringData: { url: receiver.url },
+      });
+      await installation.startReplicas(2);
       await installation.untilReached();
     });
     afterAll(() => Promise.all([installation.stop(), receiver.stop()]));
@@ -436,8 +432,10 @@ describeCluster(
           },
         },
       });
-      await succeeded(installation.apply({ ...VALUES, audit: { maxPerNamespace: 10 } }));
-      await startReplicas(1, '--notify-format=slack', '--notify-on=override');
+      const notify = { ...VALUES.notify, format: 'slack', verdicts: ['override'] };
+      const changes = { audit: { maxPerNamespace: 10 }, notify, openReports: { enabled: false } };
+      await succeeded(installation.apply({ ...VALUES, ...changes }));
+      await installation.startReplicas(1);
       const isQuiet = (record) => !record.object.name.startsWith('held-');
       const quiet = before.filter(isQuiet).slice(1);
       const after = await until('the sweep', async () =>
