@@ -3,8 +3,8 @@
  * or refused if there is no room. It measures the process, so whatever else has grown counts too.
  */
 import { totalmem } from 'node:os';
-import { getHeapStatistics, setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
+import { getHeapStatistics } from 'node:v8';
+import { allocated, collectGarbage } from './heap';
 import { SECOND } from './time';
 
 export const MIB = 2 ** 20;
@@ -23,20 +23,6 @@ const TIME_WORTH_COLLECTING = 5 * SECOND;
 export function availableMemory(): number {
   const allowed = Math.min(process.constrainedMemory() || Infinity, totalmem());
   return Math.min(allowed, getHeapStatistics().heap_size_limit / HEAP_SHARE);
-}
-
-function allocated(): number {
-  const { used_heap_size: heap, external_memory: buffers } = getHeapStatistics();
-  return heap + buffers;
-}
-
-let collector: (() => void) | undefined;
-
-function collectGarbage(): void {
-  setFlagsFromString('--expose-gc');
-  // The flag gives the function only to contexts that are made after it was set.
-  collector ??= runInNewContext('gc') as () => void;
-  collector();
 }
 
 class Memory {

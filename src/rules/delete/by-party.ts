@@ -108,10 +108,9 @@ function keepPolicy({ target }: Subject, suspect: Dropper): Objection | undefine
 
 /** Any other delete by the actor is its own business. */
 export function ownDelete({ request, claims }: Deleting, actor: Dropper): Allow {
-  // An adoption changes the marks, which come with the request, so a lag cannot hide one. It could
-  // hide a note about the object's finalizers.
-  const hasFinalizers = Boolean(request.stored.object.metadata.finalizers?.length);
-  const isRoutine = hasLetGo(actor) && actor.party.name === claims.owner && !hasFinalizers;
+  // An adoption changes the marks, which come with the request, so a lag cannot hide one. A note
+  // about its finalizers was stored before this Helm started, whose record has already arrived.
+  const isRoutine = hasLetGo(actor) && actor.party.name === claims.owner;
   const isClaimed = claims.owner !== undefined || claims.holders.length > 0;
   const needsFresh = isContainer(request.ref) || (isClaimed && !isRoutine);
   const usualFreshness = isRoutine ? 'live' : 'any';
