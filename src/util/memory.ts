@@ -18,6 +18,8 @@ const ALWAYS_GRANTED = 2 * MIB;
 /** A collection holds up every request, so it is repeated only once there may be much garbage. */
 const GROWTH_WORTH_COLLECTING = 16 * MIB;
 const TIME_WORTH_COLLECTING = 5 * SECOND;
+/** A flood of refused work makes garbage quickly, and must not keep the collector running. */
+const REST_PER_COLLECTING_TIME = 4;
 
 /** The container's limit or the machine's memory, as far as Node's heap can make use of it. */
 export function availableMemory(): number {
@@ -29,7 +31,7 @@ class Memory {
   /** In bytes. Only the server sets it; a command takes what it needs. */
   limit = Infinity;
   private reserved = 0;
-  private lastCollection = { at: 0, allocated: 0 };
+  private lastCollection = { at: 0, took: 0, allocated: 0 };
 
   hasRoomFor(bytes: number): boolean {
     if (bytes <= ALWAYS_GRANTED || bytes <= this.spare()) return true;
@@ -55,11 +57,14 @@ class Memory {
   }
 
   private collectIfWorthIt(): void {
-    const hasGrown = allocated() - this.lastCollection.allocated > GROWTH_WORTH_COLLECTING;
-    const isLongAgo = Date.now() - this.lastCollection.at > TIME_WORTH_COLLECTING;
-    if (!hasGrown && !isLongAgo) return;
+    const startedAt = Date.now();
+    const last = this.lastCollection;
+    const rested = startedAt - last.at;
+    if (rested < last.took * REST_PER_COLLECTING_TIME) return;
+    const hasGrown = allocated() - last.allocated > GROWTH_WORTH_COLLECTING;
+    if (!hasGrown && rested < TIME_WORTH_COLLECTING) return;
     collectGarbage();
-    this.lastCollection = { at: Date.now(), allocated: allocated() };
+    this.lastCollection = { at: Date.now(), took: Date.now() - startedAt, allocated: allocated() };
   }
 }
 
