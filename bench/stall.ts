@@ -9,7 +9,7 @@ import { type Server, startGuard } from './servers';
 
 const RELEASES = 10_000;
 const ROUNDS = 3;
-/** A thirtieth of the webhook's timeout. */
+/** A thirtieth of the shortest timeout of any hook. */
 const TARGET = 100;
 const RBAC = 'rbac.authorization.k8s.io/v1';
 

@@ -645,7 +645,7 @@ webhooks:
       - '*'
       scope: '*'
     sideEffects: NoneOnDryRun
-    timeoutSeconds: 3
+    timeoutSeconds: 10
   - clientConfig:
       service:
         name: release-guard

@@ -23,7 +23,7 @@ import { answerProbe, isProbe, type Writers } from './probe-answer';
 import { type AdmissionResponse, allowed, answer } from './response';
 import type { Review } from './review';
 
-/** The API server waits for 3 s, and then the hook's failurePolicy decides in the guard's place. */
+/** For most hooks the API server waits for 3 s, and then lets the request pass without a verdict. */
 const TIME_TO_ANSWER = 2.5 * SECOND;
 /** As long as a barrier may take. */
 const GITOPS_PATIENCE = SECOND;

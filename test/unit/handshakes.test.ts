@@ -45,12 +45,12 @@ test("one API server's burst does not keep another out", async () => {
 });
 
 test('a connection is closed only once its call must have timed out', async () => {
-  const sockets = burst(1000);
+  const sockets = burst(2000);
   const closed = () => sockets.filter((socket) => socket.destroyed).length;
-  await elapse(3500);
+  await elapse(9500);
   expect(closed()).toBe(0);
   await elapse(600);
-  expect([started.length, closed()]).toEqual([401, 599]);
+  expect([started.length, closed()]).toEqual([1000, 1000]);
 });
 
 test('one that is reset while it waits is passed over', async () => {

@@ -2,8 +2,8 @@
  * Paces TLS handshakes, so that a burst of them cannot starve the requests.
  *
  * `helm uninstall` sends all its deletes of one kind at once, and the API server opens a connection
- * for each call that finds none free. A handshake costs 2 to 5 ms, so a thousand would outlast the
- * webhook's timeout. But a waiting call takes whichever connection is free first, so a few dozen
+ * for each call that finds none free. A handshake costs 2 to 5 ms, so a thousand would hold every
+ * request up for seconds. But a waiting call takes whichever connection is free first, so a few dozen
  * serve the whole burst, and the rest are never needed.
  */
 import type { Socket } from 'node:net';
@@ -11,8 +11,8 @@ import { SECOND } from '../../util/time';
 
 /** In milliseconds. It leaves the requests at least half of the time. */
 const INTERVAL = 10;
-/** Longer than the webhook's timeout of 3 s, so the call that opened the connection has ended. */
-const LONGEST_WAIT = 4 * SECOND;
+/** The longest timeout of any hook, so the call that opened the connection has ended by then. */
+const LONGEST_WAIT = 10 * SECOND;
 /** Each costs memory. An API server keeps up to 25 idle ones for each hook. */
 export const MAX_OPEN_CONNECTIONS = 1000;
 
