@@ -4,8 +4,8 @@ import { build } from 'esbuild';
 const outfile = 'dist/release-guard.js';
 
 /**
- * Parts of the dependencies that are loaded with them and never called. Without them the program was
- * measured to start with 15% less memory.
+ * Parts of the dependencies that are loaded with them and never called. Without them the program
+ * was measured to start with 15% less memory.
  */
 const UNUSED = [
   // The guard reads bodies itself, and names each content type in full.

@@ -23,7 +23,7 @@ import { answerProbe, isProbe, type Writers } from './probe-answer';
 import { type AdmissionResponse, allowed, answer } from './response';
 import type { Review } from './review';
 
-/** For most hooks the API server waits for 3 s, and then lets the request pass without a verdict. */
+/** For most hooks the API server waits for 3 s, and then goes on without a verdict. */
 const TIME_TO_ANSWER = 2.5 * SECOND;
 /** As long as a barrier may take. */
 const GITOPS_PATIENCE = SECOND;

@@ -196,7 +196,8 @@ export class Releases {
   private lackOfRoom({ party }: History, revision: Revision, size: Size): Problem | undefined {
     const present = sizeOf([revision]);
     if (!this.room.fits(party, size.objects - present.objects)) {
-      const message = `the records of its namespace list more than ${this.room.perNamespace} objects`;
+      const limit = this.room.perNamespace;
+      const message = `the records of its namespace list more than ${limit} objects`;
       return { code: 'no-room', message };
     }
     return this.roomInMemory.fits(party, size.bytes - present.bytes) ? undefined : LEDGER_IS_FULL;

@@ -3,8 +3,8 @@
  *
  * `helm uninstall` sends all its deletes of one kind at once, and the API server opens a connection
  * for each call that finds none free. A handshake costs 2 to 5 ms, so a thousand would hold every
- * request up for seconds. But a waiting call takes whichever connection is free first, so a few dozen
- * serve the whole burst, and the rest are never needed.
+ * request up for seconds. But a waiting call takes whichever connection is free first, so a few
+ * hundred serve the whole burst, and the rest are never needed.
  */
 import type { Socket } from 'node:net';
 import { SECOND } from '../../util/time';
