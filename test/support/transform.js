@@ -15,8 +15,8 @@ module.exports = {
     const { code, map } = transformSync(source, {
       loader: isCode ? 'ts' : 'text',
       format: 'cjs',
-    // Jest has only require, which then stands in for import().
-    supported: { 'dynamic-import': false },
+      // Jest has only require, which then stands in for import().
+      supported: { 'dynamic-import': false },
       target: 'node20',
       sourcefile: path,
       sourcemap: true,
