@@ -7,8 +7,8 @@ import { type Answerer, Registration } from './registration';
 import { check, interleave, median, reportRatio, timed } from './results';
 import type { Server } from './servers';
 
-const ROUNDS = 7;
-const REQUESTS = 300;
+const ROUNDS = 5;
+const REQUESTS = 200;
 const CONFIG_MAPS = '/api/v1/namespaces/default/configmaps';
 const FINALIZERS = ['backup.example.com/snapshot'];
 

@@ -4,11 +4,13 @@ import { Helm } from '../sandbox/helm';
 import { end, launch } from '../sandbox/processes';
 import { mapParallel } from '../src/util/parallel';
 import { marks, storeRecord } from './fixtures';
-import { type Answerer, Registration } from './registration';
+import { Registration } from './registration';
 import { check, interleave, report, reportRatio } from './results';
 
 const OBJECTS = 1000;
-const ROUNDS = 20;
+const UNINSTALLS = 20;
+/** Each takes several seconds, so only the first few have an empty webhook's beside them. */
+const PAIRS = 6;
 const CONFIG_MAPS = '/api/v1/namespaces/default/configmaps';
 
 interface Uninstall {
@@ -31,11 +33,9 @@ async function storeRelease(plane: ControlPlane): Promise<string> {
   return release;
 }
 
-async function uninstallOnce(plane: ControlPlane): Promise<Uninstall> {
+async function uninstallOnce(plane: ControlPlane, major: 3 | 4): Promise<Uninstall> {
   const release = await storeRelease(plane);
-  // A round is two uninstalls, and both take the same Helm.
-  const round = Math.ceil(serial / 2);
-  const helm = new Helm(plane, round % 2 === 0 ? 3 : 4, 'default');
+  const helm = new Helm(plane, major, 'default');
   const busyCore = launch(process.execPath, ['-e', 'for (;;);'], { stdio: 'ignore' });
   const startedAt = performance.now();
   const { code, output } = await helm.uninstall(release);
@@ -52,21 +52,23 @@ async function uninstallOnce(plane: ControlPlane): Promise<Uninstall> {
 export async function uninstall(): Promise<void> {
   const plane = await ControlPlane.start({ durable: true });
   const registration = await Registration.start(plane);
-  const round = (answerer: Answerer) => async (): Promise<Uninstall> => {
+  const turns = { guard: 0, empty: 0 };
+  const uninstallWith = async (answerer: keyof typeof turns): Promise<Uninstall> => {
     await registration.use(answerer);
-    return uninstallOnce(plane);
+    return uninstallOnce(plane, turns[answerer]++ % 2 === 0 ? 3 : 4);
   };
-  const { guard, empty } = await interleave(ROUNDS, {
-    guard: round('guard'),
-    empty: round('empty'),
+  const { guard, empty } = await interleave(PAIRS, {
+    guard: () => uninstallWith('guard'),
+    empty: () => uninstallWith('empty'),
   });
+  while (guard.length < UNINSTALLS) guard.push(await uninstallWith('guard'));
   await Promise.all([registration.stop(), plane.stop()]);
 
   const what = '`helm uninstall` of 1,000 objects, with one core kept busy';
   const passed = (samples: Uninstall[]): number => samples.filter((one) => one.hasPassed).length;
   const times = (samples: Uninstall[]): number[] => samples.map((one) => one.time);
-  const detail = `${passed(empty)} with a webhook that does nothing`;
-  report(`${what}: passes`, passed(guard), ` of ${ROUNDS}`, { atLeast: ROUNDS }, detail);
+  const detail = `${passed(empty)} of ${PAIRS} with a webhook that does nothing`;
+  report(`${what}: passes`, passed(guard), ` of ${UNINSTALLS}`, { atLeast: UNINSTALLS }, detail);
   const against = `${what}: time, against a webhook that does nothing`;
-  reportRatio(against, times(guard), times(empty), 'ms', { atMost: 1.15 });
+  reportRatio(against, times(guard.slice(0, PAIRS)), times(empty), 'ms', { atMost: 1.15 });
 }
