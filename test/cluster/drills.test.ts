@@ -212,24 +212,33 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
   test('an idle guard notices a stalled watch within 15 s, stays ready, and asks for retries until it is back', async () => {
     const t = await newStage(cluster);
     await t.install('a', configMaps('own'));
-    proxy.isStalling = true;
-    proxy.stallWatches();
-    await until('the guard to notice', () => logged(/stalled: silent/).length, 15_000);
-    const { status, body } = await t.plane.call('DELETE', t.path('own'));
-    expect([
-      status,
-      body.details?.retryAfterSeconds,
-      (await installation.running[0].health('/readyz')).status,
-    ]).toEqual([503, 1, 200]);
-    const uninstall = t.helm.uninstall('a');
-    await until(
-      'a retry to be asked of Helm',
-      () =>
-        installation.running[0].decisions.filter(
-          ({ verdict, object }) => verdict === 'retry' && object.namespace === t.ns,
-        ).length > 1,
-    );
-    proxy.isStalling = false;
+    // A new list would bring the guard up to date just as well, so those are held too.
+    let resume;
+    const outage = new Promise((resolve) => (resume = resolve));
+    proxy.delayFor = (url) => /labelSelector=owner/.test(url) && !/watch=true/.test(url) && outage;
+    let uninstall;
+    try {
+      proxy.isStalling = true;
+      proxy.stallWatches();
+      await until('the guard to notice', () => logged(/stalled: silent/).length, 15_000);
+      const { status, body } = await t.plane.call('DELETE', t.path('own'));
+      expect([
+        status,
+        body.details?.retryAfterSeconds,
+        (await installation.running[0].health('/readyz')).status,
+      ]).toEqual([503, 1, 200]);
+      uninstall = t.helm.uninstall('a');
+      await until(
+        'a retry to be asked of Helm',
+        () =>
+          installation.running[0].decisions.filter(
+            ({ verdict, object }) => verdict === 'retry' && object.namespace === t.ns,
+          ).length > 1,
+      );
+    } finally {
+      proxy.isStalling = false;
+      resume();
+    }
     expect([(await uninstall).code, await t.remaining()]).toEqual([0, []]);
   });
 

@@ -430,7 +430,7 @@ describe('reading decisions back', () => {
       api.endWatches(status);
       await elapse(SECOND);
       expect(shown).toEqual(['before:1', 'missed:1']);
-      expect(api.sent({ method: 'LIST' })).toHaveLength(2);
+      expect(api.sent({ method: 'LIST' })).toHaveLength(status ? 2 : 1);
     },
   );
 
