@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { messageOf } from '../util/errors';
 import { sharedRuns } from '../util/parallel';
 import { SECOND } from '../util/time';
-import type { Api } from './api';
+import { type Api, ApiError } from './api';
 import { type Follower, type ListWatch, versionOf } from './list-watch';
 import { type OwnObject, patchOwnObject } from './own-object';
 import { listPages } from './requests';
@@ -17,6 +17,8 @@ const RECONNECT_AFTER = 0.4 * SECOND;
 const RETRY_INTERVAL = SECOND;
 /** An item is metadata alone, and each page costs etcd another scan. */
 const PAGE_SIZE = 2000;
+/** With these, or with no answer at all, the API server is overloaded. A list would add to that. */
+const BUSY_STATUSES = [429, 503, 504];
 
 export interface BarrierParts {
   api: Api;
@@ -51,6 +53,7 @@ export class Barrier {
   readonly pass = sharedRuns<void, void>(() => this.raise());
   /** Why the last write failed; undefined if it did not. */
   writeFailure: string | undefined;
+  private isRefused = false;
   private lastWriteAt = 0;
 
   constructor(private readonly parts: BarrierParts) {}
@@ -64,12 +67,14 @@ export class Barrier {
     try {
       const version = versionOf(await patchOwnObject(api, target, patch, WRITE_PATIENCE));
       this.writeFailure = undefined;
+      this.isRefused = false;
       if (positionBefore !== undefined && version <= positionBefore) onRestore();
       return version;
     } catch (error) {
       const cause = messageOf(error);
       if (cause !== this.writeFailure) onWriteFailure(cause);
       this.writeFailure = cause;
+      this.isRefused ||= error instanceof ApiError && !BUSY_STATUSES.includes(error.status);
       return undefined;
     }
   }
@@ -82,10 +87,14 @@ export class Barrier {
 
   private async raise(): Promise<void> {
     const deadline = Date.now() + WRITE_PATIENCE;
-    this.retryFailedWrite();
-    const version = this.writeFailure === undefined ? await this.tryToWrite() : undefined;
-    if (version === undefined) await this.passByReading();
-    else await this.reach(version, deadline);
+    if (this.isRefused) {
+      this.retryFailedWrite();
+      return this.passByReading();
+    }
+    const version = await this.tryToWrite();
+    if (version !== undefined) return this.reach(version, deadline);
+    if (!this.isRefused) throw new Error(this.writeFailure);
+    return this.passByReading();
   }
 
   private async passByReading(): Promise<void> {

@@ -215,6 +215,7 @@ describe('the first load', () => {
   test.each([
     ['a list', { method: 'LIST', plural: 'configmaps' }],
     ['the fetch of a record', { method: 'GET', plural: 'secrets' }],
+    ['the barrier', BARRIER_WRITE],
   ])('is not over while %s fails', async (_name, request) => {
     api.put('secrets', release('a', ['x'], { status: 'pending-install' }));
     const recover = api.fail(request, 503, Infinity);
@@ -380,6 +381,14 @@ describe('the barrier', () => {
     // No request is needed to find that out.
     await elapse(10 * SECOND);
     expect([feed.isBarrierFailing(), holdersOf('x')]).toEqual([false, ['prod/a']]);
+  });
+
+  test.each([429, 503, 504])('burdens a server that answers %d with no list', async (status) => {
+    const feed = await startFeed();
+    api.requests = [];
+    api.fail(BARRIER_WRITE, status);
+    expect([await feed.catchUp(), await feed.catchUp()]).toEqual([false, true]);
+    expect(api.sent({ method: 'LIST' })).toEqual([]);
   });
 
   test('is shared among callers, but not with one that came after its write', async () => {

@@ -64,8 +64,7 @@ export class RecordWatch {
       ...shared,
       knownUids: () => [...this.records.knownUids(), ...(this.notes?.knownUids() ?? [])],
       onRestore: parts.onRestore,
-      onWriteFailure: (cause) =>
-        log.warn({ driver, cause }, 'cannot write the barrier, and lists the records instead'),
+      onWriteFailure: (cause) => log.warn({ driver, cause }, 'cannot write the barrier'),
     });
     this.restoreCheck = new RestoreCheck({ ...shared, barrier: this.barrier });
   }
