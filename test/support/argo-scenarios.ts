@@ -104,6 +104,15 @@ function remedyIn(message) {
   return command;
 }
 
+/** A sync that starts before Argo CD's cache has the change would be refused once more. */
+async function untrackAsAdvised(t, application) {
+  await succeeded(paste(t, remedyIn(application.message)));
+  await application.until('see that the marks are gone', async () => {
+    const { resources = [] } = await application.refresh();
+    return !resources.some((resource) => resource.requiresPruning);
+  });
+}
+
 async function expectHealthySync(application) {
   const phase = await application.sync();
   expect(`${phase}: ${application.message}`).toMatch(/^Succeeded/);
@@ -403,7 +412,7 @@ export const scenarios = [
     guarded: { syncs: ['Succeeded', 'Failed'], shared: 'kept' },
     refusals: ['gitops-prune:403'],
     async follow(t) {
-      await succeeded(paste(t, remedyIn(t.a.message)));
+      await untrackAsAdvised(t, t.a);
       await expectHealthySync(t.a);
       expect([await t.shared(), await t.owner('shared')]).toEqual(['kept', 'r']);
     },
@@ -459,7 +468,7 @@ export const stateScenarios = [
     guarded: { sync: 'Failed', data: 'kept' },
     refusals: ['protected:403'],
     async follow(t) {
-      await succeeded(paste(t, remedyIn(t.a.message)));
+      await untrackAsAdvised(t, t.a);
       await expectHealthySync(t.a);
       expect(await t.data()).toBe('kept');
     },

@@ -176,7 +176,9 @@ function keptByPolicy(situation: Deleting, pruner: PartyName | undefined): Refus
 
 function ownPrune(situation: Deleting, pruner: PartyName | undefined): Allow {
   const { request, claims } = situation;
-  if (isNobodys(situation, pruner)) return unclaimed(situation);
+  // Argo CD prunes from a cache, which may still show marks that have just been removed. Only its
+  // status then tells that this is a prune, and that status is written a moment before.
+  if (isNobodys(situation, pruner)) return { ...unclaimed(situation), freshness: 'fresh' };
   const mayBeWanted = claims.syncers.length > 0 || claims.owner !== undefined;
   return withWarningOfLoss(situation, {
     action: 'allow',
