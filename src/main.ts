@@ -11,7 +11,7 @@ import { PastReader } from './sources/helm/past-reader';
 import { ServedTypes } from './sources/served-types';
 import { emptySources } from './sources/sources';
 import { Surveyor } from './sources/surveyor';
-import { collectingOften, keepYoungGenerationSmall } from './util/heap';
+import { frugally, keepNextTickFast } from './util/heap';
 import { availableMemory, memory } from './util/memory';
 import { formatTime, sleep } from './util/time';
 import { Guard } from './webhook/guard';
@@ -143,7 +143,7 @@ async function start(replica: Replica, healthPort: number): Promise<void> {
   const stopping = lifecycle.stopping.signal;
 
   // The port opens only after the first load, because an empty ledger would let everything through.
-  await collectingOften(() => Promise.all([feed.start(stopping), loadCertificates(replica)]));
+  await frugally(() => Promise.all([feed.start(stopping), loadCertificates(replica)]));
   if (draining.aborted) return;
   const port = await listen(replica.webhook.server, settings.port, settings.host);
   await settings.onListening?.(port, draining);
@@ -179,7 +179,7 @@ async function shutDown({
 
 /** Runs until SIGTERM, SIGINT or SIGHUP. */
 async function runServer(settings: ServerSettings): Promise<void> {
-  keepYoungGenerationSmall();
+  keepNextTickFast();
   memory.limit = settings.memoryLimit ?? availableMemory();
   const lifecycle = beginLifecycle();
   const signalled = once(lifecycle.draining.signal, 'abort');

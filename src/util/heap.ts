@@ -1,4 +1,5 @@
 /** Steers V8's garbage collector, whose defaults trade much memory for a little speed. */
+import { executionAsyncResource } from 'node:async_hooks';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
@@ -13,6 +14,18 @@ export function allocated(): number {
   return heap + buffers;
 }
 
+const keptTicks: object[] = [];
+
+/**
+ * A full collection drops the hidden class of Node's tick objects if none is alive, and after a few
+ * of those `nextTick` stays slow. A request uses several, so one tick object is kept for good.
+ *
+ * This is a measured speed trick: without it, the rate of prunes on Node 24 is a fifth lower.
+ */
+export function keepNextTickFast(): void {
+  process.nextTick(() => keptTicks.push(executionAsyncResource()));
+}
+
 let collector: (() => void) | undefined;
 
 export function collectGarbage(): void {
@@ -25,23 +38,15 @@ export function collectGarbage(): void {
 }
 
 /**
- * V8 would grow its young generation during the first load, and keep it. A request allocates little
- * that outlives it, so a small young generation is enough.
+ * The first load makes more garbage than any later work, and the process would keep that memory for
+ * good. So V8's young generation may not grow meanwhile. And Node 24 frees zlib's buffers only in a
+ * full collection, which V8 would put off until a thousand records have left theirs behind.
  *
- * This is a measured speed trick: without it, memory after the first load is 11% higher. See
- * "Speed tricks" in docs/performance.md.
+ * These are measured speed tricks: memory after the first load is 11% higher without the first, and
+ * 23% without the second. See "Speed tricks" in docs/performance.md.
  */
-export function keepYoungGenerationSmall(): void {
+export async function frugally(work: () => Promise<unknown>): Promise<void> {
   setFlagsFromString('--semi-space-growth-factor=1');
-}
-
-/**
- * Node 24 frees zlib's buffers only in a full collection, which V8 would put off until a thousand
- * records have left theirs behind. The process would then keep that memory for good.
- *
- * This is a measured speed trick too: without it, memory after the first load is a fifth higher.
- */
-export async function collectingOften(work: () => Promise<unknown>): Promise<void> {
   let fewest = Infinity;
   const timer = setInterval(() => {
     const { used_heap_size: heap, external_memory: buffers } = getHeapStatistics();
@@ -54,5 +59,6 @@ export async function collectingOften(work: () => Promise<unknown>): Promise<voi
     await work();
   } finally {
     clearInterval(timer);
+    setFlagsFromString('--semi-space-growth-factor=2');
   }
 }

@@ -6,9 +6,13 @@ useFakeTime();
 
 let started;
 let queue;
+let firstFew;
+let startedAtOnce;
 beforeEach(() => {
   started = [];
   queue = new HandshakeQueue((socket) => started.push(socket.name));
+  firstFew = burst(25);
+  startedAtOnce = started.splice(0);
 });
 
 function arrive(name, remoteAddress = 'first-server') {
@@ -22,7 +26,14 @@ function arrive(name, remoteAddress = 'first-server') {
 }
 const burst = (count) => Array.from({ length: count }, (_, index) => arrive(index));
 
-test('a lone connection waits for nothing', async () => {
+test('the first 25 connections wait for nothing', () => {
+  expect(startedAtOnce).toHaveLength(25);
+  for (const socket of firstFew) socket.destroy();
+  burst(25);
+  expect(started).toHaveLength(25);
+});
+
+test('after those, a lone connection waits for nothing', async () => {
   arrive('a');
   expect(started).toEqual(['a']);
   await elapse(10);
@@ -50,7 +61,7 @@ test('a connection is closed only once its call must have timed out', async () =
   await elapse(9500);
   expect(closed()).toBe(0);
   await elapse(600);
-  expect([started.length, closed()]).toEqual([1000, 1000]);
+  expect([started.length, closed()]).toEqual([975, 1025]);
 });
 
 test('one that is reset while it waits is passed over', async () => {
@@ -61,15 +72,15 @@ test('one that is reset while it waits is passed over', async () => {
 });
 
 test('past the limit on open connections, a new one waits until another closes', async () => {
-  const open = [];
-  for (let index = 0; index < MAX_OPEN_CONNECTIONS; index++) {
-    open.push(arrive(index));
+  const room = MAX_OPEN_CONNECTIONS - firstFew.length;
+  for (let index = 0; index < room; index++) {
+    arrive(index);
     jest.advanceTimersByTime(10);
   }
   arrive('late');
   await elapse(100);
-  expect(started).toHaveLength(MAX_OPEN_CONNECTIONS);
-  open[0].destroy();
+  expect(started).toHaveLength(room);
+  firstFew[0].destroy();
   await elapse(10);
   expect(started.at(-1)).toBe('late');
 });

@@ -11,9 +11,11 @@ import { SECOND } from '../../util/time';
 
 /** In milliseconds. It leaves the requests at least half of the time. */
 const INTERVAL = 10;
+/** An API server keeps this many for each hook, so that many are surely needed and never wait. */
+const UNPACED_CONNECTIONS = 25;
 /** The longest timeout of any hook, so the call that opened the connection has ended by then. */
 const LONGEST_WAIT = 10 * SECOND;
-/** Each costs memory. An API server keeps up to 25 idle ones for each hook. */
+/** Each costs memory. */
 export const MAX_OPEN_CONNECTIONS = 1000;
 
 interface Waiting {
@@ -32,6 +34,7 @@ export class HandshakeQueue {
   add(socket: Socket): void {
     // Until TLS takes over, nothing else listens, and a reset would end the process.
     socket.on('error', () => socket.destroy());
+    if (this.open < UNPACED_CONNECTIONS) return this.start(socket);
     const address = socket.remoteAddress ?? '';
     const line = this.waiting.get(address) ?? [];
     line.push({ socket, since: Date.now() });
@@ -45,7 +48,10 @@ export class HandshakeQueue {
     if (!this.isResting) return;
     setTimeout(() => this.step(), INTERVAL);
     const socket = this.open < MAX_OPEN_CONNECTIONS ? this.takeNext() : undefined;
-    if (!socket || socket.destroyed) return;
+    if (socket && !socket.destroyed) this.start(socket);
+  }
+
+  private start(socket: Socket): void {
     this.open++;
     socket.once('close', () => this.open--);
     this.startHandshake(socket);
