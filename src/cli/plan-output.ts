@@ -2,6 +2,7 @@
 import type { Plan } from '../inspect/plan';
 import type { Concern, PlanStep, StepContents } from '../inspect/plan/step';
 import { describeObject } from '../model/objects';
+import { groupBy } from '../util/groups';
 import { plural, summarise } from '../util/text';
 import { printNote, printTable } from './output';
 
@@ -9,18 +10,8 @@ import { printNote, printTable } from './output';
 const SHOWN_PER_KIND = 10;
 const SHOWN_UNLISTED = 5;
 
-function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): [string, Item[]][] {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item)) ?? [];
-    group.push(item);
-    groups.set(keyOf(item), group);
-  }
-  return [...groups];
-}
-
 function contentsRows({ objects, unlisted }: StepContents, container: string): string[][] {
-  const listed = groupBy(objects, ({ kind }) => kind).flatMap(([kind, refs]) => {
+  const listed = [...groupBy(objects, ({ kind }) => kind)].flatMap(([kind, refs]) => {
     const shown = refs.slice(0, SHOWN_PER_KIND);
     const rows = shown.map((ref) => [
       '  with',
@@ -30,7 +21,7 @@ function contentsRows({ objects, unlisted }: StepContents, container: string): s
     const rest = refs.length - shown.length;
     return rest > 0 ? [...rows, ['  with', `${kind}: ${rest} more`, '-o json lists all']] : rows;
   });
-  const unknown = groupBy(unlisted, ({ why }) => why).map(([why, group]) => {
+  const unknown = [...groupBy(unlisted, ({ why }) => why)].map(([why, group]) => {
     const kinds = summarise(
       group.map(({ kind }) => kind),
       SHOWN_UNLISTED,

@@ -1,13 +1,14 @@
 import type { Api } from '../../kube/api';
 import { getIfExists } from '../../kube/requests';
 import { DECISIONS_REPORT } from '../../model/names';
+import { groupBy } from '../../util/groups';
 import { mapParallel } from '../../util/parallel';
 import { DAY } from '../../util/time';
 import { listRetained, mostWantedFirst, type Retained } from '../retention';
 import { type DecisionResource, decisionsPath } from '../stored-decision';
 import { digestOf, type Draft, type Drafts, MAX_RESULTS, type Result } from './report';
 import { resultOfDecision } from './results';
-import { groupBy, type Subject } from './subject';
+import type { Subject } from './subject';
 
 const SHOWN_FOR = 7 * DAY;
 const PARALLEL_READS = 4;

@@ -2,11 +2,12 @@ import type { Finding } from '../../model/finding';
 import { FINDINGS_REPORT } from '../../model/names';
 import { namespaceOf } from '../../model/objects';
 import { namespaceOfRelease } from '../../model/party';
+import { groupBy } from '../../util/groups';
 import { SECOND } from '../../util/time';
 import type { Readings } from '../sinks/metrics';
 import { digestOf, type Draft, type Drafts, MAX_RESULTS } from './report';
 import { findingId, resultOfFinding } from './results';
-import { groupBy, type Subject } from './subject';
+import type { Subject } from './subject';
 
 /** The watches normally hear something every 10 s. */
 const LONGEST_SILENCE = 30 * SECOND;

@@ -3,16 +3,10 @@ import type { StoredDecision } from '../../audit/stored-decision';
 import { isContested } from '../../model/claims';
 import type { Finding } from '../../model/finding';
 import { objectKey, type ObjectRef } from '../../model/objects';
+import { groupBy } from '../../util/groups';
 import { counted, empty, html, type Html, wrappable } from './html';
 import { explainCommand, objectLink } from './losses';
-import {
-  countOf,
-  groupBy,
-  isRefusalInAnyMode,
-  OUTCOME_NAMES,
-  type Outcome,
-  partiesOf,
-} from './outcomes';
+import { countOf, isRefusalInAnyMode, OUTCOME_NAMES, type Outcome, partiesOf } from './outcomes';
 
 interface Contest {
   object: ObjectRef;

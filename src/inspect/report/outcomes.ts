@@ -115,17 +115,3 @@ export function namespacesOf(decision: StoredDecision): string[] {
   const releases = partiesOf(decision).filter((party) => !toolOf(party));
   return [...new Set(releases.map(namespaceOfRelease))];
 }
-
-export function groupBy<Key>(
-  decisions: StoredDecision[],
-  keyOf: (decision: StoredDecision) => Key,
-): Map<Key, StoredDecision[]> {
-  const groups = new Map<Key, StoredDecision[]>();
-  for (const decision of decisions) {
-    const key = keyOf(decision);
-    const group = groups.get(key) ?? [];
-    group.push(decision);
-    groups.set(key, group);
-  }
-  return groups;
-}

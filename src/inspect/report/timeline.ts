@@ -6,10 +6,11 @@
  */
 import type { Period } from '../../audit/runs/periods';
 import type { StoredDecision } from '../../audit/stored-decision';
+import { groupBy } from '../../util/groups';
 import { DAY } from '../../util/time';
 import { coverageLegend, COVERAGES } from './coverage';
 import { formatCount, html, type Html, plainTime } from './html';
-import { countOf, groupBy, OUTCOME_NAMES, OUTCOMES } from './outcomes';
+import { countOf, OUTCOME_NAMES, OUTCOMES } from './outcomes';
 
 const TOP = 8;
 const BARS_HEIGHT = 160;
