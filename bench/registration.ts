@@ -1,7 +1,10 @@
-/** Points the guard's own hooks at one server after another, so that only the server differs. */
+/**
+ * Registers the guard's own hooks twice, so that only the server differs. Each answerer has the
+ * namespace of its own name, and so they can take turns with no wait for the API server.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ControlPlane } from '../sandbox/control-plane';
-import { freePorts } from '../sandbox/processes';
+import { freePorts, until } from '../sandbox/processes';
 import {
   BOTH_WEBHOOK_KINDS,
   webhookCollection,
@@ -11,40 +14,55 @@ import {
 import { type Server, startBare, startDev } from './servers';
 
 /** `empty` is a webhook that does nothing, and `none` is no webhook at all. */
-export type Answerer = 'guard' | 'empty' | 'none';
+const ANSWERERS = ['guard', 'empty', 'none'] as const;
+export type Answerer = (typeof ANSWERERS)[number];
+
+export const configMapsOf = (answerer: Answerer): string =>
+  `/api/v1/namespaces/${answerer}/configmaps`;
+
+function onlyFor(answerer: Answerer): object {
+  return { namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': answerer } } };
+}
+
+async function divideHooks(plane: ControlPlane, bare: Server): Promise<void> {
+  const caBundle = Buffer.from(plane.authority.cert).toString('base64');
+  const clientConfig = { url: bare.url, caBundle };
+  for (const kind of BOTH_WEBHOOK_KINDS) {
+    const { webhooks = [] } = await plane.must<WebhookConfiguration>('GET', webhookPath(kind));
+    await plane.must('PATCH', webhookPath(kind), {
+      webhooks: webhooks.map((hook) => ({ ...hook, ...onlyFor('guard') })),
+    });
+    await plane.must('POST', webhookCollection(kind), {
+      metadata: { name: 'empty' },
+      webhooks: webhooks.map((hook) => ({ ...hook, ...onlyFor('empty'), clientConfig })),
+    });
+  }
+  // The API server takes the change in a moment later.
+  await sleep(2000);
+}
 
 export class Registration {
   private constructor(
-    private readonly plane: ControlPlane,
     readonly guard: Server,
     private readonly bare: Server,
-    private readonly configurations: WebhookConfiguration[],
   ) {}
 
   static async start(plane: ControlPlane): Promise<Registration> {
+    for (const name of ANSWERERS) {
+      await plane.must('POST', '/api/v1/namespaces', { metadata: { name } });
+    }
     const [healthPort = 0] = await freePorts(1);
     const guard = await startDev(plane, healthPort);
     const bare = await startBare(plane);
-    const configurations = await Promise.all(
-      BOTH_WEBHOOK_KINDS.map((kind) => plane.must<WebhookConfiguration>('GET', webhookPath(kind))),
-    );
-    return new Registration(plane, guard, bare, configurations);
+    await divideHooks(plane, bare);
+    return new Registration(guard, bare);
   }
 
-  async use(answerer: Answerer): Promise<void> {
-    const caBundle = Buffer.from(this.plane.authority.cert).toString('base64');
-    const clientConfig = { url: this.bare.url, caBundle };
-    for (const [index, kind] of BOTH_WEBHOOK_KINDS.entries()) {
-      const webhooks = this.configurations[index]?.webhooks?.map((hook) =>
-        answerer === 'empty' ? { ...hook, clientConfig } : hook,
-      );
-      await this.plane.call('DELETE', webhookPath(kind));
-      if (answerer === 'none') continue;
-      const configuration = { metadata: { name: 'release-guard' }, webhooks };
-      await this.plane.must('POST', webhookCollection(kind), configuration);
-    }
-    // The API server takes the change in a moment later, and the guard ends its last round's work.
-    await sleep(2000);
+  /** What the guard still has to store must not slow the next contender down. */
+  async awaitQuiet(): Promise<void> {
+    const isQuiet = async (): Promise<boolean> =>
+      (await this.guard.scrape()).includes('\nrelease_guard_audit_backlog 0\n');
+    await until('the guard to store its decisions', isQuiet);
   }
 
   async stop(): Promise<void> {

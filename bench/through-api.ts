@@ -2,139 +2,152 @@
 import { ControlPlane } from '../sandbox/control-plane';
 import { Helm } from '../sandbox/helm';
 import { succeeded } from '../sandbox/processes';
+import type { KubeObject } from '../src/model/objects';
+import { mapParallel } from '../src/util/parallel';
 import { document, marks, storeRecord } from './fixtures';
-import { type Answerer, Registration } from './registration';
-import { check, interleave, median, reportRatio, timed } from './results';
+import { type Answerer, configMapsOf, Registration } from './registration';
+import { check, interleave, median, reportRatio, type Target, timed } from './results';
 import type { Server } from './servers';
 
-const ROUNDS = 5;
+const ROUNDS = 11;
+/** An upgrade takes seconds, and is far from its target. */
+const HELM_ROUNDS = 5;
 const REQUESTS = 200;
-const CONFIG_MAPS = '/api/v1/namespaces/default/configmaps';
 const FINALIZERS = ['backup.example.com/snapshot'];
 
-type Arm = (isGuarded: boolean) => Promise<number>;
+/** One round for one answerer. It returns milliseconds. */
+type Work = (plane: ControlPlane, answerer: Answerer) => Promise<number>;
 
-async function medianLatency(send: (index: number) => Promise<unknown>): Promise<number> {
+let serial = 0;
+
+function newData(): object {
+  return { serial: String(++serial), text: 'x'.repeat(1500) };
+}
+
+function newNames(count: number): string[] {
+  return Array.from({ length: count }, () => `object-${++serial}`);
+}
+
+async function create(
+  plane: ControlPlane,
+  answerer: Answerer,
+  names: string[],
+  metadata: object,
+): Promise<void> {
+  const path = `${configMapsOf(answerer)}?fieldManager=creator`;
+  await mapParallel(names, 8, (name) =>
+    plane.must('POST', path, { metadata: { name, ...metadata }, data: newData() }),
+  );
+}
+
+async function medianLatency(
+  names: string[],
+  send: (name: string) => Promise<unknown>,
+): Promise<number> {
   const times: number[] = [];
-  for (let index = 0; index < REQUESTS; index++) times.push(await timed(() => send(index)));
+  for (const name of names) times.push(await timed(() => send(name)));
   return median(times);
 }
 
-function arms(
-  controlPlane: ControlPlane,
-  guard: Server,
-): Record<'update' | 'restore' | 'prune' | 'direct' | 'helm3' | 'helm4', Arm> {
-  let serial = 0;
-  const calls = async (): Promise<string> =>
-    (await guard.scrape()).match(/^release_guard_request_duration_seconds_count.*/gm)?.join() ?? '';
-  const data = (): object => ({ serial: String(++serial), text: 'x'.repeat(1500) });
-  const create = (name: string, release: string, finalizers?: string[]): Promise<unknown> =>
-    controlPlane.must('POST', `${CONFIG_MAPS}?fieldManager=creator`, {
-      metadata: { name, finalizers, ...marks(release, 'default') },
-      data: data(),
+/** The status of the release's record makes them the owner's prunes, or direct deletes. */
+function deletes(status: 'uninstalling' | 'deployed'): Work {
+  return async (plane, answerer) => {
+    const release = `release-${++serial}`;
+    const names = newNames(REQUESTS);
+    await storeRecord(plane, answerer, release, 1, status, names.map(document).join(''));
+    await create(plane, answerer, names, marks(release, answerer));
+    const mustWarn = answerer === 'guard' && status === 'deployed';
+    return medianLatency(names, async (name) => {
+      const answer = await plane.call('DELETE', `${configMapsOf(answerer)}/${name}`);
+      const hasWarned = answer.warnings.length > 0;
+      check(answer.status === 200 && hasWarned === mustWarn, 'a delete');
     });
-
-  const deletes =
-    (status: string): Arm =>
-    async (isGuarded) => {
-      const release = `release-${++serial}`;
-      const names = Array.from({ length: REQUESTS }, (_, index) => `${release}-${index}`);
-      await storeRecord(controlPlane, 'default', release, 1, status, names.map(document).join(''));
-      for (const name of names) await create(name, release);
-      return medianLatency(async (index) => {
-        const answer = await controlPlane.call('DELETE', `${CONFIG_MAPS}/${names[index]}`);
-        check(
-          answer.status === 200 &&
-            answer.warnings.length > 0 === (isGuarded && status === 'deployed'),
-          'a delete',
-        );
-      });
-    };
-
-  const upgrade = (major: 3 | 4): Arm => {
-    const helm = new Helm(controlPlane, major, 'default');
-    const chart = (size: number): string =>
-      helm.chart(
-        Array.from({ length: size }, (_, index) => ({
-          apiVersion: 'v1',
-          kind: 'ConfigMap',
-          metadata: { name: `helm${major}-${index}` },
-          data: data(),
-        })),
-      );
-    return async () => {
-      await succeeded(helm.run('upgrade', '--install', `helm${major}`, chart(100)));
-      const smaller = chart(80);
-      const time = await timed(() => succeeded(helm.run('upgrade', `helm${major}`, smaller)));
-      check(
-        (await controlPlane.call('GET', `${CONFIG_MAPS}/helm${major}-99`)).status === 404,
-        'Helm did not prune',
-      );
-      return time;
-    };
   };
+}
 
-  return {
-    async update() {
-      const name = `update-${++serial}`;
-      await create(name, 'app', FINALIZERS);
-      const before = await calls();
-      const latency = await medianLatency(() =>
-        controlPlane.must('PATCH', `${CONFIG_MAPS}/${name}`, { data: data() }),
-      );
-      check((await calls()) === before, 'an update that loses nothing reached the guard');
-      return latency;
-    },
-    // Each request has an object of its own. Once a finalizer is lost, no webhook is called again.
-    async restore(isGuarded) {
-      const prefix = `restore-${++serial}`;
-      const names = Array.from({ length: REQUESTS }, (_, index) => `${prefix}-${index}`);
-      for (const name of names) await create(name, 'app', FINALIZERS);
-      return medianLatency(async (index) => {
-        const name = names[index];
-        const rebuilt = { metadata: { name, ...marks('app', 'default') }, data: data() };
-        const { metadata } = await controlPlane.must('PUT', `${CONFIG_MAPS}/${name}`, rebuilt);
-        check(Boolean(metadata.finalizers) === isGuarded, 'a rebuild');
-      });
-    },
-    prune: deletes('uninstalling'),
-    direct: deletes('deployed'),
-    helm3: upgrade(3),
-    helm4: upgrade(4),
+/** Each request has an object of its own. Once a finalizer is lost, no webhook is called again. */
+const restores: Work = async (plane, answerer) => {
+  const names = newNames(REQUESTS);
+  const owned = marks('app', answerer);
+  await create(plane, answerer, names, { ...owned, finalizers: FINALIZERS });
+  return medianLatency(names, async (name) => {
+    const rebuilt = { metadata: { name, ...owned }, data: newData() };
+    const path = `${configMapsOf(answerer)}/${name}`;
+    const { metadata } = await plane.must<KubeObject>('PUT', path, rebuilt);
+    check(Boolean(metadata.finalizers) === (answerer === 'guard'), 'a rebuild');
+  });
+};
+
+async function countsOfReviews(guard: Server): Promise<string | undefined> {
+  const metrics = await guard.scrape();
+  return metrics.match(/^release_guard_request_duration_seconds_count.*/gm)?.join();
+}
+
+function harmlessUpdates(guard: Server): Work {
+  return async (plane, answerer) => {
+    const names = newNames(REQUESTS);
+    await create(plane, answerer, names, { ...marks('app', answerer), finalizers: FINALIZERS });
+    const before = await countsOfReviews(guard);
+    const latency = await medianLatency(names, (name) =>
+      plane.must('PATCH', `${configMapsOf(answerer)}/${name}`, { data: newData() }),
+    );
+    const after = await countsOfReviews(guard);
+    check(after === before, 'an update that loses nothing reached the guard');
+    return latency;
+  };
+}
+
+function upgrade(major: 3 | 4): Work {
+  const release = `helm${major}`;
+  const configMap = (_: unknown, index: number): object => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name: `${release}-${index}` },
+    data: newData(),
+  });
+  return async (plane, answerer) => {
+    const helm = new Helm(plane, major, answerer);
+    const chartOf = (length: number): string => helm.chart(Array.from({ length }, configMap));
+    await succeeded(helm.run('upgrade', '--install', release, chartOf(100)));
+    const smaller = chartOf(80);
+    const time = await timed(() => succeeded(helm.run('upgrade', release, smaller)));
+    const pruned = await plane.call('GET', `${configMapsOf(answerer)}/${release}-99`);
+    check(pruned.status === 404, 'Helm did not prune');
+    return time;
   };
 }
 
 export async function throughApi(): Promise<void> {
-  const controlPlane = await ControlPlane.start({ durable: true });
-  const registration = await Registration.start(controlPlane);
-  const work = arms(controlPlane, registration.guard);
-  type Work = keyof typeof work;
-  const round =
-    (answerer: Answerer, names: Work[]) => async (): Promise<Record<string, number>> => {
-      await registration.use(answerer);
-      const times: Record<string, number> = {};
-      for (const name of names) times[name] = await work[name](answerer === 'guard');
-      return times;
+  const plane = await ControlPlane.start({ durable: true });
+  const registration = await Registration.start(plane);
+
+  async function compare(
+    what: string,
+    work: Work,
+    other: 'empty' | 'none',
+    target?: Target,
+    rounds = ROUNDS,
+  ): Promise<void> {
+    const turnOf = (answerer: Answerer) => async (): Promise<number> => {
+      await registration.awaitQuiet();
+      return work(plane, answerer);
     };
-  const rounds = await interleave(ROUNDS, {
-    guard: round('guard', ['prune', 'restore', 'update', 'helm3', 'helm4', 'direct']),
-    empty: round('empty', ['prune', 'restore', 'direct']),
-    none: round('none', ['prune', 'update', 'helm3', 'helm4']),
-  });
-  const timesOf = (answerer: Answerer, name: Work): number[] =>
-    rounds[answerer].map((times) => times[name] ?? NaN);
-  const compare = (name: Work, what: string, other: Answerer, atMost?: number): void => {
+    const contenders = { ours: turnOf('guard'), theirs: turnOf(other) };
+    const { ours, theirs } = await interleave(rounds, contenders);
     const against = other === 'empty' ? 'a webhook that does nothing' : 'no webhook';
-    const target = atMost === undefined ? undefined : { atMost };
-    const [ours, theirs] = [timesOf('guard', name), timesOf(other, name)];
     reportRatio(`${what}, against ${against}`, ours, theirs, 'ms', target);
-  };
-  compare('prune', "an owner's prune", 'empty', 1.1);
-  compare('restore', 'a restore', 'empty', 1.1);
-  compare('direct', 'a direct delete, with its barrier and record', 'empty', 2);
-  compare('prune', "an owner's prune", 'none');
-  compare('update', 'an UPDATE that loses nothing', 'none', 1.15);
-  compare('helm3', 'Helm 3 upgrade of 100 objects that prunes 20', 'none', 1.2);
-  compare('helm4', 'Helm 4 upgrade of 100 objects that prunes 20', 'none', 1.2);
-  await Promise.all([registration.stop(), controlPlane.stop()]);
+  }
+
+  const [prunes, directDeletes] = [deletes('uninstalling'), deletes('deployed')];
+  const updates = harmlessUpdates(registration.guard);
+  await compare("an owner's prune", prunes, 'empty', { atMost: 1.1 });
+  await compare('a restore', restores, 'empty', { atMost: 1.1 });
+  await compare('a direct delete', directDeletes, 'empty', { atMost: 2 });
+  await compare("an owner's prune", prunes, 'none');
+  await compare('an UPDATE that loses nothing', updates, 'none', { atMost: 1.15 });
+  for (const major of [3, 4] as const) {
+    const what = `Helm ${major} upgrade of 100 objects that prunes 20`;
+    await compare(what, upgrade(major), 'none', { atMost: 1.2 }, HELM_ROUNDS);
+  }
+  await Promise.all([registration.stop(), plane.stop()]);
 }

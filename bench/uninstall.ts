@@ -4,14 +4,13 @@ import { Helm } from '../sandbox/helm';
 import { end, launch } from '../sandbox/processes';
 import { mapParallel } from '../src/util/parallel';
 import { marks, storeRecord } from './fixtures';
-import { Registration } from './registration';
+import { type Answerer, configMapsOf, Registration } from './registration';
 import { check, interleave, report, reportRatio } from './results';
 
 const OBJECTS = 1000;
 const UNINSTALLS = 20;
 /** Each takes several seconds, so only the first few have an empty webhook's beside them. */
 const PAIRS = 6;
-const CONFIG_MAPS = '/api/v1/namespaces/default/configmaps';
 
 interface Uninstall {
   time: number;
@@ -21,28 +20,32 @@ interface Uninstall {
 let serial = 0;
 
 /** As `helm install` would leave it, in a fraction of the time. */
-async function storeRelease(plane: ControlPlane): Promise<string> {
+async function storeRelease(plane: ControlPlane, answerer: Answerer): Promise<string> {
   const release = `large-${++serial}`;
   const names = Array.from({ length: OBJECTS }, (_, index) => `${release}-${index}`);
   const documentOf = (name: string): string =>
     `---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n`;
-  await storeRecord(plane, 'default', release, 1, 'deployed', names.map(documentOf).join(''));
+  await storeRecord(plane, answerer, release, 1, 'deployed', names.map(documentOf).join(''));
   await mapParallel(names, 16, (name) =>
-    plane.must('POST', CONFIG_MAPS, { metadata: { name, ...marks(release, 'default') } }),
+    plane.must('POST', configMapsOf(answerer), { metadata: { name, ...marks(release, answerer) } }),
   );
   return release;
 }
 
-async function uninstallOnce(plane: ControlPlane, major: 3 | 4): Promise<Uninstall> {
-  const release = await storeRelease(plane);
-  const helm = new Helm(plane, major, 'default');
+async function uninstallOnce(
+  plane: ControlPlane,
+  answerer: Answerer,
+  major: 3 | 4,
+): Promise<Uninstall> {
+  const release = await storeRelease(plane, answerer);
+  const helm = new Helm(plane, major, answerer);
   const busyCore = launch(process.execPath, ['-e', 'for (;;);'], { stdio: 'ignore' });
   const startedAt = performance.now();
   const { code, output } = await helm.uninstall(release);
   const time = performance.now() - startedAt;
   await end(busyCore);
 
-  const path = `${CONFIG_MAPS}?labelSelector=app.kubernetes.io/managed-by=Helm`;
+  const path = `${configMapsOf(answerer)}?labelSelector=app.kubernetes.io/managed-by=Helm`;
   const { items } = await plane.must<{ items: { metadata: { name: string } }[] }>('GET', path);
   const left = items.filter(({ metadata }) => metadata.name.startsWith(`${release}-`)).length;
   check(code !== 0 || left === 0, `an uninstall left ${left} objects behind:\n${output}`);
@@ -54,8 +57,8 @@ export async function uninstall(): Promise<void> {
   const registration = await Registration.start(plane);
   const turns = { guard: 0, empty: 0 };
   const uninstallWith = async (answerer: keyof typeof turns): Promise<Uninstall> => {
-    await registration.use(answerer);
-    return uninstallOnce(plane, turns[answerer]++ % 2 === 0 ? 3 : 4);
+    await registration.awaitQuiet();
+    return uninstallOnce(plane, answerer, turns[answerer]++ % 2 === 0 ? 3 : 4);
   };
   const { guard, empty } = await interleave(PAIRS, {
     guard: () => uninstallWith('guard'),
