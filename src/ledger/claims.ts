@@ -3,12 +3,14 @@ import type { Claims, Contents, Dropper } from '../model/claims';
 import { isHolding, type Item, phaseOf } from '../model/inventory';
 import type { MarkedObject } from '../model/marks';
 import { compareParties, type Party, type PartyName, toolOf } from '../model/party';
+import { gather } from '../util/groups';
 import type { Ledger } from './ledger';
 import { cameFirst, isLeftBehind, predateAdoption } from './succession';
 
 const NO_CONTENTS: Contents = { objects: [], states: [], failure: undefined };
 
 function partiesOf(items: Item[]): Party[] {
+  if (items.length <= 1) return items.map(({ party }) => party);
   const byId = new Map(items.map(({ party }) => [party.id, party]));
   return [...byId.values()].sort(compareParties);
 }
@@ -17,16 +19,19 @@ function droppersOf(
   { party, drops, ownTrackers }: Pick<Item, 'party' | 'drops' | 'ownTrackers'>,
   now: number,
 ): Dropper[] {
-  return drops.flatMap((drop) => {
+  return gather(drops, (drop) => {
     const phase = phaseOf(drop, now);
-    return phase ? [{ ...drop, party, phase, ownTrackers }] : [];
+    // The spread comes last, because V8 is very slow to add fields to a copy.
+    return phase && [{ party, phase, ownTrackers, ...drop }];
   });
 }
 
 /** They are suspected of every delete, so that must not last beyond their turning stale. */
 function blindDroppers(ledger: Ledger, now: number): Dropper[] {
-  return [...ledger.withBlindDrops]
-    .flatMap(({ party, blindDrops: drops }) => droppersOf({ party, drops, ownTrackers: [] }, now))
+  const droppers = gather(ledger.withBlindDrops, ({ party, blindDrops: drops }) =>
+    droppersOf({ party, drops, ownTrackers: [] }, now),
+  );
+  return droppers
     .filter((dropper) => dropper.phase !== 'stale')
     .map((dropper) => ({ ...dropper, isBlind: true }));
 }
@@ -73,16 +78,16 @@ export function claimsOn(ledger: Ledger, target: MarkedObject, now: number): Cla
   );
   const holding = believed.filter(({ party, hold }) => isHolding(hold, isNamed(party), now));
   // Even an untrusted party tells that it is deleting. Otherwise it could delete anything.
-  const dropping = items.flatMap((item) => droppersOf(item, now));
+  const dropping = gather(items, (item) => droppersOf(item, now));
   const releasesDropping = dropping.filter(({ party }) => !toolOf(party.name));
   return {
     owner,
     trackers,
     spentTrackers: trackers.filter((name) => isSpent(ledger, name, items, target)),
     unseenTrackers: trackers.filter((name) => !isInSight(ledger, name)),
-    manifestTrackers: items.flatMap((item) => item.ownTrackers),
-    manifestFinalizers: believed.flatMap((item) => item.finalizers?.listed ?? []),
-    retiredFinalizers: believed.flatMap((item) => retiredFinalizersOf(item, now)),
+    manifestTrackers: gather(items, (item) => item.ownTrackers),
+    manifestFinalizers: gather(believed, (item) => item.finalizers?.listed ?? []),
+    retiredFinalizers: gather(believed, (item) => retiredFinalizersOf(item, now)),
     holders: partiesOf(holding),
     firstComers: partiesOf(holding.filter((item) => cameFirst(item, target))),
     leftBehind: partiesOf(holding.filter((item) => isLeftBehind(item, target))),

@@ -5,6 +5,7 @@ import type { NoteChanges } from '../model/notes';
 import type { GuardedRequest } from '../model/request';
 import type { Survey } from '../model/survey';
 import type { Policy } from '../policy/policy';
+import { gather } from '../util/groups';
 import { decideDelete } from './delete/table';
 import { applyMode, type Judgement } from './mode';
 import { decideUpdate } from './update/table';
@@ -23,19 +24,20 @@ export function judge(
   survey?: Survey,
 ): Judgement {
   const { policy, guardNamespace, ledger } = knowledge;
-  const known = { claims: ledger.claims(request.stored, now, survey), policy, guardNamespace, now };
-  const decisions =
-    request.operation === 'DELETE'
-      ? [decideDelete({ ...known, request })]
-      : decideUpdate({ ...known, request });
-  return applyMode({ ...known, request }, decisions);
+  const claims = ledger.claims(request.stored, now, survey);
+  if (request.operation === 'DELETE') {
+    const deleting = { request, claims, policy, guardNamespace, now };
+    return applyMode(deleting, [decideDelete(deleting)]);
+  }
+  const updating = { request, claims, policy, guardNamespace, now };
+  return applyMode(updating, decideUpdate(updating));
 }
 
 /** What must change in the guard's notes before the client is answered. */
 export function noteChangesOf({ situation, mode, outcomes }: Judgement): NoteChanges {
   const decisions = situation.request.dryRun ? [] : outcomes.map(({ decision }) => decision);
   return {
-    store: mode === 'enforce' ? decisions.flatMap((decision) => decision.notes ?? []) : [],
-    forget: decisions.flatMap((decision) => decision.voidNotes ?? []),
+    store: mode === 'enforce' ? gather(decisions, (decision) => decision.notes) : [],
+    forget: gather(decisions, (decision) => decision.voidNotes),
   };
 }

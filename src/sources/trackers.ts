@@ -2,6 +2,7 @@ import { entriesManaging, type KeyField, sectionOf, valueOf } from '../model/man
 import type { ObjectMeta, ObjectRef } from '../model/objects';
 import { GITOPS_MANAGERS } from '../model/names';
 import type { PartyName } from '../model/party';
+import { gather } from '../util/groups';
 import { ARGO_TRACKING_ID, trackingApplication } from './argocd/marks';
 import { FLUX_NAME, FLUX_NAMESPACE, trackingKustomization } from './flux/marks';
 
@@ -25,7 +26,7 @@ export function trackingFieldsOf(metadata: ObjectMeta): KeyField[] {
 export function lastSyncOf(metadata: ObjectMeta): number | undefined {
   const entries = metadata.managedFields ?? [];
   const byName = entries.filter(({ manager = '' }) => GITOPS_MANAGERS.includes(manager));
-  const byMarks = trackingFieldsOf(metadata).flatMap((field) => entriesManaging(metadata, field));
+  const byMarks = gather(trackingFieldsOf(metadata), (field) => entriesManaging(metadata, field));
   // A chart may write such marks itself, and Helm's writes are no syncs.
   const others = byMarks.filter(({ manager = '' }) => !/helm/i.test(manager));
   const times = [...byName, ...others].map(({ time }) => Date.parse(time ?? '') || 0);

@@ -4,6 +4,7 @@ import { type AuditEntry, entryOf, isOnTrail } from '../audit/entry';
 import type { Decision, Refuse } from '../model/decision';
 import type { GuardedRequest } from '../model/request';
 import type { Judgement } from '../rules/mode';
+import { gather } from '../util/groups';
 import { printable } from '../util/text';
 import { type PatchOperation, removeKey } from './patches/json-patch';
 import { restorePatch } from './patches/restore-patch';
@@ -85,11 +86,11 @@ function patchOf(request: GuardedRequest, decision: Decision): PatchOperation[] 
 
 function responseTo({ situation, mode }: Judgement, reports: Report[]): AdmissionResponse {
   const { request } = situation;
-  const lines = reports.flatMap(explain);
+  const lines = gather(reports, explain);
   const enforced = mode === 'enforce' ? reports.map((report) => report.decision) : [];
   const refusal = enforced.find((decision) => decision.action === 'refuse');
   if (refusal) return refused(request.id, refusal, lines);
-  const patch = enforced.flatMap((decision) => patchOf(request, decision));
+  const patch = gather(enforced, (decision) => patchOf(request, decision));
   const response = allowed(request.id, patch);
   if (lines.length > 0) response.warnings = lines;
   return response;

@@ -46,9 +46,10 @@ function homesOf({ ref, object, marks }: MarkedObject): string[] {
 }
 
 function actionIn({ policy, request }: Deleting, ref: ObjectRef, homes: string[]): ProtectAction {
+  const { group, kind, name } = ref;
   const namespaces = homes.length > 0 ? [...new Set(homes)] : [''];
   const occasions = namespaces.map((namespace) => ({
-    ref: { ...ref, namespace },
+    ref: { group, kind, namespace, name },
     user: request.user,
   }));
   return strictestOf(occasions.map((occasion) => policy.protect(occasion)));

@@ -37,7 +37,9 @@ export function isDeliberate(write: Write): boolean {
 
 /** The finalizers in the manifest that `kubectl apply` last sent; undefined if it sent none. */
 function lastAppliedFinalizers({ annotations }: ObjectMeta): unknown[] | undefined {
-  const manifest = parseJson(annotations?.[LAST_APPLIED] ?? '');
+  const text = annotations?.[LAST_APPLIED];
+  if (text === undefined) return undefined;
+  const manifest = parseJson(text);
   if (!isMapping(manifest) || !isMapping(manifest.metadata)) return undefined;
   const { finalizers } = manifest.metadata;
   return Array.isArray(finalizers) ? (finalizers as unknown[]) : [];
