@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from '../../util/errors';
 import type { Log } from '../../util/log';
 import { GUARD } from '../../model/names';
@@ -51,7 +52,9 @@ export class EventSink implements Sink {
       return;
     }
     this.sentAt.set(entry.id, now);
-    const sent: Promise<unknown> = this.send(entry, now)
+    // The answer goes out in this turn of the event loop, and must not wait for a new request.
+    const sent: Promise<unknown> = nextTurn()
+      .then(() => this.send(entry, now))
       .catch((error) => {
         this.onDropped();
         this.log.debug({ id: entry.id, cause: messageOf(error) }, 'could not write an Event');

@@ -4,7 +4,7 @@ import type { Log } from '../../util/log';
 import { mapParallel } from '../../util/parallel';
 import { backoff, SECOND, sleep } from '../../util/time';
 import { type Api, hasStatus } from '../../kube/api';
-import { getIfExists } from '../../kube/requests';
+import { getIfExists, ignoring } from '../../kube/requests';
 import { type AuditEntry, isOnTrail } from '../entry';
 import { type Batch, decisionsPath, type DecisionResource, withBatch } from '../stored-decision';
 import { DecisionQueue } from './queue';
@@ -95,7 +95,10 @@ export class DecisionStore implements Sink {
     const batchId = `${this.writer}:${++this.batchNumber}`;
     for (let failures = 0; !this.givingUp.signal.aborted; failures++) {
       try {
-        await this.write(batch, batchId);
+        // Most decisions are new. Asking for each first was measured to cost a fifth more CPU.
+        const isLikelyNew = failures === 0 && batch.count === 1;
+        const wasNew = isLikelyNew && (await ignoring([409], this.create(batch, batchId)));
+        if (!wasNew) await this.addToStored(batch, batchId);
         return this.listener.stored();
       } catch (error) {
         // A conflict only means that another replica wrote the same decision first.
@@ -112,20 +115,22 @@ export class DecisionStore implements Sink {
     this.drop(batch.count);
   }
 
-  private async write(batch: Batch, batchId: string): Promise<void> {
+  private async create(batch: Batch, batchId: string): Promise<DecisionResource> {
+    const body = withBatch(undefined, batch, this.writer, batchId);
+    const path = decisionsPath(this.namespace);
+    const options = { body, timeout: WRITE_TIMEOUT };
+    const created = await this.api.call<DecisionResource>('POST', path, options);
+    this.listener.created();
+    return created;
+  }
+
+  private async addToStored(batch: Batch, batchId: string): Promise<void> {
     const path = decisionsPath(this.namespace, batch.entry.id);
     const stored = await getIfExists<DecisionResource>(this.api, path, { timeout: WRITE_TIMEOUT });
     // An earlier try may have landed although its answer was lost.
     if (stored?.batches?.includes(batchId)) return;
-    const options = {
-      body: withBatch(stored, batch, this.writer, batchId),
-      timeout: WRITE_TIMEOUT,
-    };
-    if (stored) {
-      await this.api.call('PUT', path, options);
-    } else {
-      await this.api.call('POST', decisionsPath(this.namespace), options);
-      this.listener.created();
-    }
+    if (!stored) return void (await this.create(batch, batchId));
+    const body = withBatch(stored, batch, this.writer, batchId);
+    await this.api.call('PUT', path, { body, timeout: WRITE_TIMEOUT });
   }
 }
