@@ -36,7 +36,7 @@ async function contestedFindings(ledger: Ledger, now: number): Promise<Finding[]
 
 export async function ledgerFindings(sources: Sources, now: number): Promise<Finding[]> {
   const aboutObjects = await contestedFindings(sources.ledger, now);
-  return [...stateFindings(sources, now), ...aboutObjects];
+  return [...(await stateFindings(sources, now)), ...aboutObjects];
 }
 
 export async function countLedgerFindings(

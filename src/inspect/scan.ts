@@ -42,14 +42,14 @@ class Scan {
     private readonly view: ClusterView,
     private readonly namespace: string | undefined,
     private readonly rollouts: RolloutWatch,
-    now: number,
+    private readonly now: number,
   ) {
     const { releases, discovery } = view;
     this.simulator = new Simulator(view, now);
     this.leftovers = new Leftovers(view);
     this.missing = new MissingObjects(view, rollouts, now);
     this.inspector = new ObjectInspector(view, this.simulator, this.leftovers);
-    this.findings = [...stateFindings(view, now), ...unservedKinds(releases, discovery)];
+    this.findings = unservedKinds(releases, discovery);
     this.gaps = discovery.unavailable.map((version) => `the API ${version} is not answering`);
   }
 
@@ -83,6 +83,7 @@ class Scan {
       gaps.push(`you lack the permission to list ${summarise(this.forbiddenKinds.sort(), 5)}`);
     }
     const all = [
+      ...(await stateFindings(this.view, this.now)),
       ...this.findings,
       ...this.inspector.leftBehindFindings(),
       ...(await this.leftovers.findings({ namespace, hasGaps: gaps.length > 0 })),

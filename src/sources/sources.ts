@@ -33,6 +33,7 @@ export function emptySources(policy: Policy, server?: string, memoryLimit = Infi
 }
 
 /** The findings that the parties' own state gives by itself. */
-export function stateFindings({ releases, gitOps }: Sources, now: number): Finding[] {
-  return [...releaseFindings(releases, now), ...gitOps.flatMap((parties) => parties.findings())];
+export async function stateFindings(sources: Sources, now: number): Promise<Finding[]> {
+  const ofReleases = await releaseFindings(sources.releases, now);
+  return [...ofReleases, ...sources.gitOps.flatMap((parties) => parties.findings())];
 }

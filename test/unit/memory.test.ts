@@ -22,7 +22,8 @@ describe('the ledger', () => {
   let sources;
   beforeEach(() => (sources = emptySources(policyFrom({}), undefined, LIMIT)));
   const load = (...objects) => loadSaved(sources, objects, ['helm'], NOW);
-  const skipped = () => stateFindings(sources, NOW).flatMap((finding) => finding.releases);
+  const skipped = async () =>
+    (await stateFindings(sources, NOW)).flatMap((finding) => finding.releases);
   const uninstall = (stored) => {
     const { releases } = sources;
     releases.publish(releases.remove(readHeader('secrets', stored.metadata), NOW));
@@ -32,7 +33,7 @@ describe('the ledger', () => {
   test('skips and reports what is past its share, and takes what still fits', async () => {
     const small = record({ name: 'd', namespace: 'four', objects: configMaps('x') });
     await load(release('a', 'one'), release('b', 'two'), release('c', 'three'), small);
-    expect(stateFindings(sources, NOW)).toMatchObject([
+    expect(await stateFindings(sources, NOW)).toMatchObject([
       { type: 'unreadable', releases: ['three/c'], fix: expect.stringContaining('limits.memory') },
     ]);
     expect(sources.room.fullness).toBeGreaterThan(0.9);
@@ -41,12 +42,12 @@ describe('the ledger', () => {
 
   test('keeps room for others when one namespace has filled its part', async () => {
     await load(release('a', 'one'), release('b', 'one'), release('c', 'two'));
-    expect(skipped()).toEqual(['one/b']);
+    expect(await skipped()).toEqual(['one/b']);
   });
 
   test('counts long names at their length', async () => {
     await load(record({ name: 'a', objects: hundred('x'.repeat(500)) }));
-    expect(skipped()).toEqual(['prod/a']);
+    expect(await skipped()).toEqual(['prod/a']);
   });
 
   test('is shared with Applications, which are taken at their next write', async () => {
@@ -55,10 +56,10 @@ describe('the ledger', () => {
     const [argo] = sources.gitOps;
     const shop = application('shop', { wants: hundred('s') });
     expect(argo.put(shop).problem.code).toBe('no-memory');
-    expect(skipped()).toEqual(['argocd:shop']);
+    expect(await skipped()).toEqual(['argocd:shop']);
     uninstall(first);
     argo.put(shop);
-    expect(skipped()).toEqual([]);
+    expect(await skipped()).toEqual([]);
   });
 
   test('has all its room back when the parties are gone', async () => {
@@ -78,7 +79,7 @@ describe('the ledger', () => {
       reread.push(address.name);
       await load(stored[address.name]);
     }
-    expect([reread, skipped()]).toEqual([['b'], ['one/c']]);
+    expect([reread, await skipped()]).toEqual([['b'], ['one/c']]);
   });
 });
 

@@ -15,7 +15,7 @@ test.each([
   const { releases } = await knowledgeOf([]);
   const header = readHeader('secrets', holding('a').metadata);
   releases.put(header, unreadable({ code, message: 'the cause' }, 'prod'), NOW);
-  const [finding, ...others] = releaseFindings(releases, NOW);
+  const [finding, ...others] = await releaseFindings(releases, NOW);
   expect([finding.type, others]).toEqual(['unreadable', []]);
   expect(finding.fix.split('  # ')[0]).toBe(command);
 });

@@ -53,7 +53,7 @@ async function readSources(paths: string[], policy: Policy, now: number): Promis
     const cause = `no release record${owners} was given (--records)`;
     printAside(`${cause}, so no release holds or drops anything`);
   }
-  for (const { type, message } of stateFindings(sources, now)) {
+  for (const { type, message } of await stateFindings(sources, now)) {
     const advice = type === 'stuck' ? '; pass --at to judge at an earlier time' : '';
     printAside(message + advice);
   }

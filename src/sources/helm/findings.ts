@@ -2,10 +2,12 @@
 import type { Discovery } from '../../kube/discovery';
 import type { Finding } from '../../model/finding';
 import { kubectlTarget, type ObjectRef } from '../../model/objects';
-import { describeParty, describeStorage, type Party, type PartyName } from '../../model/party';
+import { describeParty, describeStorage, type Party } from '../../model/party';
 import type { ProblemCode } from '../../model/problem';
+import { groupBy } from '../../util/groups';
 import { summarise } from '../../util/text';
 import { DAY, formatAge } from '../../util/time';
+import { forEachInTurns } from '../../util/turns';
 import { RAISE_MEMORY_LIMIT } from '../footprint';
 import { helmCommand } from './advice';
 import { everDeployed, recordRef } from './formats/record';
@@ -96,31 +98,33 @@ function lastWrite({ latest }: History): number {
 
 /** Helm cannot tell twins' objects apart, since both write the same marks. */
 function twins(histories: History[]): Finding[] {
-  const byName = new Map<PartyName, History[]>();
-  for (const history of histories.filter(({ held }) => held.length > 0)) {
-    const { name } = history.party;
-    byName.set(name, [...(byName.get(name) ?? []), history]);
-  }
-  return [...byName.values()].flatMap((namesakes) => {
-    const [oldest, ...others] = namesakes.sort((left, right) => lastWrite(left) - lastWrite(right));
-    if (!oldest || others.length === 0) return [];
-    const places = namesakes.map(({ party }) => describeStorage(party));
-    const trouble = `has ${namesakes.length} histories, stored as ${places.join(' and as ')}`;
-    const command = helmCommand(oldest.party, 'uninstall', '--no-hooks');
-    const fix = `${command}  # if this older one is unused, and the guard enforces`;
-    return [about(oldest.party, 'twins', trouble, fix)];
-  });
+  const holding = histories.filter(({ held }) => held.length > 0);
+  const groups = [...groupBy(holding, ({ party }) => party.name).values()];
+  return groups
+    .filter((group) => group.length > 1)
+    .flatMap((namesakes) => {
+      const [oldest] = namesakes.sort((left, right) => lastWrite(left) - lastWrite(right));
+      if (!oldest) return [];
+      const places = namesakes.map(({ party }) => describeStorage(party));
+      const trouble = `has ${namesakes.length} histories, stored as ${places.join(' and as ')}`;
+      const command = helmCommand(oldest.party, 'uninstall', '--no-hooks');
+      const fix = `${command}  # if this older one is unused, and the guard enforces`;
+      return [about(oldest.party, 'twins', trouble, fix)];
+    });
 }
 
-export function releaseFindings(releases: Releases, now: number): Finding[] {
+export async function releaseFindings(releases: Releases, now: number): Promise<Finding[]> {
   const histories = releases.all();
-  const ofEach = histories.flatMap((history) => [
-    ...stuck(history, now),
-    ...rollbackFailed(history),
-    ...rollbackLoop(history, now),
-    ...unreadable(history),
-  ]);
-  return [...ofEach, ...twins(histories)];
+  const findings: Finding[] = [];
+  await forEachInTurns(histories, (history) => {
+    findings.push(
+      ...stuck(history, now),
+      ...rollbackFailed(history),
+      ...rollbackLoop(history, now),
+      ...unreadable(history),
+    );
+  });
+  return [...findings, ...twins(histories)];
 }
 
 /** Helm cannot upgrade or uninstall a release that lists an API version which is gone. */
