@@ -8,6 +8,7 @@ import { isatty } from 'node:tty';
 import yaml from 'js-yaml';
 import * as v from 'valibot';
 import { codeOf, messageOf, UserError } from '../util/errors';
+import { MIB } from '../util/memory';
 import { parseTime } from '../util/time';
 import type { Cluster, Exec } from './kubeconfig-file';
 import { readAuthority } from './trust';
@@ -17,7 +18,7 @@ const V1_BETA = 'client.authentication.k8s.io/v1beta1';
 /** The cluster's extension that holds settings for the plugin. */
 const EXTENSION = 'client.authentication.k8s.io/exec';
 const STANDARD_INPUT = 0;
-const MAX_OUTPUT_BYTES = 2 ** 20;
+const MAX_OUTPUT_BYTES = MIB;
 
 const text = v.nullish(v.string(), '');
 const EXEC_CREDENTIAL = v.object({

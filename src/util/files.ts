@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { codeOf, messageOf, UserError } from './errors';
+import { MIB } from './memory';
 import { decodeText } from './text';
 
 const CAUSES: Record<string, string> = {
@@ -16,7 +17,7 @@ export async function readTextFile(path: string, maxMiB: number): Promise<string
     const stream: AsyncIterable<Buffer> = path === '-' ? process.stdin : createReadStream(path);
     for await (const chunk of stream) {
       size += chunk.length;
-      if (size > maxMiB * 2 ** 20) throw new Error(`it is larger than ${maxMiB} MiB`);
+      if (size > maxMiB * MIB) throw new Error(`it is larger than ${maxMiB} MiB`);
       chunks.push(chunk);
     }
     return decodeText(Buffer.concat(chunks));

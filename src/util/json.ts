@@ -40,15 +40,13 @@ function countValues(json: Buffer): number {
   return values;
 }
 
-/** Whether parsing would build too many values: 64 MiB of `{},` takes over a gigabyte. */
-export function hasTooManyValues(json: Buffer): boolean {
-  // Every value takes at least a byte.
-  return json.length > MAX_JSON_VALUES && countValues(json) > MAX_JSON_VALUES;
-}
-
-/** In bytes, at worst. The text is decoded and then copied, at up to two bytes a character. */
-export function costOfParsing(json: Buffer): number {
+/**
+ * In bytes, at worst. The text is decoded and then copied, at up to two bytes a character.
+ * Undefined if there are too many values to parse at all: 64 MiB of `{},` takes over a gigabyte.
+ */
+export function costOfParsing(json: Buffer): number | undefined {
   const values = json.length > MAX_UNCOUNTED_BYTES ? countValues(json) : 0;
+  if (values > MAX_JSON_VALUES) return undefined;
   return 4 * json.length + values * BYTES_PER_VALUE;
 }
 

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { costOfParsing, hasTooManyValues, MAX_JSON_VALUES, parseJson } from '../../util/json';
+import { costOfParsing, MAX_JSON_VALUES, parseJson } from '../../util/json';
 import { memory, MIB } from '../../util/memory';
 
 /** A review holds two objects of up to 3 MiB each. */
@@ -24,10 +24,11 @@ export type Body = Buffer | HttpError;
 
 export function parseBody(body: Body): unknown {
   if (body instanceof HttpError) throw body;
-  if (hasTooManyValues(body)) {
+  const cost = costOfParsing(body);
+  if (cost === undefined) {
     throw new HttpError(413, `the review has more than ${MAX_JSON_VALUES} JSON values`);
   }
-  if (!memory.hasRoomFor(costOfParsing(body))) throw tooMany();
+  if (!memory.hasRoomFor(cost)) throw tooMany();
   const parsed = parseJson(body.toString());
   if (parsed === undefined) throw new HttpError(400, 'the body is not JSON');
   return parsed;

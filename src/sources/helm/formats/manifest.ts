@@ -1,6 +1,6 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Problem } from '../../../model/problem';
 import { memory, MIB } from '../../../util/memory';
+import { Turns } from '../../../util/turns';
 import {
   MAX_DOCUMENTS,
   MAX_NAME_LENGTH,
@@ -14,9 +14,6 @@ import {
 import type { ManifestEntry } from './manifest-entry';
 import { parseDocument } from './manifest-parse';
 import { scanDocument } from './manifest-scan';
-
-/** Reading blocks the event loop, so requests get a turn after this much text: about 10 ms. */
-const CHARACTERS_PER_TURN = 200_000;
 
 /** At worst, as in `[{},{},{}]`. */
 const PARSED_BYTES_PER_CHARACTER = 24;
@@ -56,7 +53,7 @@ export class ManifestReader {
   private documents = 0;
   private objects = 0;
   private parsedCharacters = 0;
-  private charactersSinceTurn = 0;
+  private readonly turns = new Turns();
 
   async read(manifest: string): Promise<ManifestEntry[]> {
     const entries: ManifestEntry[] = [];
@@ -74,11 +71,7 @@ export class ManifestReader {
         throw overLimit(`it lists a name of more than ${MAX_NAME_LENGTH} characters`);
       }
       entries.push(...found);
-      this.charactersSinceTurn += document.length;
-      if (this.charactersSinceTurn > CHARACTERS_PER_TURN) {
-        this.charactersSinceTurn = 0;
-        await nextTurn();
-      }
+      if (this.turns.isOver) await this.turns.next();
     }
     return entries;
   }

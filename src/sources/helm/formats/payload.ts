@@ -2,13 +2,7 @@
 import { promisify } from 'node:util';
 import { gunzip, gunzipSync } from 'node:zlib';
 import { codeOf } from '../../../util/errors';
-import {
-  costOfParsing,
-  hasTooManyValues,
-  MAX_JSON_VALUES,
-  parseJson,
-  sliceFields,
-} from '../../../util/json';
+import { costOfParsing, MAX_JSON_VALUES, parseJson, sliceFields } from '../../../util/json';
 import { memory, MIB } from '../../../util/memory';
 import { SECOND } from '../../../util/time';
 import { isMapping, isNamespaceName, type KubeObject } from '../../../model/objects';
@@ -158,11 +152,12 @@ function checkSizes(fields: Buffer[]): void {
   if (size > MAX_MANIFESTS_MIB * MIB) {
     throw overLimit(`its manifests are larger than ${MAX_MANIFESTS_MIB} MiB`);
   }
-  if (fields.some(hasTooManyValues)) {
-    throw overLimit(`its JSON has more than ${MAX_JSON_VALUES} values`);
+  let total = 0;
+  for (const cost of fields.map(costOfParsing)) {
+    if (cost === undefined) throw overLimit(`its JSON has more than ${MAX_JSON_VALUES} values`);
+    total += cost;
   }
-  const cost = fields.reduce((sum, bytes) => sum + costOfParsing(bytes), 0);
-  if (!memory.hasRoomFor(cost)) throw noMemory();
+  if (!memory.hasRoomFor(total)) throw noMemory();
 }
 
 /** The chart and the values can be huge and the guard needs neither, so they are not parsed. */
