@@ -1,6 +1,7 @@
-import { createServer, request } from 'node:https';
+import { createServer } from 'node:https';
 import { close, listen } from '../../src/webhook/server/listen';
 import { makeCertificate } from '../../src/webhook/tls/certificates';
+import { forward } from './forward';
 
 /**
  * Stands between a replica and the real API server, and spoils its watches on Helm's records on
@@ -20,22 +21,13 @@ export async function startFaultyProxy(plane) {
         isRecordWatch && rewinds-- > 0
           ? incoming.url.replace(/resourceVersion=\d+/, 'resourceVersion=1')
           : incoming.url;
-      const upstream = request(
-        plane.url + path,
-        { method: incoming.method, headers: incoming.headers, ca: plane.authority.cert },
-        (answer) => {
-          outgoing.writeHead(answer.statusCode, answer.headers).flushHeaders();
-          answer.on('error', () => outgoing.destroy());
-          if (isRecordWatch && proxy.isStalling) return;
-          answer.pipe(outgoing);
-          const watch = { answer, outgoing };
-          if (isRecordWatch) watches.add(watch);
-          outgoing.on('close', () => watches.delete(watch));
-        },
-      );
-      upstream.on('error', () => outgoing.destroy());
-      outgoing.on('close', () => upstream.destroy());
-      incoming.pipe(upstream);
+      forward(plane, path, incoming, outgoing, (answer) => {
+        if (isRecordWatch && proxy.isStalling) return;
+        answer.pipe(outgoing);
+        const watch = { answer, outgoing };
+        if (isRecordWatch) watches.add(watch);
+        outgoing.on('close', () => watches.delete(watch));
+      });
     },
   );
   const proxy = {

@@ -1,7 +1,8 @@
-import { createServer, request } from 'node:https';
+import { createServer } from 'node:https';
 import { HOUR } from '../../src/util/time';
 import { close, listen } from '../../src/webhook/server/listen';
 import { makeCertificate } from '../../src/webhook/tls/certificates';
+import { forward } from './forward';
 
 /** A path under which the gateway also serves the API, as Rancher does. */
 export const PREFIX = '/k8s/clusters/c-1';
@@ -20,21 +21,9 @@ export async function startGateway(plane) {
       gateway.held++;
       outgoing.on('close', () => gateway.held--);
     } else {
-      forward(incoming, outgoing);
+      forward(plane, incoming.url.replace(PREFIX, ''), incoming, outgoing);
     }
   });
-
-  function forward(incoming, outgoing) {
-    const { method, headers, url } = incoming;
-    const options = { method, headers, ca: plane.authority.cert };
-    const upstream = request(plane.url + url.replace(PREFIX, ''), options, (answer) => {
-      outgoing.writeHead(answer.statusCode, answer.headers).flushHeaders();
-      answer.on('error', () => outgoing.destroy()).pipe(outgoing);
-    });
-    upstream.on('error', () => outgoing.destroy());
-    outgoing.on('close', () => upstream.destroy());
-    incoming.pipe(upstream);
-  }
 
   const gateway = {
     url: `https://127.0.0.1:${await listen(server, 0, '127.0.0.1')}`,
