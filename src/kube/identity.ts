@@ -1,12 +1,12 @@
 /** Turns a kubeconfig's user into what a request carries. It fails rather than go anonymous. */
 import { readFileSync } from 'node:fs';
 import type { OutgoingHttpHeaders } from 'node:http';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { messageOf, UserError } from '../util/errors';
 import { SECOND } from '../util/time';
+import { askProvider } from './auth-provider';
 import { runPlugin } from './exec-plugin';
 import type { Target } from './kubeconfig';
-import type { AuthProvider, User } from './kubeconfig-file';
+import type { User } from './kubeconfig-file';
 import { type Certificates, readAuthority, readPem } from './trust';
 
 /** Tokens and certificates in files rotate, so they are read again after this long. */
@@ -43,46 +43,24 @@ function tokenOf({ token, tokenFile }: User): string {
   }
 }
 
-async function askProvider({ name, config }: AuthProvider): Promise<string> {
-  // A refresh token may be good for one use, and only kubectl writes the next one to the file.
-  const authProvider = { name, config: { ...config, 'refresh-token': undefined } };
-  const library = new KubeConfig();
-  library.loadFromClusterAndUser(
-    { name, server: '', skipTLSVerify: false },
-    { name, authProvider },
-  );
-  const request: { headers?: { Authorization?: string } } = {};
-  const failure = `cannot log in with the auth-provider "${name}"`;
-  await library.applyToHTTPSOptions(request).catch((error) => {
-    // An error from reading an id-token would quote it.
-    const cause = name === 'oidc' ? 'its id-token is not a JWT' : messageOf(error);
-    throw new UserError(`${failure}: ${cause}`);
-  });
-  if (request.headers?.Authorization) return request.headers.Authorization;
-  const advice =
-    name === 'oidc'
-      ? 'its id-token is missing or has expired. Run any kubectl command to renew it'
-      : 'it gave no token. Use an exec plugin in its place';
-  throw new UserError(`${failure}: ${advice}`);
-}
-
-async function authorizationOf(user: User): Promise<string> {
+async function authorizationOf(target: Target, user: User): Promise<string> {
   const token = tokenOf(user);
   if (token) return bearer(token);
   if (user.username) {
     return `Basic ${Buffer.from(`${user.username}:${user.password}`).toString('base64')}`;
   }
-  return user['auth-provider'] ? askProvider(user['auth-provider']) : '';
+  return user['auth-provider'] ? askProvider(target, user['auth-provider']) : '';
 }
 
 /** As for kubectl, a plugin runs only if the user has no other credentials. */
-async function proofOf({ cluster, userName }: Target, user: User): Promise<Proof> {
+async function proofOf(target: Target, user: User): Promise<Proof> {
+  const { cluster, userName } = target;
   const cert = readPem(user, 'client-certificate');
   const key = cert && readPem(user, 'client-key');
   if (cert && !key) {
     throw new UserError(`the kubeconfig's user "${userName}" has a certificate but no client-key`);
   }
-  const authorization = await authorizationOf(user);
+  const authorization = await authorizationOf(target, user);
   if (authorization || cert) {
     return { authorization, cert, key, expiresAt: Date.now() + FILE_LIFETIME };
   }

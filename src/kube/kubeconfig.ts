@@ -23,6 +23,8 @@ export interface ClusterOptions {
 
 /** Whom to call, and as whom. */
 export interface Target {
+  /** The file, if one was named. */
+  kubeconfig?: string;
   context: string;
   namespace: string;
   cluster: Cluster;
@@ -129,5 +131,5 @@ export function findTarget({ kubeconfig, context }: ClusterOptions): Target {
   if (pod) return pod;
   if (files.length === 0) throw noKubeconfig();
   if (!name) throw new UserError('the kubeconfig has no current context. Pass --context.');
-  return contextTarget(files, name);
+  return { ...contextTarget(files, name), kubeconfig };
 }

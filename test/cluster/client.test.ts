@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { BUNDLE, GuardProcess, untilUnguarded } from '../../sandbox/guard-process';
 import { run, until } from '../../sandbox/processes';
 import { program } from '../../sandbox/programs';
@@ -6,6 +7,7 @@ import { HOUR, SECOND } from '../../src/util/time';
 import { makeCertificate } from '../../src/webhook/tls/certificates';
 import { describeCluster } from '../support/cluster';
 import { startGateway } from '../support/gateway';
+import { startIssuer } from '../support/issuer';
 import { ACCEPTED, REFUSED, V1 } from '../support/kubeconfig-cases';
 import { newDesk } from '../support/kubeconfig-desk';
 import { configMaps } from '../support/objects';
@@ -104,6 +106,44 @@ describeCluster('the API client', OPTIONS, (cluster) => {
       desk.plugin({ token: 'revoked' }, V1, 'first-answer');
       const result = await ours(desk, how);
       expect([reference.code, (await result.user()).username]).toEqual([0, 'bob']);
+    });
+
+    describe('with an expired id-token', () => {
+      const EXPIRED = `e30.${Buffer.from('{"exp":1}').toString('base64url')}.e30`;
+      let issuer;
+      beforeEach(async () => (issuer = await startIssuer(shared.proxyPair, shared.jwt)));
+      afterEach(() => issuer.stop());
+
+      function expired(desk, refreshToken, path = dirname(program('kubectl'))) {
+        const config = {
+          'id-token': EXPIRED,
+          'refresh-token': refreshToken,
+          'client-id': 'cli',
+          'idp-issuer-url': issuer.url,
+          'idp-certificate-authority': cluster.plane.path('ca.crt'),
+        };
+        const { env } = desk.use({ user: { 'auth-provider': { name: 'oidc', config } } });
+        return { env: { ...env, PATH: path } };
+      }
+
+      test('it is renewed once, and kubectl still works afterwards', async () => {
+        const desk = openDesk();
+        const how = expired(desk, 'refresh-0');
+        const result = await ours(desk, how);
+        expect((await result.user()).username).toBe('system:serviceaccount:default:default');
+        expect(readFileSync(how.env.KUBECONFIG, 'utf8')).toContain('refresh-1');
+        expect([(await kubectl(desk, how)).code, issuer.renewals]).toEqual([0, 1]);
+      });
+
+      test.each([
+        ['a revoked refresh token', 'revoked', undefined, 'could not be renewed'],
+        ['no kubectl', 'refresh-0', '/absent', 'kubectl, which renews it, is not on PATH'],
+      ])('%s is an error', async (_name, refreshToken, path, message) => {
+        const desk = openDesk();
+        const result = await ours(desk, expired(desk, refreshToken, path));
+        expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+        expect([result.findEvent(), issuer.renewals]).toEqual([undefined, 0]);
+      });
     });
   });
 

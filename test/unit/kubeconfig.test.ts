@@ -42,10 +42,15 @@ const plugin = (script, more) => ({ exec: { command: 'sh', args: ['-c', script],
 const printing = (output, more) => plugin(`echo '${JSON.stringify(output)}'`, more);
 const jwt = (claims) =>
   [{}, claims, {}].map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
-const oidc = (token) => ({
+const oidc = (token, refresh = 'r') => ({
   'auth-provider': {
     name: 'oidc',
-    config: { 'id-token': token, 'client-id': 'c', 'refresh-token': 'r', 'idp-issuer-url': 'none' },
+    config: {
+      'id-token': token,
+      'client-id': 'c',
+      'refresh-token': refresh,
+      'idp-issuer-url': 'none',
+    },
   },
 });
 
@@ -96,7 +101,7 @@ test.each([
   [{ user: { tokenFile: file('blank', '\n') } }, 'blank is empty'],
   [{ user: { 'client-certificate-data': btoa('x') } }, 'a certificate but no client-key'],
   [{ user: { 'auth-provider': { name: 'openstack' } } }, '"openstack": it gave no token'],
-  [{ user: oidc(jwt({ exp: 1 })) }, 'has expired. Run any kubectl command'],
+  [{ user: oidc(jwt({ exp: 1 }), null) }, 'has expired and could not be renewed'],
   [{ user: oidc('hunter2.hunter2.hunter2') }, 'is not a JWT'],
   [{ user: { exec: {} } }, 'it has no command'],
   [{ user: { exec: { command: './absent', installHint: 'Get\nit.\n' } } }, 'not found. Get it.'],
@@ -197,4 +202,11 @@ describe('the proxy', () => {
     const variables = { HTTPS_PROXY: 'upper', https_proxy: 'lower', http_proxy: 'plain' };
     expect(chooseProxy(new URL(server), proxyUrl, variables).href).toBe(expected);
   });
+});
+
+test('an id-token that another program has renewed is read again', async () => {
+  const target = targetOf({ user: oidc(jwt({ exp: 1 }), null) });
+  const renewed = jwt({ exp: 2 ** 40 });
+  file('config', configText({ user: oidc(renewed) }));
+  expect((await identify(target)).headers).toEqual({ authorization: `Bearer ${renewed}` });
 });
