@@ -2,6 +2,19 @@
 const { readFileSync } = require('node:fs');
 const { createServer } = require('node:https');
 
+// At `/patcher` it also puts a finalizer back, which shows what a patch costs the API server.
+const operation = {
+  op: 'add',
+  path: '/metadata/finalizers',
+  value: ['backup.example.com/snapshot'],
+};
+const PATCH = Buffer.from(JSON.stringify([operation])).toString('base64');
+
+function answerTo(url, uid) {
+  if (!url.startsWith('/patcher')) return { uid, allowed: true };
+  return { uid, allowed: true, patchType: 'JSONPatch', patch: PATCH };
+}
+
 createServer(
   { cert: readFileSync(process.env.SSL_CERT_PATH), key: readFileSync(process.env.SSL_KEY_PATH) },
   (request, response) => {
@@ -15,7 +28,7 @@ createServer(
           JSON.stringify({
             apiVersion: 'admission.k8s.io/v1',
             kind: 'AdmissionReview',
-            response: { uid, allowed: true },
+            response: answerTo(request.url, uid),
           }),
         );
       });

@@ -1,6 +1,6 @@
 /**
- * Registers the guard's own hooks twice, so that only the server differs. Each answerer has the
- * namespace of its own name, and so they can take turns with no wait for the API server.
+ * Registers the guard's own hooks for each server, so that only the server differs. Each answerer
+ * has the namespace of its own name, so they can take turns with no wait for the API server.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ControlPlane } from '../sandbox/control-plane';
@@ -13,8 +13,8 @@ import {
 } from '../src/kube/webhook-configuration';
 import { type Server, startBare, startDev } from './servers';
 
-/** `empty` is a webhook that does nothing, and `none` is no webhook at all. */
-const ANSWERERS = ['guard', 'empty', 'none'] as const;
+/** `empty` does nothing, `patcher` only sends a fixed patch, and `none` is no webhook at all. */
+const ANSWERERS = ['guard', 'empty', 'patcher', 'none'] as const;
 export type Answerer = (typeof ANSWERERS)[number];
 
 export const configMapsOf = (answerer: Answerer): string =>
@@ -26,16 +26,18 @@ function onlyFor(answerer: Answerer): object {
 
 async function divideHooks(plane: ControlPlane, bare: Server): Promise<void> {
   const caBundle = Buffer.from(plane.authority.cert).toString('base64');
-  const clientConfig = { url: bare.url, caBundle };
   for (const kind of BOTH_WEBHOOK_KINDS) {
     const { webhooks = [] } = await plane.must<WebhookConfiguration>('GET', webhookPath(kind));
     await plane.must('PATCH', webhookPath(kind), {
       webhooks: webhooks.map((hook) => ({ ...hook, ...onlyFor('guard') })),
     });
-    await plane.must('POST', webhookCollection(kind), {
-      metadata: { name: 'empty' },
-      webhooks: webhooks.map((hook) => ({ ...hook, ...onlyFor('empty'), clientConfig })),
-    });
+    for (const name of ['empty', 'patcher'] as const) {
+      const clientConfig = { url: `${bare.url}/${name}`, caBundle };
+      await plane.must('POST', webhookCollection(kind), {
+        metadata: { name },
+        webhooks: webhooks.map((hook) => ({ ...hook, ...onlyFor(name), clientConfig })),
+      });
+    }
   }
   // The API server takes the change in a moment later.
   await sleep(2000);

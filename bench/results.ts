@@ -9,6 +9,11 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
   return performance.now() - startedAt;
 }
 
+export function rotated<Item>(items: Item[], turns: number): Item[] {
+  const first = turns % items.length;
+  return [...items.slice(first), ...items.slice(0, first)];
+}
+
 /**
  * Runs every contender once per round, in an order that turns, and discards a first round of
  * warming up.
@@ -23,10 +28,7 @@ export async function interleave<Name extends string, Sample>(
     Sample[]
   >;
   for (let round = 0; round <= rounds; round++) {
-    for (const name of [
-      ...names.slice(round % names.length),
-      ...names.slice(0, round % names.length),
-    ]) {
+    for (const name of rotated(names, round)) {
       const sample = await contenders[name]();
       if (round) samples[name].push(sample);
     }
