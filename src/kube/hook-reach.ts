@@ -58,6 +58,12 @@ export function reachesNamespace(hook: Webhook, { metadata }: KubeObject): boole
   return requirementsOf(hook).every((requirement) => meets(metadata.labels ?? {}, requirement));
 }
 
+/** Whether it hears of every kind in every namespace, also of those that come later. */
+export function reachesEverything(hook: Webhook): boolean {
+  const anyKinds = [true, false].map((namespaced) => ({ group: '*', plural: '*', namespaced }));
+  return !selectsNamespaces(hook) && anyKinds.every((kind) => reachesResource(hook, kind));
+}
+
 /** Why one of these hooks would not hear of such an object. Undefined if all of them would. */
 export async function whyLeftOut(
   api: Api,

@@ -10,6 +10,9 @@ export const WEBHOOK_KINDS = {
 export type WebhookKind = keyof typeof WEBHOOK_KINDS;
 export const BOTH_WEBHOOK_KINDS: WebhookKind[] = ['validating', 'mutating'];
 
+/** The hook that sees release records. It is the only one that is not meant for every kind. */
+export const STAMP_HOOK = 'stamp.release-guard.io';
+
 export interface WebhookRule {
   operations: string[];
   apiGroups: string[];

@@ -14,9 +14,6 @@ import type { Policy } from '../policy/policy';
 
 export const HOOK_NAMES: string[] = template.match(/(?<=name: )\w+\.release-guard\.io/g) ?? [];
 
-/** The hook that sees release records. It is the only one that is not meant for every kind. */
-export const STAMP_HOOK = 'stamp.release-guard.io';
-
 /** The namespaces that `fillTemplate`, or the chart, wrote into a hook's `not-exempt` condition. */
 export function exemptNamespacesOf({ matchConditions = [] }: Webhook): string[] {
   const condition = matchConditions.find(({ name }) => name === 'not-exempt');

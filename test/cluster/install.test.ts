@@ -401,6 +401,12 @@ describeCluster('installing', { apiServerFlags }, (cluster) => {
       expect(await uninstall('b', second)).toEqual(['kept', 'kept']);
     });
 
+    test('the report does not vouch in full for a time with such hooks', async () => {
+      const out = cluster.plane.path('narrowed.html');
+      await succeeded(t.cli(['report', '--out', out]));
+      expect(readFileSync(out, 'utf8')).toContain('Enforcing in part');
+    });
+
     test('OpenShift: Pods with no user id of their own pass the restricted profile', async () => {
       await install('openshift');
       const pod = await until('a Pod of the new template', async () => {

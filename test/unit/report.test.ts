@@ -206,7 +206,9 @@ describe('when the guard ran', () => {
 
   test('says that the figures do not cover a namespace in which it did not enforce', () => {
     const page = render({ runs: runs.slice(1) });
-    expect(textOf(page, 'p', 'unguarded')).toContain('in only some namespaces for 3 h 59 min.');
+    expect(textOf(page, 'p', 'unguarded')).toContain(
+      'left out some namespaces or kinds for 3 h 59 min.',
+    );
     expect(tableRows(page, 'policies')).toEqual([`${scoped} enforce dev (warn)`]);
   });
 

@@ -69,6 +69,12 @@ describe('the account', () => {
     expect(account([run(0, 60, { policy })], { namespace })).toEqual([`${coverage} 0-60`]);
   });
 
+  test('under narrowed hooks vouches for no namespace in full, and keeps a weaker mode', () => {
+    const runs = [run(0, 60, { narrowed: true, policy: { namespaceModes: { dev: 'audit' } } })];
+    expect(account(runs, { namespace: 'prod' })).toEqual(['partial 0-60']);
+    expect(account(runs, { namespace: 'dev' })).toEqual(['audit 0-60']);
+  });
+
   test('does not guess the mode of a namespace that did not fit into the record', () => {
     const runs = [run(0, 60, { policy: { namespaceModes: many } })];
     expect(account(runs, { namespace: 'n199' })).toEqual(['warn 0-60']);
@@ -192,6 +198,26 @@ describe('a replica', () => {
     api.put(HOOKS, hooks);
     await pass(3);
     expect(await recorded()).toEqual(['enforce 0-2', 'unregistered 2-5', 'enforce 5-7']);
+  });
+
+  const rule = (apiGroups, resources, scope) => ({ rules: [{ apiGroups, resources, scope }] });
+  const whole = { name: 'owned.release-guard.io', ...rule(['*'], ['*']), namespaceSelector: {} };
+  test.each([
+    ['a selector', { namespaceSelector: { matchLabels: { team: 'a' } } }],
+    ['named groups', rule(['', 'apps'], ['*'])],
+    ['named resources', rule(['*'], ['secrets'])],
+    ['one scope', rule(['*'], ['*'], 'Namespaced')],
+  ])('counts a minute as enforced in part if a hook had %s at either end', async (_name, part) => {
+    const stamp = { name: 'stamp.release-guard.io', ...rule([''], ['secrets']) };
+    const register = (hook) => api.put(HOOKS, { ...hooks, webhooks: [hook, stamp] });
+    register(whole);
+    await start();
+    await pass(2);
+    register({ ...whole, ...part });
+    await pass(2);
+    register(whole);
+    await pass(3);
+    expect(await recorded()).toEqual(['enforce 0-2', 'partial 2-5', 'enforce 5-7']);
   });
 
   test('that may not look at the webhooks still records', async () => {

@@ -45,6 +45,8 @@ const RUN = v.object({
   ended: v.boolean(),
   /** Whether both webhook configurations were there. Without them, requests pass the guard by. */
   registered: v.boolean(),
+  /** Whether their rules or selectors left out some kinds or namespaces. Absent if unknown. */
+  narrowed: v.optional(v.boolean()),
   policy: POLICY_SUMMARY,
   /** How long the replica keeps stored decisions, in milliseconds. */
   retention: v.number(),

@@ -16,7 +16,7 @@ const WHILE_READY = [
 ] as const;
 
 /**
- * - `partial`: the policy enforces in some namespaces and not in others.
+ * - `partial`: the policy does not enforce everywhere, or the hooks leave something out.
  * - `unregistered`: a replica was ready, but a webhook configuration was missing.
  * - `down`: no replica is known to have been ready.
  * - `unconfirmed`: a replica was ready moments ago, and its next beat is not overdue yet.
@@ -51,10 +51,15 @@ function coverageUnder(policy: PolicySummary, namespace: string | undefined): Co
   return exceptions.some(([, treatment]) => treatment === 'enforce') ? 'partial' : mode;
 }
 
+/** A selector goes by labels, which change. So narrowed hooks vouch for no namespace in full. */
+function coverageOf(run: Run, namespace: string | undefined): Coverage {
+  if (!run.registered) return 'unregistered';
+  const coverage = coverageUnder(run.policy, namespace);
+  return coverage === 'enforce' && run.narrowed ? 'partial' : coverage;
+}
+
 function coverageAt(time: number, ready: Run[], runs: Run[], { now, namespace }: Scope): Coverage {
-  const each = ready.map((run) =>
-    run.registered ? coverageUnder(run.policy, namespace) : 'unregistered',
-  );
+  const each = ready.map((run) => coverageOf(run, namespace));
   const weakest = WHILE_READY.find((coverage) => each.includes(coverage));
   if (weakest) return weakest;
 

@@ -6,7 +6,13 @@
  */
 import { randomBytes } from 'node:crypto';
 import { type Api, hasStatus } from '../../kube/api';
-import { BOTH_WEBHOOK_KINDS, webhookPath } from '../../kube/webhook-configuration';
+import { reachesEverything } from '../../kube/hook-reach';
+import {
+  BOTH_WEBHOOK_KINDS,
+  STAMP_HOOK,
+  type WebhookConfiguration,
+  webhookPath,
+} from '../../kube/webhook-configuration';
 import type { Policy } from '../../policy/policy';
 import { messageOf } from '../../util/errors';
 import type { Log } from '../../util/log';
@@ -29,24 +35,37 @@ export interface RecorderSettings {
   retention: number;
 }
 
-async function isRegistered(api: Api): Promise<boolean> {
-  const options = { metadataOnly: 'object', timeout: READ_TIMEOUT } as const;
+type Registration = Pick<Run, 'registered' | 'narrowed'>;
+
+async function readRegistration(api: Api): Promise<Registration> {
+  const options = { timeout: READ_TIMEOUT };
   try {
-    for (const kind of BOTH_WEBHOOK_KINDS) await api.call('GET', webhookPath(kind), options);
-    return true;
+    const configurations = await Promise.all(
+      BOTH_WEBHOOK_KINDS.map((kind) =>
+        api.call<WebhookConfiguration>('GET', webhookPath(kind), options),
+      ),
+    );
+    const hooks = configurations.flatMap(({ webhooks = [] }) => webhooks);
+    const judging = hooks.filter(({ name }) => name !== STAMP_HOOK);
+    return { registered: true, narrowed: !judging.every(reachesEverything) };
   } catch (error) {
-    if (hasStatus(error, 404)) return false;
+    if (hasStatus(error, 404)) return { registered: false };
     // A role that was written by hand may not let the guard look, which is no sign of an outage.
-    if (hasStatus(error, 403)) return true;
+    if (hasStatus(error, 403)) return { registered: true };
     throw error;
   }
+}
+
+function weakerOf(earlier: Registration, later: Registration): Registration {
+  if (!earlier.registered || !later.registered) return { registered: false };
+  return earlier.narrowed ? earlier : later;
 }
 
 export class RunRecorder {
   /** By key, oldest first. The current run is always among them, since each beat changes it. */
   private readonly unstored = new Map<string, Run>();
   private current: Run | undefined;
-  private wasRegistered = true;
+  private lastSeen: Registration = { registered: true };
   private failures = 0;
   private recording: Promise<void> = Promise.resolve();
 
@@ -69,7 +88,7 @@ export class RunRecorder {
   private async record(draining: AbortSignal): Promise<void> {
     while (!draining.aborted) {
       await this.attempt(async () => {
-        this.beat(await isRegistered(this.api), Date.now());
+        this.beat(await readRegistration(this.api), Date.now());
         await this.store();
       });
       await sleep(BEAT_INTERVAL, draining);
@@ -87,23 +106,24 @@ export class RunRecorder {
     return run && now - run.until <= MAX_SILENCE ? run : undefined;
   }
 
-  private beat(isRegisteredNow: boolean, now: number): void {
+  private beat(seen: Registration, now: number): void {
     let run = this.unbrokenRun(now);
-    // The time between two beats counts as registered only if it was so at both.
-    const registered = isRegisteredNow && (this.wasRegistered || !run);
-    this.wasRegistered = isRegisteredNow;
-    if (run && run.registered !== registered) {
+    // The time between two beats counts for no more than was true at both.
+    const registration = run ? weakerOf(this.lastSeen, seen) : seen;
+    this.lastSeen = seen;
+    const { registered, narrowed } = registration;
+    if (run && (run.registered !== registered || run.narrowed !== narrowed)) {
       run.ended = true;
-      run = this.open(run.until, registered);
+      run = this.open(run.until, registration);
     }
-    run ??= this.open(now, registered);
+    run ??= this.open(now, registration);
     run.until = now;
   }
 
-  private open(from: number, registered: boolean): Run {
+  private open(from: number, registration: Registration): Run {
     const { policy, policyText, retention } = this.settings;
     const summary = summarisePolicy(policy, policyText);
-    const run = { from, until: from, ended: false, registered, policy: summary, retention };
+    const run = { from, until: from, ended: false, ...registration, policy: summary, retention };
     this.current = run;
     this.unstored.set(randomBytes(6).toString('hex'), run);
     for (const key of [...this.unstored.keys()].slice(0, -MAX_UNSTORED)) this.unstored.delete(key);

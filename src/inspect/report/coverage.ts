@@ -11,7 +11,7 @@ export const COVERAGES: Record<Coverage, { label: string; meaning: string }> = {
   },
   partial: {
     label: 'Enforcing in part',
-    meaning: 'Some namespaces were guarded and others were not. See the policy below.',
+    meaning: 'The policy below, or the webhooks, left out some namespaces or kinds.',
   },
   warn: { label: 'Warn mode', meaning: 'Nothing was refused or restored. Users were warned.' },
   audit: { label: 'Audit mode', meaning: 'Nothing was refused or restored, only recorded.' },
@@ -65,7 +65,7 @@ export function coverageAlert(periods: Period[]): Html | '' {
   if (unguarded > 0) sentences.push(`No guard is on record for ${formatSpan(unguarded)}.`);
   if (unenforced > 0) sentences.push(`It was in audit or warn mode for ${formatSpan(unenforced)}.`);
   if (partial > 0)
-    sentences.push(`It enforced in only some namespaces for ${formatSpan(partial)}.`);
+    sentences.push(`It left out some namespaces or kinds for ${formatSpan(partial)}.`);
   if (sentences.length === 0) return '';
   return html`<p class="alert" id="unguarded">
     <b>The guard did not always enforce.</b> ${sentences.join(' ')}
@@ -137,8 +137,8 @@ export function coverageTables(
     ${policies.length > 0 ? table('policies', POLICY_COLUMNS, policies) : ''}
     <p class="note">
       Each ready replica reports once a minute, and the last report is from ${timestamp(lastBeat)}.
-      <b>This record cannot know</b> whether the API server reached the replicas, or whether the
-      webhooks left out some namespaces or kinds. A replica that could not write to the cluster
+      <b>This record cannot know</b> whether the API server reached the replicas, or which
+      namespaces and kinds narrowed webhooks left out. A replica that could not write to the cluster
       looks like one that was not running. Exempt users and groups pass at any time. Whoever may
       write in the guard's namespace can change the record. A busy namespace may have lost decisions
       to the limits on storage.

@@ -3,9 +3,9 @@ import { DECISION_GROUP } from '../../audit/stored-decision';
 import { Discovery, type ResourceType } from '../../kube/discovery';
 import { reachesNamespace, reachesResource, resourceName } from '../../kube/hook-reach';
 import { listAll, resourcePath } from '../../kube/requests';
-import type { Webhook } from '../../kube/webhook-configuration';
+import { STAMP_HOOK, type Webhook } from '../../kube/webhook-configuration';
 import { summarise } from '../../util/text';
-import { exemptNamespacesOf, STAMP_HOOK } from '../webhooks';
+import { exemptNamespacesOf } from '../webhooks';
 import type { Installation } from './installation';
 import { ok, type Outcome, skipped } from './outcome';
 
