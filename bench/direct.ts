@@ -1,14 +1,17 @@
-/** Reviews posted straight to the server, beside Pepr and a bare server. */
+/** Reviews posted straight to the server, beside Pepr, a bare server and the released build. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ControlPlane } from '../sandbox/control-plane';
+import { buildReleased, RELEASED_COMMIT } from '../sandbox/released-build';
 import { document, manifestOf, namespaceOf, objectName, reviewOf, storeRecord } from './fixtures';
-import { check, interleave, report, reportRatio } from './results';
+import { check, interleave, report, reportRatio, type Target } from './results';
 import { type Server, startBare, startGuard, startPepr } from './servers';
 import { applyLoad, type Load } from './wrk';
 
-const ROUNDS = 7;
+const ROUNDS = 11;
 const BUSY_RELEASES = Array.from({ length: 50 }, (_, index) => index * 20);
 export const ALLOWED = '"allowed":true';
+/** `W3` begins any JSON list of objects in base64. */
+const PATCHED = '"patch":"W3';
 
 /** Puts 50 releases in flight, each dropping one object, and returns a file of their prunes. */
 export async function preparePrunes(
@@ -67,76 +70,66 @@ async function largeManifests(
   check(!guard.log.includes('unreadable'), 'a large manifest was not read');
 }
 
+type Servers = Record<'guard' | 'released' | 'bare' | 'pepr', Server>;
+
+const RELEASED = `commit ${RELEASED_COMMIT}`;
+
+function compareRates(what: string, ours: Load[], theirs: Load[], target: Target): void {
+  const rates = (loads: Load[]): number[] => loads.map(({ rate }) => rate);
+  reportRatio(what, rates(ours), rates(theirs), 'per second', target);
+}
+
+async function racePrunes(servers: Servers, prunes: string): Promise<void> {
+  const { guard, released, bare, pepr } = await interleave(ROUNDS, {
+    guard: () => applyLoad(`${servers.guard.url}/validate`, prunes, ALLOWED),
+    released: () => applyLoad(`${servers.released.url}/validate`, prunes, ALLOWED),
+    bare: () => applyLoad(`${servers.bare.url}/validate`, prunes, ALLOWED),
+    pepr: () => applyLoad(`${servers.pepr.url}/validate/bench`, prunes, ALLOWED),
+  });
+  const judged = count(servers.guard.log, '"rule":"own-delete"');
+  check(judged >= sum(guard), "not every prune was judged as the owner's");
+  const what = "an owner's prune: rate, against";
+  compareRates(`${what} Pepr`, guard, pepr, { atLeast: 5 });
+  compareRates(`${what} a bare server`, guard, bare, { atLeast: 0.99 });
+  compareRates(`${what} ${RELEASED}`, guard, released, { atLeast: 1 });
+  const p99s = (loads: Load[]): number[] => loads.map(({ p99 }) => p99);
+  const target = { atMost: 1 / 3 };
+  reportRatio("an owner's prune: p99, against Pepr", p99s(guard), p99s(pepr), 'ms', target);
+}
+
+async function raceRestores(servers: Servers, restores: string): Promise<void> {
+  const { guard, released, pepr } = await interleave(ROUNDS, {
+    guard: () => applyLoad(`${servers.guard.url}/mutate`, restores, PATCHED),
+    released: () => applyLoad(`${servers.released.url}/mutate`, restores, PATCHED),
+    pepr: () => applyLoad(`${servers.pepr.url}/mutate/bench`, restores, PATCHED),
+  });
+  const logged = count(servers.guard.log, '"verdict":"restore"');
+  check(logged >= sum(guard), 'not every restore was logged');
+  const what = 'a logged restore: rate, against';
+  compareRates(`${what} Pepr`, guard, pepr, { atLeast: 3 });
+  compareRates(`${what} ${RELEASED}`, guard, released, { atLeast: 1 });
+}
+
 export async function direct(controlPlane: ControlPlane): Promise<void> {
   const prunes = await preparePrunes(controlPlane, 10);
   const restores = controlPlane.write(
     'restores.jsonl',
     BUSY_RELEASES.map((release) => reviewOf(release + 1, 'UPDATE')).join('\n'),
   );
-  console.error(
-    `Reviews of ${reviewOf(0, 'DELETE').length} and ${reviewOf(0, 'UPDATE').length} bytes.`,
-  );
-  const [guard, bare, pepr] = [
-    await startGuard(controlPlane),
-    await startBare(controlPlane),
-    await startPepr(controlPlane),
-  ];
-  const of = (loads: Load[], measure: keyof Load): number[] => loads.map((load) => load[measure]);
+  const { bundle } = await buildReleased(controlPlane.path('released'));
+  const servers = {
+    guard: await startGuard(controlPlane),
+    released: await startGuard(controlPlane, { bundle }),
+    bare: await startBare(controlPlane),
+    pepr: await startPepr(controlPlane),
+  };
+  const { guard, released, bare, pepr } = servers;
+  await racePrunes(servers, prunes);
+  await raceRestores(servers, restores);
+  const [ours, theirs] = [await guard.residentMiB(), await pepr.residentMiB()];
+  reportRatio('resident memory after that load, against Pepr', [ours], [theirs], 'MiB');
 
-  const prune = await interleave(ROUNDS, {
-    guard: () => applyLoad(`${guard.url}/validate`, prunes, ALLOWED),
-    bare: () => applyLoad(`${bare.url}/validate`, prunes, ALLOWED),
-    pepr: () => applyLoad(`${pepr.url}/validate/bench`, prunes, ALLOWED),
-  });
-  check(
-    count(guard.log, '"rule":"own-delete"') >= sum(prune.guard),
-    "not every prune was judged as the owner's",
-  );
-  reportRatio(
-    "an owner's prune: rate, against Pepr",
-    of(prune.guard, 'rate'),
-    of(prune.pepr, 'rate'),
-    'per second',
-    { atLeast: 5 },
-  );
-  reportRatio(
-    "an owner's prune: rate, against a bare server",
-    of(prune.guard, 'rate'),
-    of(prune.bare, 'rate'),
-    'per second',
-    { atLeast: 0.7 },
-  );
-  reportRatio(
-    "an owner's prune: p99, against Pepr",
-    of(prune.guard, 'p99'),
-    of(prune.pepr, 'p99'),
-    'ms',
-    { atMost: 1 / 3 },
-  );
-
-  const restore = await interleave(ROUNDS, {
-    guard: () => applyLoad(`${guard.url}/mutate`, restores, '"patch":"W3'),
-    pepr: () => applyLoad(`${pepr.url}/mutate/bench`, restores, '"patch":"W3'),
-  });
-  check(
-    count(guard.log, '"verdict":"restore"') >= sum(restore.guard),
-    'not every restore was logged',
-  );
-  reportRatio(
-    'a logged restore: rate, against Pepr',
-    of(restore.guard, 'rate'),
-    of(restore.pepr, 'rate'),
-    'per second',
-    { atLeast: 3 },
-  );
-  reportRatio(
-    'resident memory after that load, against Pepr',
-    [await guard.residentMiB()],
-    [await pepr.residentMiB()],
-    'MiB',
-  );
-
-  await Promise.all([bare.stop(), pepr.stop()]);
+  await Promise.all([released.stop(), bare.stop(), pepr.stop()]);
   await largeManifests(controlPlane, guard, prunes);
   await guard.stop();
 }

@@ -102,9 +102,15 @@ export class Server {
   }
 }
 
+interface GuardOptions {
+  nodeFlags?: string[];
+  bundle?: string;
+  flags?: string[];
+}
+
 export function startGuard(
   controlPlane: ControlPlane,
-  { nodeFlags = [], flags = [] }: { nodeFlags?: string[]; flags?: string[] } = {},
+  { nodeFlags = [], bundle = BUNDLE, flags = [] }: GuardOptions = {},
 ): Promise<Server> {
   const tls = [
     '--tls-cert',
@@ -112,7 +118,7 @@ export function startGuard(
     '--tls-key',
     controlPlane.path('apiserver.key'),
   ];
-  const serve = [...nodeFlags, BUNDLE, 'serve', '--host=127.0.0.1', '--health-port=0'];
+  const serve = [...nodeFlags, bundle, 'serve', '--host=127.0.0.1', '--health-port=0'];
   return Server.start(controlPlane, (port) => [...serve, `--port=${port}`, ...tls, ...flags], {});
 }
 

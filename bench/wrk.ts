@@ -14,7 +14,7 @@ export async function applyLoad(
   url: string,
   bodiesFile: string,
   expected: string,
-  seconds = 3,
+  seconds = 2,
 ): Promise<Load> {
   const { stdout } = await succeeded(
     run(program('wrk'), [

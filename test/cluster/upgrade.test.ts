@@ -2,9 +2,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GUARD_NAMESPACE, Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
+import { buildReleased, RELEASED_COMMIT } from '../../sandbox/released-build';
 import { describeCluster, describeWith } from '../support/cluster';
 import { configMaps } from '../support/objects';
-import { buildReleased, RELEASED_COMMIT } from '../support/released-build';
 import { newStage } from '../support/stage';
 import { underTraffic } from '../support/traffic';
 
@@ -135,7 +135,8 @@ describeWith('history')(`an upgrade from commit ${RELEASED_COMMIT}`, () => {
       installation = await new Installation(cluster.plane).listen();
       installation.chart = released.chart;
       await succeeded(installation.apply());
-      const startOld = () => installation.startReplicas(1, { command: released.command });
+      const command = [process.execPath, released.bundle];
+      const startOld = () => installation.startReplicas(1, { command });
       const [firstOld] = await startOld();
       await installation.untilReached();
       const surrendered = [await surrender()];

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { whyNoNamespace } from '../../sandbox/loopback-only';
 import { CONTROL_PLANE_PROGRAMS, findProgram, HOW_TO_GET_PROGRAMS } from '../../sandbox/programs';
+import { hasReleasedCommit, RELEASED_COMMIT } from '../../sandbox/released-build';
 import { whyNoContainers } from './buildah';
-import { hasReleasedCommit, RELEASED_COMMIT } from './released-build';
 
 const CLUSTER_PROGRAMS = [
   ...CONTROL_PLANE_PROGRAMS,

@@ -2,15 +2,15 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { run, succeeded } from '../../sandbox/processes';
+import { run, succeeded } from './processes';
 
 export const RELEASED_COMMIT = '1a1fd65';
 
-export const hasReleasedCommit = () =>
+export const hasReleasedCommit = (): boolean =>
   spawnSync('git', ['cat-file', '-e', `${RELEASED_COMMIT}^{commit}`]).status === 0;
 
 /** It is built by its own script, but with the packages that are installed today. */
-export async function buildReleased(folder) {
+export async function buildReleased(folder: string): Promise<{ chart: string; bundle: string }> {
   mkdirSync(folder);
   const archive = join(folder, 'source.tar');
   await succeeded(run('git', ['archive', `--output=${archive}`, RELEASED_COMMIT]));
@@ -19,6 +19,6 @@ export async function buildReleased(folder) {
   await succeeded(run(process.execPath, ['scripts/build.mjs'], { cwd: folder }));
   return {
     chart: join(folder, 'deploy/chart'),
-    command: [process.execPath, join(folder, 'dist/release-guard.js')],
+    bundle: join(folder, 'dist/release-guard.js'),
   };
 }
