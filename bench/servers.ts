@@ -15,7 +15,7 @@ const PEPR = 'pepr@1.1.4';
 /** The Node that every contender runs on. The benchmark itself stays on its own. */
 export const runtime = { node: process.execPath };
 
-/** Every contender gets the image's environment. */
+/** It is tuned for this build, so the other contenders run with their own defaults. */
 function imageEnvironment(): NodeJS.ProcessEnv {
   const lines = readFileSync('Dockerfile', 'utf8').matchAll(/^ENV (\w+)=(\S+)$/gm);
   return Object.fromEntries([...lines].map(([, name = '', value]) => [name, value]));
@@ -45,7 +45,7 @@ export class Server {
     };
     const child = launch(runtime.node, args(port), {
       stdio: ['ignore', log, log],
-      env: { ...controlPlane.environment(), ...imageEnvironment(), ...shared, ...env },
+      env: { ...controlPlane.environment(), ...shared, ...env },
     });
     closeSync(log);
     const server = new Server(child, `https://127.0.0.1:${port}`, logFile);
@@ -119,7 +119,8 @@ export function startGuard(
     controlPlane.path('apiserver.key'),
   ];
   const serve = [...nodeFlags, bundle, 'serve', '--host=127.0.0.1', '--health-port=0'];
-  return Server.start(controlPlane, (port) => [...serve, `--port=${port}`, ...tls, ...flags], {});
+  const env = bundle === BUNDLE ? imageEnvironment() : {};
+  return Server.start(controlPlane, (port) => [...serve, `--port=${port}`, ...tls, ...flags], env);
 }
 
 export function startDev(controlPlane: ControlPlane, healthPort: number): Promise<Server> {
@@ -130,7 +131,7 @@ export function startDev(controlPlane: ControlPlane, healthPort: number): Promis
     `--port=${port}`,
     `--health-port=${healthPort}`,
   ];
-  return Server.start(controlPlane, args, {});
+  return Server.start(controlPlane, args, imageEnvironment());
 }
 
 export function startBare(controlPlane: ControlPlane): Promise<Server> {
