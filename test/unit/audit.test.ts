@@ -121,6 +121,27 @@ describe('the store', () => {
     expect(result).toMatchObject({ stored: { spec: { count: 3 } }, writes: 1, dropped: 0 });
   });
 
+  test('makes a new decision in one call, and adds a lone repeat to it', async () => {
+    const methods = [];
+    let stored;
+    const api = {
+      async call(method, _path, { body }) {
+        methods.push(method);
+        if (method === 'POST' && stored) throw new ApiError(409, 'it exists');
+        stored = body ?? stored;
+        return stored;
+      },
+    };
+    const listener = { dropped() {}, created: jest.fn(), stored() {} };
+    for (let replica = 0; replica < 2; replica++) {
+      const store = new DecisionStore(api, 'guard', listener, { warn() {}, error() {} });
+      store.add(entry('rg-1', 'a'));
+      await store.flush();
+    }
+    expect([methods, stored.spec.count]).toEqual([['POST', 'POST', 'GET', 'PUT'], 2]);
+    expect(listener.created).toHaveBeenCalledTimes(1);
+  });
+
   test('counts what the API server will never take as dropped', async () => {
     expect(await storeThree(() => Promise.reject(new ApiError(422, 'invalid')))).toMatchObject({
       writes: 1,

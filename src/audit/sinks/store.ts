@@ -129,7 +129,10 @@ export class DecisionStore implements Sink {
     const stored = await getIfExists<DecisionResource>(this.api, path, { timeout: WRITE_TIMEOUT });
     // An earlier try may have landed although its answer was lost.
     if (stored?.batches?.includes(batchId)) return;
-    if (!stored) return void (await this.create(batch, batchId));
+    if (!stored) {
+      await this.create(batch, batchId);
+      return;
+    }
     const body = withBatch(stored, batch, this.writer, batchId);
     await this.api.call('PUT', path, { body, timeout: WRITE_TIMEOUT });
   }
