@@ -402,6 +402,10 @@ describeCluster('installing', { apiServerFlags }, (cluster) => {
     });
 
     test('the report does not vouch in full for a time with such hooks', async () => {
+      // A run counts only up to its last beat, and a replica that stops writes one at once.
+      await installation.stopReplicas();
+      await installation.startReplicas(1);
+      await installation.untilReached();
       const out = cluster.plane.path('narrowed.html');
       await succeeded(t.cli(['report', '--out', out]));
       expect(readFileSync(out, 'utf8')).toContain('Enforcing in part');
