@@ -86,13 +86,14 @@ export class ListSplitter {
   /** The first position from `index` on that is outside a string. */
   private skipString(chunk: Buffer, index: number): number {
     if (!this.isInString) return index;
+    const { length } = chunk;
     let position = this.isEscaped ? index + 1 : index;
-    while (position < chunk.length && chunk[position] !== QUOTE) {
+    while (position < length && chunk[position] !== QUOTE) {
       position += chunk[position] === BACKSLASH ? 2 : 1;
     }
     // Only the step over an escaped byte can land beyond the chunk's end.
-    this.isEscaped = position > chunk.length;
-    this.isInString = position >= chunk.length;
+    this.isEscaped = position > length;
+    this.isInString = position >= length;
     return position + 1;
   }
 }

@@ -38,15 +38,13 @@ export function collectGarbage(): void {
 }
 
 /**
- * The first load makes more garbage than any later work, and the process would keep that memory for
- * good. So V8's young generation may not grow meanwhile. And Node 24 frees zlib's buffers only in a
- * full collection, which V8 would put off until a thousand records have left theirs behind.
+ * Node 24 frees zlib's buffers only in a full collection, which V8 would put off until a thousand
+ * records have left theirs behind. The process would then keep that memory for good.
  *
- * These are measured speed tricks: memory after the first load is 11% higher without the first, and
- * 23% without the second. See "Speed tricks" in docs/performance.md.
+ * This is a measured speed trick: without it, memory after the first load is 23% higher. See "Speed
+ * tricks" in docs/performance.md.
  */
 export async function frugally(work: () => Promise<unknown>): Promise<void> {
-  setFlagsFromString('--semi-space-growth-factor=1');
   let fewest = Infinity;
   const timer = setInterval(() => {
     const { used_heap_size: heap, external_memory: buffers } = getHeapStatistics();
@@ -59,6 +57,5 @@ export async function frugally(work: () => Promise<unknown>): Promise<void> {
     await work();
   } finally {
     clearInterval(timer);
-    setFlagsFromString('--semi-space-growth-factor=2');
   }
 }
