@@ -45,8 +45,11 @@ export interface Drop {
   /** Set if the operation only undoes attempts to deploy the object: when the first began. */
   undeployedSince: number | undefined;
   /** What the tool will stumble over if it is refused the delete, in words for its user. */
-  caveat?: string;
+  caveats?: Caveats;
 }
+
+/** By the status code of the refusal. */
+export type Caveats = Partial<Record<403 | 404, string>>;
 
 /** The finalizers that a party's manifests put on an object. */
 export interface ManifestFinalizers {

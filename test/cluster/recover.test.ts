@@ -95,6 +95,16 @@ async function mendFailedRollback(cluster, t) {
   return fix.split('  #')[0];
 }
 
+/** Returns what Helm printed, and the command from scan that has mended the release. */
+async function failAtomicUpgrade(cluster) {
+  const t = await newStage(cluster, 3);
+  await t.install('a', GOOD_CHART);
+  await t.install('b', configMaps('shared'), '--take-ownership');
+  const { output } = await t.helm.upgrade('a', BROKEN_CHART, '--atomic', '--timeout=20s');
+  expect(output).toContain('no ConfigMap with the name "shared" found');
+  return { output, fix: await mendFailedRollback(cluster, t) };
+}
+
 const ODD_CHART = `apiVersion: v1
 kind: List
 items:
@@ -301,12 +311,8 @@ describeCluster('after a loss', {}, (cluster) => {
   });
 
   test.concurrent("the refusal and scan say how to mend Helm 3's --atomic rollback", async () => {
-    const t = await newStage(cluster, 3);
-    await t.install('a', GOOD_CHART);
-    await t.install('b', configMaps('shared'), '--take-ownership');
-    const { output } = await t.helm.upgrade('a', BROKEN_CHART, '--atomic', '--timeout=20s');
-    expect(output).toContain('no ConfigMap with the name "shared" found');
-    expect(output).toContain(`a second one mends it: ${await mendFailedRollback(cluster, t)}`);
+    const { output, fix } = await failAtomicUpgrade(cluster);
+    expect(output).toContain(`a second one mends it: ${fix}`);
   });
 
   describeWith('tofu', 'helmProvider')('with OpenTofu', () => {
@@ -366,5 +372,14 @@ describeCluster('after a loss', {}, (cluster) => {
     ]);
     await shop.reconcile(configMaps('deleted'));
     expect(await t.json('scan')).toEqual([]);
+  });
+});
+
+describeCluster('under refusal: fail', {}, (cluster) => {
+  useGuard(cluster, { refusal: 'fail' });
+
+  test("the refusal still says how to mend Helm 3's --atomic rollback", async () => {
+    const { output, fix } = await failAtomicUpgrade(cluster);
+    expect(output).toContain(`a second one mends it: ${fix}`);
   });
 });

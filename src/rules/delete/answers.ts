@@ -33,16 +33,21 @@ export function refuse(situation: Deleting, rule: Rule, message: string, advice:
   };
 }
 
+/** Whether the delete may be the prune or uninstall of an operation that is in flight. */
+function mayBePrune(suspects: Dropper[]): boolean {
+  const inFlight = suspects.filter((suspect) => suspect.phase === 'in-flight');
+  const expected = inFlight.filter((suspect) => suspect.isExpected);
+  const isForHook = expected.length > 0 && expected.every((suspect) => suspect.forHook);
+  return inFlight.length > 0 && !isForHook;
+}
+
 /**
  * Helm skips a 404 and finishes, where a 403 wedges the release. But kubectl takes a 404 for
  * success and waits for the object to vanish, and so does Helm for a hook. So a 404 goes only to
  * an operation that is in flight, which is the only kind that can still be wedged.
  */
 export function codeFor({ policy }: Deleting, suspects: Dropper[]): 403 | 404 {
-  const inFlight = suspects.filter((suspect) => suspect.phase === 'in-flight');
-  const expected = inFlight.filter((suspect) => suspect.isExpected);
-  const isForHook = expected.length > 0 && expected.every((suspect) => suspect.forHook);
-  return policy.refusal === 'skip' && inFlight.length > 0 && !isForHook ? 404 : 403;
+  return policy.refusal === 'skip' && mayBePrune(suspects) ? 404 : 403;
 }
 
 /** An owner gives the object up to the others by dropping it, unless one of them is its twin. */
@@ -62,7 +67,7 @@ function surrenderAmong(suspects: Dropper[], { request, claims, now }: Deleting)
 export function refuseSuspect(
   situation: Deleting,
   suspects: Dropper[],
-  { party, forHook, caveat, isExpected }: Dropper,
+  { party, forHook, caveats, isExpected }: Dropper,
   objection: Objection,
 ): Refuse {
   const object = describeObject(situation.request.ref);
@@ -73,7 +78,7 @@ export function refuseSuspect(
   return {
     ...refuse(situation, objection.rule, message, advice),
     code,
-    caveat: code === 404 && isExpected ? caveat : undefined,
+    caveat: isExpected && mayBePrune(suspects) ? caveats?.[code] : undefined,
     contents: objection.contents,
     owner: objection.owner ?? situation.claims.owner,
     actor: party.name,

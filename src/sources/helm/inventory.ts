@@ -16,7 +16,7 @@ import {
   PLAIN_HOLD,
 } from '../../model/inventory';
 import type { Scopes } from '../../model/scopes';
-import { caveatOf } from './caveats';
+import { caveatsOf } from './caveats';
 import {
   expectedDrop,
   isBlind,
@@ -50,7 +50,7 @@ class InventoryMaker {
     this.sureOperation = history.operations.find(isSureToGoOn);
     this.possibleDrops = history.operations.map((operation) => ({
       operation,
-      drop: { ...possibleDrop(operation), caveat: caveatOf(history.party, operation) },
+      drop: { ...possibleDrop(operation), caveats: caveatsOf(history.party, operation) },
     }));
   }
 

@@ -13,7 +13,13 @@ import {
 } from '../../support/gitops-parties';
 import { ago } from '../../support/judge';
 import { claim, configMap, crd, namespaceObject, record, widget } from '../../support/objects';
-import { expectRefusal, judgeDelete, testDeletes, WAIT_CAVEAT } from '../../support/rule-cases';
+import {
+  expectRefusal,
+  judgeDelete,
+  rollbackCaveat,
+  testDeletes,
+  WAIT_CAVEAT,
+} from '../../support/rule-cases';
 import {
   dropping,
   droppingObject,
@@ -147,12 +153,15 @@ describe("a release's own claim", () => {
     expect(entries).toMatchObject([{ rule: 'direct-delete', volume: 'pv-1' }]);
   });
 
+  const uninstall = [uninstalling('a', { objects: [DATA] })];
   test.each([
-    ['an upgrade', records, undefined],
-    ['an uninstall', [uninstalling('a', { objects: [DATA] })], WAIT_CAVEAT],
-  ])('the refusal of %s says what Helm may stumble over', async (_name, operation, caveat) => {
-    expectRefusal(await judgeDelete({ object, records: operation, policy: KEEP }), {
-      code: 404,
+    ['an upgrade', 'skip', records, rollbackCaveat()],
+    ['an upgrade', 'fail', records, rollbackCaveat()],
+    ['an uninstall', 'skip', uninstall, WAIT_CAVEAT],
+    ['an uninstall', 'fail', uninstall, false],
+  ])('%s under refusal: %s hears what it may stumble over', async (_, refusal, given, caveat) => {
+    expectRefusal(await judgeDelete({ object, records: given, policy: { ...KEEP, refusal } }), {
+      code: refusal === 'skip' ? 404 : 403,
       message:
         'release prod/a may not delete PersistentVolumeClaim prod/data: the policy protects it',
       advice:
