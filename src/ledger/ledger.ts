@@ -34,7 +34,7 @@ export class Ledger {
   readonly syncing = new Set<Inventory>();
   private readonly byParty = new Map<string, Inventory>();
   private readonly gitOpsByName = new Map<PartyName, Party[]>();
-  private readonly index = new ObjectIndex();
+  private readonly index = new ObjectIndex(this.scopes);
 
   constructor(private readonly policy: Pick<Policy, 'trustedNamespaces'>) {}
 
@@ -122,9 +122,7 @@ export class Ledger {
   }
 
   /** For each listed object, the items that list it. The ledger may change between two steps. */
-  *listings(): Generator<Item[]> {
-    for (const kind of this.index.kinds()) {
-      yield* this.index.listingsOf(kind, this.scopes.isClusterScoped(kind));
-    }
+  listings(): Iterable<Item[]> {
+    return this.index.listings();
   }
 }

@@ -1,5 +1,6 @@
 import type { Item } from '../model/inventory';
 import { type ObjectRef, qualifiedKind } from '../model/objects';
+import type { Scopes } from '../model/scopes';
 
 type ByName = Map<string, Item[]>;
 
@@ -19,8 +20,12 @@ function removeFrom(byName: ByName, item: Item): void {
 /** The items of one kind. */
 class KindIndex {
   readonly byNamespace = new Map<string, ByName>();
-  /** Only a cluster-scoped kind is asked for this, so it is made at the first question. */
   private merged: ByName | undefined;
+
+  /** Merging all at once holds up requests, so it is left to kinds whose scope is learnt later. */
+  constructor(isClusterScoped: boolean) {
+    if (isClusterScoped) this.merged = new Map();
+  }
 
   /** A manifest lists a cluster-scoped object under any namespace, mostly its release's own. */
   get acrossNamespaces(): ByName {
@@ -58,9 +63,11 @@ class KindIndex {
 export class ObjectIndex {
   private readonly byKind = new Map<string, KindIndex>();
 
+  constructor(private readonly scopes: Scopes) {}
+
   add(item: Item): void {
     const kind = qualifiedKind(item.object);
-    const index = this.byKind.get(kind) ?? new KindIndex();
+    const index = this.byKind.get(kind) ?? new KindIndex(this.scopes.isClusterScoped(kind));
     this.byKind.set(kind, index);
     index.add(item);
   }
@@ -87,12 +94,13 @@ export class ObjectIndex {
     return this.byKind.get(kind)?.items() ?? [];
   }
 
-  /** For each object of the kind, the items that list it. */
-  *listingsOf(kind: string, isClusterScoped: boolean): Generator<Item[]> {
-    const index = this.byKind.get(kind);
-    if (!index) return;
-    const maps = isClusterScoped ? [index.acrossNamespaces] : index.byNamespace.values();
-    for (const byName of maps) yield* byName.values();
+  /** For each object, the items that list it. */
+  *listings(): Generator<Item[]> {
+    for (const [kind, index] of [...this.byKind]) {
+      const isClusterScoped = this.scopes.isClusterScoped(kind);
+      const maps = isClusterScoped ? [index.acrossNamespaces] : index.byNamespace.values();
+      for (const byName of maps) yield* byName.values();
+    }
   }
 
   *listedUnder(namespace: string): Generator<Item> {

@@ -1,11 +1,13 @@
 import fc from 'fast-check';
 import { ObjectIndex } from '../../src/ledger/object-index';
+import { Scopes } from '../../src/model/scopes';
 import { forEachInTurns } from '../../src/util/turns';
 
 test('the index answers as a plain list would, whenever it is first asked across namespaces', () => {
   const ref = fc.record({
     group: fc.constant(''),
-    kind: fc.constantFrom('A', 'B'),
+    // Only the second is known to be cluster-scoped from the start.
+    kind: fc.constantFrom('Widget', 'Node'),
     namespace: fc.constantFrom('', 'one', 'two'),
     name: fc.constantFrom('x', 'y'),
   });
@@ -14,7 +16,7 @@ test('the index answers as a plain list would, whenever it is first asked across
   });
   const ids = (items) => items.map(({ id }) => id).sort();
   const property = fc.property(steps, (all) => {
-    const index = new ObjectIndex();
+    const index = new ObjectIndex(new Scopes());
     const items = new Set();
     for (const [id, [verb, object]] of all.entries()) {
       const matching = [...items]

@@ -1,4 +1,4 @@
-/** Helm may take a refused delete for one that worked, and then does not expect the object again. */
+/** Helm may take a refused delete for one that worked, and then does not expect the object. */
 import type { Caveats } from '../../model/inventory';
 import type { Party } from '../../model/party';
 import { helmCommand } from './advice';

@@ -2,9 +2,9 @@
 import type { Discovery } from '../../kube/discovery';
 import type { Finding } from '../../model/finding';
 import { kubectlTarget, type ObjectRef } from '../../model/objects';
-import { describeParty, describeStorage, type Party } from '../../model/party';
+import { describeParty, describeStorage, type Party, type PartyName } from '../../model/party';
 import type { ProblemCode } from '../../model/problem';
-import { groupBy } from '../../util/groups';
+import { addToGroup } from '../../util/groups';
 import { summarise } from '../../util/text';
 import { DAY, formatAge } from '../../util/time';
 import { forEachInTurns } from '../../util/turns';
@@ -97,26 +97,22 @@ function lastWrite({ latest }: History): number {
 }
 
 /** Helm cannot tell twins' objects apart, since both write the same marks. */
-function twins(histories: History[]): Finding[] {
-  const holding = histories.filter(({ held }) => held.length > 0);
-  const groups = [...groupBy(holding, ({ party }) => party.name).values()];
-  return groups
-    .filter((group) => group.length > 1)
-    .flatMap((namesakes) => {
-      const [oldest] = namesakes.sort((left, right) => lastWrite(left) - lastWrite(right));
-      if (!oldest) return [];
-      const places = namesakes.map(({ party }) => describeStorage(party));
-      const trouble = `has ${namesakes.length} histories, stored as ${places.join(' and as ')}`;
-      const command = helmCommand(oldest.party, 'uninstall', '--no-hooks');
-      const fix = `${command}  # if this older one is unused, and the guard enforces`;
-      return [about(oldest.party, 'twins', trouble, fix)];
-    });
+function twins(namesakes: History[]): Finding[] {
+  const holding = namesakes.filter(({ held }) => held.length > 0);
+  const [oldest, other] = holding.sort((left, right) => lastWrite(left) - lastWrite(right));
+  if (!oldest || !other) return [];
+  const places = holding.map(({ party }) => describeStorage(party));
+  const trouble = `has ${holding.length} histories, stored as ${places.join(' and as ')}`;
+  const command = helmCommand(oldest.party, 'uninstall', '--no-hooks');
+  const fix = `${command}  # if this older one is unused, and the guard enforces`;
+  return [about(oldest.party, 'twins', trouble, fix)];
 }
 
 export async function releaseFindings(releases: Releases, now: number): Promise<Finding[]> {
-  const histories = releases.all();
   const findings: Finding[] = [];
-  await forEachInTurns(histories, (history) => {
+  const byName = new Map<PartyName, History[]>();
+  await forEachInTurns(releases.all(), (history) => {
+    addToGroup(byName, history.party.name, history);
     findings.push(
       ...stuck(history, now),
       ...rollbackFailed(history),
@@ -124,7 +120,8 @@ export async function releaseFindings(releases: Releases, now: number): Promise<
       ...unreadable(history),
     );
   });
-  return [...findings, ...twins(histories)];
+  await forEachInTurns(byName.values(), (namesakes) => findings.push(...twins(namesakes)));
+  return findings;
 }
 
 /** Helm cannot upgrade or uninstall a release that lists an API version which is gone. */
