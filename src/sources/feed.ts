@@ -93,8 +93,11 @@ export class LedgerFeed {
       this.behindBecause = undefined;
       return true;
     } catch (error) {
-      this.behindBecause = messageOf(error);
-      this.log.warn({ cause: messageOf(error) }, 'could not catch up with the release records');
+      const cause = messageOf(error);
+      // Hundreds of requests may share one barrier, and each is logged as a decision anyway.
+      const isNews = cause !== this.behindBecause;
+      if (isNews) this.log.warn({ cause }, 'could not catch up with the release records');
+      this.behindBecause = cause;
       return false;
     }
   }

@@ -399,6 +399,15 @@ describe('the barrier', () => {
     expect(api.sent(BARRIER_WRITE)).toHaveLength(2);
   });
 
+  test('logs one failure once, however many callers meet it', async () => {
+    const feed = await startFeed();
+    api.fail(BARRIER_WRITE, 503, Infinity);
+    const callers = Array.from({ length: 10 }, () => feed.catchUp());
+    expect(await Promise.all(callers)).toEqual(Array(10).fill(false));
+    const lines = log.problems().filter(({ msg }) => msg.startsWith('could not catch up'));
+    expect(lines).toHaveLength(1);
+  });
+
   test('does not pass its failure to those who wait for the next', async () => {
     const feed = await startFeed();
     api.fail(BARRIER_WRITE, 500);
