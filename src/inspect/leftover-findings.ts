@@ -16,6 +16,7 @@ import { helmCommand, newRelease } from '../sources/helm/advice';
 import { UnreadableError } from '../sources/helm/formats/limits';
 import { bodyOf, StoredManifests, type StoredObject } from '../sources/helm/stored-manifests';
 import { isKeptOnPurpose } from '../sources/keep-marks';
+import { addToGroup } from '../util/groups';
 import { summarise } from '../util/text';
 import type { ClusterView } from './cluster-view';
 import { wasTransferred } from './transferred';
@@ -32,12 +33,6 @@ export interface Sight {
   /** Undefined for every namespace. */
   namespace: string | undefined;
   hasGaps: boolean;
-}
-
-function append<Value>(lists: Map<string, Value[]>, key: string, value: Value): void {
-  const list = lists.get(key) ?? [];
-  list.push(value);
-  lists.set(key, list);
 }
 
 function crdNameOf({ plural, group }: ResourceType): string {
@@ -104,8 +99,8 @@ export class Leftovers {
   }
 
   private noteWanted(type: ResourceType, ref: ObjectRef): void {
-    append(this.wantedByNamespace, ref.namespace, ref);
-    append(this.wantedByCrd, crdNameOf(type), ref);
+    addToGroup(this.wantedByNamespace, ref.namespace, ref);
+    addToGroup(this.wantedByCrd, crdNameOf(type), ref);
   }
 
   /** As in the rules, a cluster-scoped object is in its release's and instances' namespaces. */

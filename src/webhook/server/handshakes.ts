@@ -7,6 +7,7 @@
  * hundred serve the whole burst, and the rest are never needed.
  */
 import type { Socket } from 'node:net';
+import { addToGroup } from '../../util/groups';
 import { SECOND } from '../../util/time';
 
 /** In milliseconds. It leaves the requests at least half of the time. */
@@ -35,10 +36,7 @@ export class HandshakeQueue {
     // Until TLS takes over, nothing else listens, and a reset would end the process.
     socket.on('error', () => socket.destroy());
     if (this.open < UNPACED_CONNECTIONS) return this.start(socket);
-    const address = socket.remoteAddress ?? '';
-    const line = this.waiting.get(address) ?? [];
-    line.push({ socket, since: Date.now() });
-    this.waiting.set(address, line);
+    addToGroup(this.waiting, socket.remoteAddress ?? '', { socket, since: Date.now() });
     if (!this.isResting) this.step();
   }
 
