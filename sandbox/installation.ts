@@ -124,8 +124,8 @@ export class Installation {
     );
   }
 
-  async stopReplicas(): Promise<void> {
-    await Promise.all(this.running.map((replica) => replica.stop('SIGKILL')));
+  async stopReplicas(signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {
+    await Promise.all(this.running.map((replica) => replica.stop(signal)));
   }
 
   async stop(): Promise<void> {

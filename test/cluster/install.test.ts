@@ -403,7 +403,7 @@ describeCluster('installing', { apiServerFlags }, (cluster) => {
 
     test('the report does not vouch in full for a time with such hooks', async () => {
       // A run counts only up to its last beat. A replica that is asked to end writes one at once.
-      await Promise.all(installation.running.map((replica) => replica.stop('SIGTERM')));
+      await installation.stopReplicas('SIGTERM');
       await installation.startReplicas(1);
       await installation.untilReached();
       const out = cluster.plane.path('narrowed.html');
