@@ -1,9 +1,9 @@
 /** `helm uninstall` of many objects, which sends all its deletes at once, on a busy machine. */
 import { ControlPlane } from '../sandbox/control-plane';
 import { Helm } from '../sandbox/helm';
+import { firstFailureIn } from '../sandbox/helm-output';
 import { end, launch } from '../sandbox/processes';
 import { mapParallel } from '../src/util/parallel';
-import { truncate } from '../src/util/text';
 import { marks, storeRecord } from './fixtures';
 import { type Answerer, configMapsOf, Registration } from './registration';
 import { check, interleave, report, reportRatio } from './results';
@@ -12,7 +12,6 @@ const OBJECTS = 1000;
 const UNINSTALLS = 20;
 /** Each takes several seconds, so only the first few have an empty webhook's beside them. */
 const PAIRS = 6;
-const MAX_CAUSE_LENGTH = 400;
 
 interface Uninstall {
   time: number;
@@ -34,11 +33,6 @@ async function storeRelease(plane: ControlPlane, answerer: Answerer): Promise<st
   return release;
 }
 
-function causeIn(output: string): string {
-  const line = output.split('\n').find((text) => /failed|error/i.test(text));
-  return truncate(line ?? output, MAX_CAUSE_LENGTH);
-}
-
 async function uninstallOnce(
   plane: ControlPlane,
   answerer: Answerer,
@@ -48,7 +42,6 @@ async function uninstallOnce(
   const helm = new Helm(plane, major, answerer);
   const busyCore = launch(process.execPath, ['-e', 'for (;;);'], { stdio: 'ignore' });
   const startedAt = performance.now();
-  // Without the flag, Helm does not say why an uninstall failed.
   const { code, output } = await helm.uninstall(release, '--debug');
   const time = performance.now() - startedAt;
   await end(busyCore);
@@ -57,7 +50,7 @@ async function uninstallOnce(
   const { items } = await plane.must<{ items: { metadata: { name: string } }[] }>('GET', path);
   const left = items.filter(({ metadata }) => metadata.name.startsWith(`${release}-`)).length;
   check(code !== 0 || left === 0, `an uninstall left ${left} objects behind:\n${output}`);
-  if (code !== 0) console.error(`An uninstall failed in ${answerer}: ${causeIn(output)}`);
+  if (code !== 0) console.error(`An uninstall failed in ${answerer}: ${firstFailureIn(output)}`);
   return { time, hasPassed: code === 0 };
 }
 

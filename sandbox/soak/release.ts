@@ -1,5 +1,6 @@
 import type { ControlPlane } from '../control-plane';
 import { Helm } from '../helm';
+import { errorIn } from '../helm-output';
 import type { Run } from '../processes';
 import type { Draw } from './draw';
 import { type Command, nameOf, type StoredObject } from './facts';
@@ -16,11 +17,6 @@ export interface Invocation extends Pick<Draw, 'major' | 'user'> {
   args: string[];
   /** Runs while Helm does. */
   alongside?: (running: Run) => Promise<void>;
-}
-
-/** The guard's warnings come first, and are no part of the error. */
-function errorIn(stderr: string): string {
-  return /^Error: .*/ms.exec(stderr)?.[0].trim() ?? 'ended without an error message';
 }
 
 /** One release of a soak. It notes everything that is done to it in `commands`. */
