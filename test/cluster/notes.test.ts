@@ -1,3 +1,4 @@
+import { firstFailureIn } from '../../sandbox/helm-output';
 import { Installation } from '../../sandbox/installation';
 import { succeeded } from '../../sandbox/processes';
 import { describeCluster } from '../support/cluster';
@@ -15,8 +16,7 @@ async function uninstall(t, release) {
   // Helm's output is thousands of warnings, and names a failed delete only with `--debug`.
   let result = await t.helm.uninstall(release, '--debug');
   if (result.code !== 0) {
-    const failures = result.stderr.match(/^.*(failed|error).*$/gim) ?? [];
-    console.warn(`An uninstall is run again after: ${failures.join('\n').slice(0, 1000)}`);
+    console.warn(`An uninstall is run again after: ${firstFailureIn(result.stderr)}`);
     result = await t.helm.uninstall(release);
   }
   return { code: result.code, left: (await t.remaining()).length };

@@ -20,3 +20,9 @@ test('the first failure is found in the debug output of an uninstall', () => {
   const failure = 'client.go:490: [debug] Failed to delete "a": timeout';
   expect(firstFailureIn(`[debug] Starting delete\n${failure}\nError: failed\n`)).toBe(failure);
 });
+
+test('the delete of an object that the guard kept is not the failure', () => {
+  const kept = 'level=DEBUG msg="ignoring delete failure" name=a error="it is held"';
+  const failure = 'level=DEBUG msg="uninstall: Failed to delete release" error="timeout"';
+  expect(firstFailureIn(`${kept}\n${failure}\n`)).toBe(failure);
+});
