@@ -15,22 +15,26 @@ function answerTo(url, uid) {
   return { uid, allowed: true, patchType: 'JSONPatch', patch: PATCH };
 }
 
-createServer(
-  { cert: readFileSync(process.env.SSL_CERT_PATH), key: readFileSync(process.env.SSL_KEY_PATH) },
-  (request, response) => {
-    const chunks = [];
-    request
-      .on('data', (chunk) => chunks.push(chunk))
-      .on('end', () => {
-        const { uid } = JSON.parse(Buffer.concat(chunks).toString()).request;
-        response.setHeader('content-type', 'application/json');
-        response.end(
-          JSON.stringify({
-            apiVersion: 'admission.k8s.io/v1',
-            kind: 'AdmissionReview',
-            response: answerTo(request.url, uid),
-          }),
-        );
-      });
-  },
-).listen(Number(process.env.PORT), '127.0.0.1');
+const options = {
+  cert: readFileSync(process.env.SSL_CERT_PATH),
+  key: readFileSync(process.env.SSL_KEY_PATH),
+  // As the guard's. With Node's 5 s, it may close a connection that the API server is about to use.
+  keepAliveTimeout: 120_000,
+};
+
+createServer(options, (request, response) => {
+  const chunks = [];
+  request
+    .on('data', (chunk) => chunks.push(chunk))
+    .on('end', () => {
+      const { uid } = JSON.parse(Buffer.concat(chunks).toString()).request;
+      response.setHeader('content-type', 'application/json');
+      response.end(
+        JSON.stringify({
+          apiVersion: 'admission.k8s.io/v1',
+          kind: 'AdmissionReview',
+          response: answerTo(request.url, uid),
+        }),
+      );
+    });
+}).listen(Number(process.env.PORT), '127.0.0.1');
