@@ -54,8 +54,8 @@ export async function startOfflineGuard(settings: object = {}): Promise<OfflineG
   const webhook = new WebhookServer(
     admissionApp({
       handlers: {
-        validate: (review) => guard.admit(review, 'DELETE'),
-        mutate: (review) => guard.admit(review, 'UPDATE'),
+        validate: (review, timeout) => guard.admit(review, 'DELETE', timeout),
+        mutate: (review, timeout) => guard.admit(review, 'UPDATE', timeout),
         stamp: (review) => stampRecord(review, parts.now()),
       },
       beforeAnswering: ignore,

@@ -108,8 +108,8 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
   });
   const app = admissionApp({
     handlers: {
-      validate: (review) => guard.admit(review, 'DELETE'),
-      mutate: (review) => guard.admit(review, 'UPDATE'),
+      validate: (review, timeout) => guard.admit(review, 'DELETE', timeout),
+      mutate: (review, timeout) => guard.admit(review, 'UPDATE', timeout),
       stamp: (review) => stampRecord(review, Date.now()),
     },
     beforeAnswering: () => log.flush(),

@@ -7,8 +7,12 @@ import { type Follower, type ListWatch, versionOf } from './list-watch';
 import { type OwnObject, patchOwnObject } from './own-object';
 import { listPages } from './requests';
 
-/** A request may wait out one barrier and then its own, within the webhook's timeout of 3 s. */
-const WRITE_PATIENCE = SECOND;
+/**
+ * In a burst of deletes a write takes seconds. Giving up sooner would have them all sent again, and
+ * so prolong the burst. Each request stops waiting at its own deadline.
+ */
+const WRITE_PATIENCE = 5 * SECOND;
+const WATCH_PATIENCE = SECOND;
 /** The list takes about 0.3 s for 5,000 records, and a request could not wait much longer. */
 const READ_PATIENCE = 2 * SECOND;
 /** An event normally follows its write within 10 ms. */
@@ -86,15 +90,19 @@ export class Barrier {
   }
 
   private async raise(): Promise<void> {
-    const deadline = Date.now() + WRITE_PATIENCE;
     if (this.isRefused) {
       this.retryFailedWrite();
       return this.passByReading();
     }
+    const startedAt = Date.now();
     const version = await this.tryToWrite();
-    if (version !== undefined) return this.reach(version, deadline);
-    if (!this.isRefused) throw new Error(this.writeFailure);
-    return this.passByReading();
+    if (version === undefined) {
+      if (!this.isRefused) throw new Error(this.writeFailure);
+      return this.passByReading();
+    }
+    // An API server that was slow with the write is as slow with its event.
+    const slowness = Date.now() - startedAt;
+    return this.reach(version, Date.now() + WATCH_PATIENCE + slowness, RECONNECT_AFTER + slowness);
   }
 
   private async passByReading(): Promise<void> {
@@ -132,12 +140,16 @@ export class Barrier {
     return listed;
   }
 
-  private async reach(version: bigint, deadline: number): Promise<void> {
+  private async reach(
+    version: bigint,
+    deadline: number,
+    reconnectAfter = RECONNECT_AFTER,
+  ): Promise<void> {
     const { watch, target } = this.parts;
     const expiry = new AbortController();
     const timers = [
       setTimeout(() => expiry.abort(), Math.max(0, deadline - Date.now())),
-      setTimeout(() => watch.reconnect(), RECONNECT_AFTER),
+      setTimeout(() => watch.reconnect(), reconnectAfter),
     ];
     await watch.reach(version, expiry.signal);
     for (const timer of timers) clearTimeout(timer);

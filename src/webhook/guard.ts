@@ -22,10 +22,9 @@ import { NotebookFull } from './notebook';
 import { answerProbe, isProbe, type Writers } from './probe-answer';
 import { type AdmissionResponse, allowed, answer } from './response';
 import type { Review } from './review';
+import { timeToAnswer } from './time-to-answer';
 
-/** For most hooks the API server waits for 3 s, and then goes on without a verdict. */
-const TIME_TO_ANSWER = 2.5 * SECOND;
-/** As long as a barrier may take. */
+/** As long as a barrier waits for a watch. */
 const GITOPS_PATIENCE = SECOND;
 const SLOW_RELEASE_PATIENCE = SECOND;
 
@@ -56,11 +55,15 @@ export class Guard {
   constructor(private readonly parts: GuardParts) {}
 
   /** Each route judges one operation, and lets any other pass. */
-  async admit(review: Review, operation: GuardedRequest['operation']): Promise<AdmissionResponse> {
+  async admit(
+    review: Review,
+    operation: GuardedRequest['operation'],
+    timeout?: number,
+  ): Promise<AdmissionResponse> {
     const { uid, request } = review;
     if (request?.operation !== operation) return allowed(uid);
     const { parts } = this;
-    const deadline = Date.now() + TIME_TO_ANSWER;
+    const deadline = Date.now() + timeToAnswer(timeout);
     if (isProbe(request, parts.guardNamespace)) {
       return { ...allowed(uid), warnings: await answerProbe(request, parts, deadline) };
     }

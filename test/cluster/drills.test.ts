@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { connect } from 'node:tls';
 import { Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
+import { sleep } from '../../src/util/time';
 import { splitPem } from '../../src/webhook/tls/certificates';
 import { describeCluster } from '../support/cluster';
 import { startFaultyProxy } from '../support/faulty-proxy';
@@ -275,6 +276,20 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
     }
     const { stderr } = await succeeded(t.kubectl(['delete', 'configmap', 'slows']));
     expect(stderr).toContain(`held by release ${t.ns}/slow`);
+  });
+
+  test("an API server that takes two seconds for the guard's writes fails no uninstall", async () => {
+    const [replica] = await replaceReplicas({ server: proxy.url }, 1);
+    const t = await newStage(cluster);
+    const shared = await t.adopt();
+    proxy.delayFor = (url) => url.includes('/release-guard-barrier') && sleep(2000);
+    try {
+      await succeeded(t.helm.uninstall('a'));
+    } finally {
+      proxy.delayFor = () => undefined;
+    }
+    expect([await shared(), await t.get('own')]).toEqual(['kept', undefined]);
+    expect(logged(/cannot write the barrier/, [replica])).toEqual([]);
   });
 
   test('a house policy refuses the barrier: verdicts stay true, doctor names it, and commonLabels mend it', async () => {

@@ -1,5 +1,5 @@
 /** The loader, the watch and the barrier, seen through the holders that the ledger then names. */
-import { MINUTE, SECOND } from '../../src/util/time';
+import { MINUTE, SECOND, sleep } from '../../src/util/time';
 import { LedgerFeed } from '../../src/sources/feed';
 import { Releases } from '../../src/sources/helm/releases';
 import { withMarks } from '../../src/sources/marks';
@@ -381,6 +381,19 @@ describe('the barrier', () => {
     // No request is needed to find that out.
     await elapse(10 * SECOND);
     expect([feed.isBarrierFailing(), holdersOf('x')]).toEqual([false, ['prod/a']]);
+  });
+
+  test('gives the event of a slow write as much more time, before it reconnects', async () => {
+    const feed = await startFeed();
+    api.before(BARRIER_WRITE, () => sleep(2 * SECOND));
+    api.stallWatches();
+    api.put('secrets', release('a'));
+    api.requests = [];
+    const caughtUp = feed.catchUp();
+    await elapse(4 * SECOND);
+    expect(api.sent({ method: 'WATCH', plural: 'secrets' })).toEqual([]);
+    await elapse(SECOND);
+    expect([await caughtUp, holdersOf('x')]).toEqual([true, ['prod/a']]);
   });
 
   test.each([429, 503, 504])('burdens a server that answers %d with no list', async (status) => {

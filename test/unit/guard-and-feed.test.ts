@@ -51,9 +51,9 @@ async function start() {
 }
 
 /** Returns a function that tells the answer so far. */
-async function send(sent) {
+async function send(sent, timeout) {
   let answer = 'waiting';
-  guard.admit(parseReview(sent), sent.request.operation).then((response) => {
+  guard.admit(parseReview(sent), sent.request.operation, timeout).then((response) => {
     answer = response.status?.code ?? 'allowed';
   });
   await settle();
@@ -127,11 +127,17 @@ describe('while a release is being read', () => {
   });
 });
 
-test('a barrier that hangs is answered for within the timeout of the webhook', async () => {
+test.each([
+  [3, 2.5],
+  [10, 5],
+  [30, 5],
+])('with a timeout of %d s, a barrier that hangs is given up after %d s', async (timeout, wait) => {
   await start();
   api.before({ method: 'PATCH' }, () => new Promise(() => {}), Infinity);
-  const answer = await send(deleting(owned('a')));
-  await elapse(2.5 * SECOND);
+  const answer = await send(deleting(owned('a')), timeout * SECOND);
+  await elapse(wait * SECOND - 1);
+  expect(answer()).toBe('waiting');
+  await elapse(1);
   expect(answer()).toBe(503);
 });
 

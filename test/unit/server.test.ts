@@ -82,6 +82,24 @@ test.each([
   expect(body.error).not.toContain('hunter2');
 });
 
+test.each([
+  ['?timeout=10s', 10_000],
+  ['?a=b&timeout=7s', 7000],
+  ['?timeout=soon', 3000],
+  ['', 3000],
+])('a call with the query "%s" tells its handler of a timeout of %d ms', async (query, timeout) => {
+  const validate = jest.fn(({ uid }) => ({ uid, allowed: true }));
+  const parts = { isDraining: () => false, beforeAnswering() {}, observe() {} };
+  const server = createServer(admissionApp({ handlers: { validate }, ...parts }));
+  const url = `http://127.0.0.1:${await listen(server, 0, '127.0.0.1')}/validate${query}`;
+  try {
+    await fetch(url, { method: 'POST', body: JSON.stringify(DELETE) });
+    expect(validate).toHaveBeenCalledWith(expect.anything(), timeout);
+  } finally {
+    await close(server, 100);
+  }
+});
+
 test('7 MiB is served and one byte more gets a 413, with or without a stated length', async () => {
   const body = JSON.stringify(DELETE).padEnd(7 * 2 ** 20);
   expect((await guard.post('/validate', body)).status).toBe(200);

@@ -49,8 +49,8 @@ validating:
     name: owned.release-guard.io
     path: /validate
     failurePolicy: Fail
-    # The guard answers within 3 s. But under a large uninstall a small API server can take longer
-    # than that to send the call, and here a timeout fails the delete.
+    # Under a large uninstall a small API server can take seconds to send the call, and seconds
+    # for the guard's own writes. Here a timeout fails the delete.
     timeoutSeconds: 10
     rules: *deletes
     matchConditions:

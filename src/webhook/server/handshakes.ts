@@ -8,14 +8,12 @@
  */
 import type { Socket } from 'node:net';
 import { addToGroup } from '../../util/groups';
-import { SECOND } from '../../util/time';
+import { LONGEST_TIMEOUT } from '../time-to-answer';
 
 /** In milliseconds. It leaves the requests at least half of the time. */
 const INTERVAL = 10;
 /** An API server keeps this many for each hook, so that many are surely needed and never wait. */
 const UNPACED_CONNECTIONS = 25;
-/** The longest timeout of any hook, so the call that opened the connection has ended by then. */
-const LONGEST_WAIT = 10 * SECOND;
 /** Each costs memory. */
 export const MAX_OPEN_CONNECTIONS = 1000;
 
@@ -68,7 +66,8 @@ export class HandshakeQueue {
   }
 
   private closeExpired(): void {
-    const oldestWanted = Date.now() - LONGEST_WAIT;
+    // The call that opened an older connection has ended.
+    const oldestWanted = Date.now() - LONGEST_TIMEOUT;
     for (const [address, line] of this.waiting) {
       while (line[0] && line[0].since < oldestWanted) line.shift()?.socket.destroy();
       if (line.length === 0) this.waiting.delete(address);

@@ -2,9 +2,12 @@ import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { codeOf, messageOf, UserError } from '../../util/errors';
+import { SECOND } from '../../util/time';
+import { LONGEST_TIMEOUT, timeToAnswer } from '../time-to-answer';
 
 /** A burst overflows Node's default of 511, and the client then tries again a second later. */
 const BACKLOG = 4096;
+const LONGEST_CALL = timeToAnswer(LONGEST_TIMEOUT) + SECOND;
 
 /** Returns the port, which the system picks when given 0. */
 export async function listen(
@@ -22,7 +25,7 @@ export async function listen(
 }
 
 /** Lets open requests finish, for as long as a webhook call may take. */
-export async function close(server: Server, patience = 3500): Promise<void> {
+export async function close(server: Server, patience = LONGEST_CALL): Promise<void> {
   const timer = setTimeout(() => server.closeAllConnections(), patience);
   // A connection that was busy at first may fall idle later.
   const sweeper = setInterval(() => server.closeIdleConnections(), 50);

@@ -2,13 +2,18 @@ import type { ServerResponse } from 'node:http';
 import express, { type Express } from 'express';
 import type { AdmissionResponse } from '../response';
 import { MalformedReview, parseReview, type Review } from '../review';
+import { timeoutIn } from '../time-to-answer';
 import { messageOf } from '../../util/errors';
 import type { Log } from '../../util/log';
 import { SECOND } from '../../util/time';
 import { type Body, BodyReader, HttpError, parseBody } from './body';
 
 export type Route = 'validate' | 'mutate' | 'stamp';
-export type Handler = (review: Review) => AdmissionResponse | Promise<AdmissionResponse>;
+/** `timeout` is how long the API server waits for the answer. */
+export type Handler = (
+  review: Review,
+  timeout: number,
+) => AdmissionResponse | Promise<AdmissionResponse>;
 
 export interface RouteParts {
   handlers: Record<Route, Handler>;
@@ -23,6 +28,7 @@ export interface RouteParts {
 interface Call {
   route: Route;
   body: Body;
+  timeout: number;
   response: ServerResponse;
   startedAt: number;
 }
@@ -79,10 +85,10 @@ class Dispatcher {
     }
   }
 
-  private async judge({ route, body }: Call): Promise<Answer> {
+  private async judge({ route, body, timeout }: Call): Promise<Answer> {
     try {
       const review = parseReview(parseBody(body));
-      return reviewed(await this.parts.handlers[route](review));
+      return reviewed(await this.parts.handlers[route](review, timeout));
     } catch (error) {
       return this.explain(route, error);
     }
@@ -125,7 +131,8 @@ export function admissionApp(parts: RouteParts): Express {
   for (const route of ['validate', 'mutate', 'stamp'] as const) {
     app.post(`/${route}`, (request, response) => {
       const startedAt = performance.now();
-      bodies.read(request, (body) => dispatcher.add({ route, body, response, startedAt }));
+      const timeout = timeoutIn(request.url);
+      bodies.read(request, (body) => dispatcher.add({ route, body, timeout, response, startedAt }));
     });
   }
   app.use((_request, response) =>
