@@ -37,6 +37,12 @@ rbac:
   # it. Without this, it goes by Helm's records, and by the Secrets and ConfigMaps that it can list.
   listContents: true
 
+# Keeps the guard's requests to the API server from queueing behind the deletes that wait for them.
+flowSchema:
+  enabled: true
+  # An existing PriorityLevelConfiguration that your deployers do not use.
+  priorityLevel: workload-high
+
 # Limits on the stored decisions.
 audit:
   retention: 30d

@@ -442,6 +442,45 @@ spec:
           configMap:
             name: release-guard-policy
 ---
+# Source: release-guard/templates/flowschema.yaml
+# A delete keeps its seat in the API server while it waits for the guard. At the priority level of
+# other service accounts, the requests that a verdict needs would queue up behind those deletes.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: release-guard
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: 0.1.0
+spec:
+  priorityLevelConfiguration:
+    name: "workload-high"
+  # Before Kubernetes' own schema for service accounts, which has 9000.
+  matchingPrecedence: 1000
+  distinguisherMethod:
+    type: ByUser
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount:
+            namespace: "release-guard"
+            name: release-guard
+      # No verdict waits for the writes of Events, decisions and reports, so they are left out.
+      resourceRules:
+        - apiGroups: ['*']
+          resources: ['*']
+          verbs: [get, list, watch]
+          clusterScope: true
+          namespaces: ['*']
+        - apiGroups: ['']
+          resources: [secrets, configmaps]
+          verbs: [patch]
+          namespaces: ["release-guard"]
+      # Discovery, which tells what a Namespace can contain.
+      nonResourceRules:
+        - nonResourceURLs: ['*']
+          verbs: [get]
+---
 # Source: release-guard/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
