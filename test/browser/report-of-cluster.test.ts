@@ -47,8 +47,6 @@ describeWith('chromium')('in Chromium', () => {
       await until('their runs', async () => (await runCount()) === before + count);
     }
 
-    const stopReplicas = () => Promise.all(installation.running.map((replica) => replica.stop()));
-
     beforeAll(async () => {
       [shop, billing, trial] = [
         await newStage(cluster),
@@ -83,7 +81,7 @@ describeWith('chromium')('in Chromium', () => {
       }
       await succeeded(shop.helm.upgrade('db', configMaps('settings')));
       // A replica stores what it has queued before it exits.
-      await stopReplicas();
+      await installation.stopReplicas('SIGTERM');
 
       await withPage(await report(), async (page) => {
         expect(await tilesOf(page)).toEqual({
@@ -144,11 +142,11 @@ describeWith('chromium')('in Chromium', () => {
       await succeeded(installation.apply({ policy: { mode: 'audit' } }));
       const audit = await installedDigest();
       await startReplicas(1);
-      await stopReplicas();
+      await installation.stopReplicas('SIGTERM');
 
       await succeeded(plane.kubectl(['delete', 'validatingwebhookconfiguration/release-guard']));
       await startReplicas(1);
-      await stopReplicas();
+      await installation.stopReplicas('SIGTERM');
       await succeeded(installation.helm.uninstall('release-guard'));
 
       const grant = (...args) => succeeded(plane.kubectl([...args, '-n', 'release-guard']));
