@@ -3,7 +3,7 @@
  * that prunes it. These tools take every refusal for a failed sync, which stops a team's deploys.
  * So they are refused only for a party that is still there, and still wants the object.
  */
-import { type Claims, holdersAgainstGitOps } from '../../model/claims';
+import { type Claims, type Dropper, holdersAgainstGitOps } from '../../model/claims';
 import type { Allow, Decision, Refuse } from '../../model/decision';
 import { ANY_GITOPS_USER } from '../../model/inventory';
 import type { MarkedObject } from '../../model/marks';
@@ -31,7 +31,9 @@ export function isByGitOps({ request, claims, policy }: Situation): boolean {
 export function byGitOps(situation: Deleting): Decision {
   const pruner = prunerOf(situation);
   const tracker = idleTracker(situation.claims, pruner);
-  if (tracker) return hookCollision(situation, tracker) ?? byHand(situation);
+  if (tracker) {
+    return latePrune(situation, tracker) ?? hookCollision(situation, tracker) ?? byHand(situation);
+  }
   return (
     wantedByAnother(situation, pruner) ??
     containsWanted(situation, pruner) ??
@@ -47,13 +49,18 @@ function mayBeRunBy(party: PartyName, user: string): boolean {
   return !user.endsWith(':kustomize-controller') || toolOf(party) === 'flux';
 }
 
-/** The party at work that the marks name. Without marks, as on a first sync, one that lists it. */
-function prunerOf({ request, claims }: Deleting): PartyName | undefined {
-  const trackers = claims.trackers.filter((name) => mayBeRunBy(name, request.user));
-  const atWork = claims.syncers
+/** The parties at work that list the object, and whose account may have sent this delete. */
+function possibleSenders({ request, claims }: Deleting): Dropper[] {
+  return claims.syncers
     .filter(({ user }) => user === ANY_GITOPS_USER || user === request.user)
-    .map(({ party }) => party.name)
-    .filter((name) => mayBeRunBy(name, request.user));
+    .filter(({ party }) => mayBeRunBy(party.name, request.user));
+}
+
+/** The party at work that the marks name. Without marks, as on a first sync, one that lists it. */
+function prunerOf(situation: Deleting): PartyName | undefined {
+  const { request, claims } = situation;
+  const trackers = claims.trackers.filter((name) => mayBeRunBy(name, request.user));
+  const atWork = possibleSenders(situation).map(({ party }) => party.name);
   return trackers.find((name) => atWork.includes(name)) ?? trackers[0] ?? atWork[0];
 }
 
@@ -64,6 +71,17 @@ function idleTracker(
 ): Party | undefined {
   const isAtWork = syncers.some(({ party }) => party.name === pruner);
   return isAtWork ? undefined : holders.find((holder) => holder.name === pruner);
+}
+
+/** Argo CD prunes from a cache, which may not show yet that the object has moved to the tracker. */
+function latePrune(situation: Deleting, tracker: Party): Refuse | undefined {
+  const late = possibleSenders(situation).find(({ isExpected, forHook }) => isExpected && !forHook);
+  if (!late) return undefined;
+  const why = `it is held by ${describeParty(tracker.name)}`;
+  return {
+    ...refusePruner(situation, late.party.name, 'gitops-prune', why),
+    advice: 'It has moved there, so sync this again',
+  };
 }
 
 /** Argo CD makes room for a hook by name, whoever tracks the object that has it. */

@@ -92,6 +92,22 @@ describe("Argo CD deletes an idle Application's object", () => {
         records: [application('shop'), syncing('next', { wants: [] })],
         expected: 'refuse hook-collision 403',
       },
+      'to make room for a hook that the other lists': {
+        records: [application('shop'), syncing('next', { wants: [], hooks: X })],
+        expected: 'refuse hook-collision 403',
+      },
+      'in a late prune by the one that it has moved from': {
+        records: [application('shop'), pruning('last')],
+        expected: 'refuse gitops-prune 403 by argocd:last',
+      },
+      'as the one that it has moved from is deleted': {
+        records: [application('shop'), application('last', { isDeleted: true })],
+        expected: 'refuse gitops-prune 403 by argocd:last',
+      },
+      'for a person, while a Kustomization that lists it is deleted': {
+        records: [application('shop'), kustomization('last', { isDeleted: true })],
+        expected: 'warn direct-delete',
+      },
       'for a person, while nothing syncs': {
         records: [application('shop')],
         expected: 'warn direct-delete',
