@@ -107,13 +107,17 @@ function remedyIn(message) {
   return command;
 }
 
-/** A sync that starts before Argo CD's cache has the change would be refused once more. */
-async function untrackAsAdvised(t, application) {
-  await succeeded(paste(t, remedyIn(application.message)));
-  await application.until('see that the marks are gone', async () => {
+/** A sync that starts before Argo CD's cache has a change would try the prune again, and fail. */
+function untilNothingToPrune(application) {
+  return application.until('have nothing to prune', async () => {
     const { resources = [] } = await application.refresh();
     return !resources.some((resource) => resource.requiresPruning);
   });
+}
+
+async function untrackAsAdvised(t, application) {
+  await succeeded(paste(t, remedyIn(application.message)));
+  await untilNothingToPrune(application);
 }
 
 async function expectHealthySync(application) {
@@ -362,6 +366,7 @@ export const scenarios = [
     async follow(t) {
       expect(t.b.message).toMatch(new RegExp(`sync.* ${t.a.name}\\b`, 'i'));
       await expectHealthySync(t.a);
+      await untilNothingToPrune(t.b);
       await expectHealthySync(t.b);
       expect(await t.shared()).toBe('kept');
     },
@@ -438,6 +443,7 @@ export const scenarios = [
     async follow(t) {
       expect(t.a.message).toMatch(/chart/);
       await succeeded(t.helm.upgrade('r', configMaps('own')));
+      await untilNothingToPrune(t.a);
       await expectHealthySync(t.a);
       expect(await t.remaining()).toEqual(['own']);
     },
