@@ -10,6 +10,8 @@ export interface GuardFailure {
   blocked: string[];
   /** The release was left pending or uninstalling. */
   isStuck: boolean;
+  /** The upgrade had failed by itself, and the guard took its clean-up for another's delete. */
+  isCleanUp: boolean;
 }
 
 export interface Failures {
@@ -51,11 +53,11 @@ function blamesGuard(error: string, blocked: string[]): boolean {
   return blocked.length > 0 && error.includes('failed to delete release');
 }
 
-/** A refusal that blames another release than the one that ran is a wrong guess, not this. */
-function wasCleanUpRefused({ release, error = '' }: Command): boolean {
+/** The release that was named in refusing the clean-up of an upgrade that had failed by itself. */
+function blamedForCleanUp(error: string): string | undefined {
   const [upgradeError = '', cleanUpError = ''] = error.split('unable to cleanup resources');
-  const name = release.split('/').at(-1);
-  return !blamesGuard(upgradeError, []) && cleanUpError.includes(`/${name} may not delete`);
+  if (blamesGuard(upgradeError, [])) return undefined;
+  return /\/(\S+) may not delete/.exec(cleanUpError)?.[1];
 }
 
 /** A command whose record is deleted under it fails without the guard too. */
@@ -76,7 +78,9 @@ export function sortFailures(commands: Command[], attempts: Attempt[]): Failures
     const { release, text, error, startedAt, status } = command;
     if (error === undefined) continue;
     const blocked = blockedDuring(command, attempts);
-    if (wasCleanUpRefused(command)) {
+    const blamed = blamedForCleanUp(error);
+    // A refusal that blames another release than the one that ran is a wrong guess, and counts.
+    if (blamed !== undefined && blamed === release.split('/').at(-1)) {
       failures.refusedCleanUps++;
     } else if (blamesGuard(error, blocked) && !lostItsRecord(command, commands)) {
       failures.guardFailures.push({
@@ -86,6 +90,7 @@ export function sortFailures(commands: Command[], attempts: Attempt[]): Failures
         error,
         blocked,
         isStuck: isInFlight(status),
+        isCleanUp: blamed !== undefined,
       });
     } else if (ranIntoKept(command, attempts)) {
       failures.rollbacksOntoKept++;

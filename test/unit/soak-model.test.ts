@@ -234,6 +234,16 @@ describe('whose fault a failure is', () => {
   });
 
   test.each([
+    ['bad chart: unable to cleanup resources: release-guard: prod/a may not delete x', true],
+    ['bad chart: unable to cleanup resources: failed calling webhook', false],
+    ['webhook: unable to cleanup resources: release-guard: prod/a may not delete x', false],
+    ['release-guard: prod/a may not delete x', false],
+  ])('"%s" is only a clean-up that was taken for another\'s delete: %s', (error, isCleanUp) => {
+    const { guardFailures } = sortFailures([{ ...command, error }], [blocked]);
+    expect(guardFailures).toMatchObject([{ isCleanUp }]);
+  });
+
+  test.each([
     [true, 0],
     [false, 1],
   ])('with records deleted under it, the latest among them: %s', (deletesLatestRecord, count) => {
