@@ -66,7 +66,7 @@ async function dropFinalizerThenPrune(t, ...syncOptions) {
   return { finalizers, sync, held: await fate() };
 }
 
-/** A prune that arrives after both statuses show the move looks like a hook's delete. */
+/** A prune that arrives after the other Application's sync has ended looks like a hook's delete. */
 const LATE_PRUNE = ['hook-collision:403'];
 
 /**

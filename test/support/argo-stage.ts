@@ -138,7 +138,8 @@ class Application {
       if (!metadata) return 'gone';
       const error = status?.conditions?.find(({ type }) => type === 'DeletionError');
       this.message = error?.message;
-      return error && 'stuck';
+      // Argo CD tries again after any error, but only a refusal lasts.
+      return /may not prune/.test(this.message) && 'stuck';
     });
   }
 

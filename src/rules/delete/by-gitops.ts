@@ -32,7 +32,7 @@ export function byGitOps(situation: Deleting): Decision {
   const pruner = prunerOf(situation);
   const tracker = idleTracker(situation.claims, pruner);
   if (tracker) {
-    return latePrune(situation, tracker) ?? hookCollision(situation, tracker) ?? byHand(situation);
+    return hookCollision(situation, tracker) ?? latePrune(situation, tracker) ?? byHand(situation);
   }
   return (
     wantedByAnother(situation, pruner) ??
@@ -73,17 +73,6 @@ function idleTracker(
   return isAtWork ? undefined : holders.find((holder) => holder.name === pruner);
 }
 
-/** Argo CD prunes from a cache, which may not show yet that the object has moved to the tracker. */
-function latePrune(situation: Deleting, tracker: Party): Refuse | undefined {
-  const late = possibleSenders(situation).find(({ isExpected, forHook }) => isExpected && !forHook);
-  if (!late) return undefined;
-  const why = `it is held by ${describeParty(tracker.name)}`;
-  return {
-    ...refusePruner(situation, late.party.name, 'gitops-prune', why),
-    advice: 'It has moved there, so sync this again',
-  };
-}
-
 /** Argo CD makes room for a hook by name, whoever tracks the object that has it. */
 function hookCollision(situation: Deleting, tracker: Party): Refuse | undefined {
   const { request, claims } = situation;
@@ -93,6 +82,20 @@ function hookCollision(situation: Deleting, tracker: Party): Refuse | undefined 
     "and another Application's hook or forced sync would replace it";
   const refusal = refuse(situation, 'hook-collision', message, 'Rename it in the other one');
   return { ...refusal, owner: tracker.name };
+}
+
+/**
+ * An Application that is being deleted goes by a cache, which may not show yet that the object has
+ * moved to the tracker. In a sync, such a prune cannot be told from a hook's delete.
+ */
+function latePrune(situation: Deleting, tracker: Party): Refuse | undefined {
+  const late = possibleSenders(situation).find(({ isExpected }) => isExpected);
+  if (!late) return undefined;
+  const why = `it is held by ${describeParty(tracker.name)}`;
+  return {
+    ...refusePruner(situation, late.party.name, 'gitops-prune', why),
+    advice: 'It has moved there, so leave it to that one',
+  };
 }
 
 /** With no sync under way, it is a person in the tool's web page, who acts through its account. */

@@ -22,7 +22,6 @@ const NO_DROPS: Drop[] = [];
 /** `requiresPruning` is not always set before a manual sync, and a forced sync deletes anything. */
 const POSSIBLE_DROPS = [dropBy(ANY_GITOPS_USER, false)];
 const EXPECTED_DROPS = [dropBy(ANY_GITOPS_USER, true)];
-const HOOK_DROPS = [{ ...dropBy(ANY_GITOPS_USER, true), forHook: true }];
 
 interface Application extends KubeObject {
   spec?: { destination?: { server?: unknown; name?: unknown } };
@@ -81,11 +80,6 @@ function isSyncing({ status }: Application): boolean {
   return phase === 'Running' || phase === 'Terminating';
 }
 
-function dropsOf(isHeld: boolean, isHook: boolean): Drop[] {
-  if (isHeld) return POSSIBLE_DROPS;
-  return isHook ? HOOK_DROPS : EXPECTED_DROPS;
-}
-
 function itemsOf(application: Application, party: Party): Item[] {
   const isLeaving = Boolean(application.metadata.deletionTimestamp);
   const isAtWork = isLeaving || isSyncing(application);
@@ -93,8 +87,13 @@ function itemsOf(application: Application, party: Party): Item[] {
   const resources = entriesOf(application.status?.resources, 'status.resources').map(readResource);
   return resources.map(({ ref, isUnwanted, isHook }) => {
     const isHeld = !isLeaving && !isUnwanted && !isHook;
-    const drops = isAtWork ? dropsOf(isHeld, isHook) : NO_DROPS;
-    return itemOf(party, compact(ref), isHeld ? PLAIN_HOLD : undefined, drops);
+    const drops = isHeld ? POSSIBLE_DROPS : EXPECTED_DROPS;
+    return itemOf(
+      party,
+      compact(ref),
+      isHeld ? PLAIN_HOLD : undefined,
+      isAtWork ? drops : NO_DROPS,
+    );
   });
 }
 

@@ -1,6 +1,6 @@
 import type { Ledger } from '../../ledger/ledger';
 import type { Finding } from '../../model/finding';
-import type { Drop, Inventory, Item } from '../../model/inventory';
+import type { Inventory, Item } from '../../model/inventory';
 import type { KubeObject, ObjectRef } from '../../model/objects';
 import { describeParty, type Party } from '../../model/party';
 import type { Problem } from '../../model/problem';
@@ -14,14 +14,10 @@ function isSameObject(left: ObjectRef, right: ObjectRef): boolean {
   return isSameKind && left.namespace === right.namespace && left.name === right.name;
 }
 
-function isSameDrop(left: Drop | undefined, right: Drop | undefined): boolean {
-  if (left?.user !== right?.user) return false;
-  return left?.isExpected === right?.isExpected && left?.forHook === right?.forHook;
-}
-
 function isSameItem(left: Item, right: Item | undefined): boolean {
   if (!right || left.hold !== right.hold || !isSameObject(left.object, right.object)) return false;
-  return isSameDrop(left.drops[0], right.drops[0]);
+  const [leftDrop, rightDrop] = [left.drops[0], right.drops[0]];
+  return leftDrop?.user === rightDrop?.user && leftDrop?.isExpected === rightDrop?.isExpected;
 }
 
 /** Most changes of a status are about health, and leave the inventory as it was. */
