@@ -12,6 +12,7 @@ const CASCADE = 'resources-finalizer.argocd.argoproj.io';
 const PATIENCE = 90_000;
 /** Many scenarios poll at once, and Argo CD needs the processor more. */
 const POLL_INTERVAL = 250;
+const POLLS_PER_NUDGE = 40;
 
 /** A Git repository on disk, which the repo server reads through a file:// URL. */
 class Repository {
@@ -74,14 +75,22 @@ class Application {
     return this.stage.plane.must('PATCH', this.path, body);
   }
 
+  /** Argo CD can overlook a request that comes beside its own write. Any change makes it look. */
+  nudge() {
+    const annotations = { 'example.com/nudged-at': String(Date.now()) };
+    return this.stage.plane.call('PATCH', this.path, { metadata: { annotations } });
+  }
+
   /** Polls until `check` gives something truthy. It gets an empty object if there is none. */
   async until(what, check) {
     let application;
+    let polls = 0;
     for (const deadline = Date.now() + PATIENCE; Date.now() < deadline;) {
       this.stage.argo.checkRunning();
       application = (await this.stage.get(this.path)) ?? {};
       const value = await check(application);
       if (value) return value;
+      if (++polls % POLLS_PER_NUDGE === 0) await this.nudge();
       await sleep(POLL_INTERVAL);
     }
     const status = JSON.stringify(application.status);
