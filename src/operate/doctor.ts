@@ -7,6 +7,7 @@ import { checkCoverage } from './checks/coverage';
 import { checkContents, checkPermissions, checkReadiness } from './checks/deployment';
 import type { Installation } from './checks/installation';
 import { failed, type Outcome, skipped } from './checks/outcome';
+import { checkPriority } from './checks/priority';
 import { checkRegistration, checkRoute } from './checks/registration';
 import { checkWrites, SATISFY_THE_POLICY } from './checks/writes';
 
@@ -22,6 +23,7 @@ const CHECKS: Record<string, Check> = {
   certificates: checkCertificates,
   permissions: checkPermissions,
   contents: checkContents,
+  priority: checkPriority,
   readiness: checkReadiness,
   '/validate': (installation) => checkRoute(installation, '/validate'),
   '/mutate': (installation) => checkRoute(installation, '/mutate'),

@@ -54,6 +54,11 @@ describeCluster("a deployer whose deletes take every seat of the API server's", 
     return { t, uninstall, retries };
   }
 
+  async function doctorOnPriority(t) {
+    const { stdout } = await t.cli(['doctor', '-o', 'json']);
+    return JSON.parse(stdout).find(({ check }) => check === 'priority').status;
+  }
+
   beforeAll(async () => {
     installation = await new Installation(cluster.plane).listen();
     await succeeded(installation.apply());
@@ -68,10 +73,14 @@ describeCluster("a deployer whose deletes take every seat of the API server's", 
     const { t, uninstall, retries } = await uninstallAsDeployer();
     await succeeded(uninstall);
     expect([retries(), (await t.remaining()).length]).toEqual([[], COUNT]);
+    expect(await doctorOnPriority(t)).toBe('ok');
   });
 
-  test('starves the barrier if there is no FlowSchema', async () => {
-    await succeeded(installation.apply({ flowSchema: { enabled: false } }));
+  test.each([
+    ['is left out', { enabled: false }, 'skipped'],
+    ['names a level that does not exist', { priorityLevel: 'webhoks' }, 'failed'],
+  ])('starves the barrier if the FlowSchema %s', async (_name, flowSchema, status) => {
+    await succeeded(installation.apply({ flowSchema }));
     await installation.untilReached();
     const { t, uninstall, retries } = await uninstallAsDeployer();
     try {
@@ -81,5 +90,6 @@ describeCluster("a deployer whose deletes take every seat of the API server's", 
       await uninstall;
     }
     expect([retries()[0].rule, (await t.remaining()).length]).toEqual(['ledger-behind', COUNT]);
+    expect(await doctorOnPriority(t)).toBe(status);
   });
 });

@@ -9,9 +9,7 @@ import {
   readDeployment,
   runsOutsideCluster,
 } from './installation';
-import { failed, ok, type Outcome, REINSTALL, skipped } from './outcome';
-
-const OUTSIDE = skipped('the guard runs outside the cluster');
+import { failed, ok, type Outcome, OUTSIDE, REINSTALL, skipped } from './outcome';
 
 export async function checkPermissions(installation: Installation): Promise<Outcome> {
   if (runsOutsideCluster(installation)) return OUTSIDE;

@@ -18,3 +18,5 @@ export function failed(detail: string, fix: string): Outcome {
 export function skipped(detail: string): Outcome {
   return { status: 'skipped', detail };
 }
+
+export const OUTSIDE = skipped('the guard runs outside the cluster');

@@ -44,8 +44,25 @@ const deployment = ({ readyReplicas = 2, volumes } = {}) => ({
   status: { readyReplicas },
 });
 
-const installed = () =>
-  new ProbedCluster([...configurations(pem.ca), tlsSecret(pem.serving), deployment()]);
+const flowSchema = (level) => ({
+  kind: 'FlowSchema',
+  metadata: { name: 'release-guard' },
+  spec: { priorityLevelConfiguration: { name: level } },
+});
+
+function installed() {
+  const cluster = new ProbedCluster([
+    ...configurations(pem.ca),
+    tlsSecret(pem.serving),
+    deployment(),
+    flowSchema('workload-high'),
+    { kind: 'PriorityLevelConfiguration', metadata: { name: 'workload-high' } },
+  ]);
+  for (const kind of ['FlowSchema', 'PriorityLevelConfiguration']) {
+    cluster.serve('flowcontrol.apiserver.k8s.io/v1', kind, { namespaced: false });
+  }
+  return cluster;
+}
 
 const checksThat = (wanted, results) =>
   results.filter(({ status }) => status === wanted).map(({ check }) => check);
@@ -88,6 +105,7 @@ test.each([
     'barrier',
     (cluster) => cluster.failedWrites.push('cannot a: no', 'cannot b: no'),
   ],
+  ['no priority level webhoks', 'priority', (cluster) => cluster.add(flowSchema('webhoks'))],
   ['1 of 2 replicas', 'readiness', (cluster) => cluster.add(deployment({ readyReplicas: 1 }))],
 ])('"%s" fails the check of %s, and no other', async (detail, check, damage) => {
   const cluster = installed();
@@ -160,11 +178,18 @@ test('a guard that may not list every kind is told so, and does not fail', async
   expect([code, checksThat('skipped', json)]).toEqual([0, ['contents']]);
 });
 
+test('a guard without a FlowSchema is told so, and does not fail', async () => {
+  const cluster = installed();
+  cluster.remove('flowschemas', flowSchema());
+  const { code, json } = await cliJson('doctor', { cluster });
+  expect([code, checksThat('skipped', json)]).toEqual([0, ['priority']]);
+});
+
 test('a guard outside the cluster needs no Deployment', async () => {
   const cluster = new ProbedCluster(configurations(pem.ca, { isOutside: true }));
   const { code, json } = await cliJson('doctor', { cluster });
   expect(code).toBe(0);
-  expect(checksThat('skipped', json)).toEqual(['permissions', 'contents', 'readiness']);
+  expect(checksThat('skipped', json)).toEqual(['permissions', 'contents', 'priority', 'readiness']);
 });
 
 test('the table puts the fix under each failure', async () => {
