@@ -8,18 +8,22 @@ import { newStage } from '../support/stage';
 /** Helm sends all these deletes at once, whatever its `--qps` and `--burst-limit` say. */
 const COUNT = 1000;
 
+const MAX_RUNS = 5;
+/** The API server gave up on a call to the guard, or Helm on the guard's pleas to try again. */
+const OVERLOAD = /context deadline exceeded|cannot judge/;
+
 /**
- * On a slow machine the burst can starve the API server, and Helm then gives up. That is a matter
- * of speed, so it gets one more run here. A wrong verdict would fail both.
+ * On a slow machine Helm's own burst can starve the API server, and Helm then gives up. That is a
+ * matter of speed, so it is run again, as docs/limits.md advises. Any other failure stands.
  */
 async function uninstall(t, release) {
-  // Helm's output is thousands of warnings, and names a failed delete only with `--debug`.
-  let result = await t.helm.uninstall(release, '--debug');
-  if (result.code !== 0) {
-    console.warn(`An uninstall is run again after: ${firstFailureIn(result.stderr)}`);
-    result = await t.helm.uninstall(release);
+  for (let run = 1; ; run++) {
+    // Helm's output is thousands of warnings, and names a failed delete only with `--debug`.
+    const { code, stderr } = await t.helm.uninstall(release, '--debug');
+    if (code !== 0) console.warn(`Run ${run} of an uninstall failed: ${firstFailureIn(stderr)}`);
+    const isOverloaded = code !== 0 && OVERLOAD.test(firstFailureIn(stderr));
+    if (!isOverloaded || run === MAX_RUNS) return { code, left: (await t.remaining()).length };
   }
-  return { code: result.code, left: (await t.remaining()).length };
 }
 
 describeCluster('notes of surrender, on two replicas of the installed chart', {}, (cluster) => {
@@ -52,6 +56,6 @@ describeCluster('notes of surrender, on two replicas of the installed chart', {}
         { code: 0, left: 0 },
       ]);
     },
-    300_000,
+    600_000,
   );
 });
