@@ -9,8 +9,8 @@ import { newStage } from '../support/stage';
 const COUNT = 1000;
 
 const MAX_RUNS = 5;
-/** The API server gave up on a call to the guard, or Helm on the guard's pleas to try again. */
-const OVERLOAD = /context deadline exceeded|cannot judge/;
+/** A call to the guard timed out, the API server dropped Helm, or the guard answered only 503. */
+const OVERLOAD = /context deadline exceeded|unexpected EOF|cannot judge/;
 
 /**
  * On a slow machine Helm's own burst can starve the API server, and Helm then gives up. That is a
