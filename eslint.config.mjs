@@ -2,7 +2,7 @@ import js from '@eslint/js';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
-// Which folders of src/ each folder may import. Only main.ts sees them all.
+// Which folders of src/ each folder may import.
 const BASICS = ['util', 'model', 'policy'];
 const mayImport = {
   util: [],
@@ -13,10 +13,8 @@ const mayImport = {
   rules: BASICS,
   sources: [...BASICS, 'kube', 'ledger'],
   audit: [...BASICS, 'kube', 'rules'],
-  webhook: [...BASICS, 'kube', 'ledger', 'rules', 'sources', 'audit'],
-  inspect: [...BASICS, 'kube', 'ledger', 'rules', 'sources', 'audit'],
-  operate: [...BASICS, 'kube', 'ledger', 'rules', 'sources', 'audit', 'webhook', 'inspect'],
-  cli: [...BASICS, 'kube', 'ledger', 'rules', 'sources', 'audit', 'webhook', 'inspect', 'operate'],
+  server: [...BASICS, 'kube', 'ledger', 'rules', 'sources', 'audit'],
+  commands: [...BASICS, 'kube', 'ledger', 'rules', 'sources', 'audit', 'server'],
 };
 
 const importDirection = Object.entries(mayImport).map(([folder, allowed]) => ({

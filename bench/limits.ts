@@ -9,7 +9,7 @@ import { until } from '../sandbox/processes';
 import { MAX_PAGES, pageName, writeNote } from '../src/sources/notes/format';
 import { MIB } from '../src/util/memory';
 import { mapParallel } from '../src/util/parallel';
-import { MAX_OPEN_CONNECTIONS } from '../src/webhook/server/handshakes';
+import { MAX_OPEN_CONNECTIONS } from '../src/server/http/handshakes';
 import { reviewOf, storeRecord } from './fixtures';
 import { check, report } from './results';
 import { type Server, startGuard } from './servers';

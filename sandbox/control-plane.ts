@@ -19,7 +19,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { KubeObject } from '../src/model/objects';
 import { DAY } from '../src/util/time';
-import { type KeyPair, makeAuthority, makeCertificate } from '../src/webhook/tls/certificates';
+import { type KeyPair, makeAuthority, makeCertificate } from '../src/server/tls/certificates';
 import { type Answer, exchange } from './http';
 import { end, freePorts, hasEnded, launch, type Run, run, until } from './processes';
 import { program } from './programs';

@@ -1,16 +1,16 @@
 /** The real TLS server, rules and ledger, fed with records by hand instead of by a cluster. */
-import { Guard, type GuardParts } from '../src/webhook/guard';
-import type { AdmissionResponse } from '../src/webhook/response';
-import { stampRecord } from '../src/webhook/stamp-route';
+import { Guard, type GuardParts } from '../src/server/guard';
+import type { AdmissionResponse } from '../src/server/response';
+import { stampRecord } from '../src/server/stamp-route';
 import type { KubeObject } from '../src/model/objects';
 import { DAY } from '../src/util/time';
-import { loadSaved } from '../src/sources/saved';
+import { loadSaved } from '../src/commands/check/saved';
 import { emptySources } from '../src/sources/sources';
-import { policyFrom } from '../src/policy/parse';
-import { close, listen } from '../src/webhook/server/listen';
-import { admissionApp } from '../src/webhook/server/routes';
-import { WebhookServer } from '../src/webhook/server/webhook-server';
-import { makeAuthority, makeCertificate } from '../src/webhook/tls/certificates';
+import { policyFrom } from '../src/commands/shared/policy-file';
+import { close, listen } from '../src/server/http/listen';
+import { admissionApp } from '../src/server/http/routes';
+import { WebhookServer } from '../src/server/http/webhook-server';
+import { makeAuthority, makeCertificate } from '../src/server/tls/certificates';
 import { type Answer, exchange } from './http';
 
 export interface OfflineGuard {

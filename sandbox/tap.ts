@@ -7,8 +7,8 @@ import {
   type WebhookConfiguration,
   webhookPath,
 } from '../src/kube/webhook-configuration';
-import { close, listen } from '../src/webhook/server/listen';
-import { makeCertificate } from '../src/webhook/tls/certificates';
+import { close, listen } from '../src/server/http/listen';
+import { makeCertificate } from '../src/server/tls/certificates';
 import type { ControlPlane } from './control-plane';
 import { exchange } from './http';
 import { until } from './processes';

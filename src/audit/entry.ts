@@ -95,7 +95,7 @@ function joinsTrail(decision: Decision): boolean {
 }
 
 export function entryOf({ situation, mode }: Judgement, outcome: Outcome): AuditEntry {
-  const { request, claims, now } = situation;
+  const { request, facts, now } = situation;
   const { decision, verdict, code } = outcome;
   const { group, kind, namespace, name } = request.ref;
   const { object } = request.stored;
@@ -111,7 +111,7 @@ export function entryOf({ situation, mode }: Judgement, outcome: Outcome): Audit
     object: { group, version: request.version, kind, namespace, name, uid },
     owner: decision.owner ?? null,
     actor: decision.actor ?? null,
-    holders: namesOf(claims.holders),
+    holders: namesOf(facts.holders),
     user: request.user,
     code,
     restored: decision.action === 'restore' ? decision.fields.map(describeField) : undefined,

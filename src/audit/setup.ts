@@ -1,13 +1,14 @@
 /** Builds the sinks, and tells each one where to count what it loses. */
 import type { Api } from '../kube/api';
 import type { Policy } from '../policy/policy';
+import type { GuardLog } from '../util/log';
 import { DecisionSubject } from './open-reports/decisions';
 import { type FindingReader, FindingSubject } from './open-reports/findings';
 import { Publisher } from './open-reports/publisher';
 import type { AuditOptions } from './options';
 import { Retention } from './retention';
 import { EventSink } from './sinks/events';
-import { type GuardLog, LogSink } from './sinks/log';
+import { LogSink } from './sinks/log';
 import { Metrics, type Readings } from './sinks/metrics';
 import { Notifier, NOTIFY_FORMATS } from './sinks/notifier';
 import { DecisionStore, type StoreListener } from './sinks/store';

@@ -1,11 +1,11 @@
 /** Derives what would go along with a Namespace or a CRD. */
-import type { Contents, Subject } from '../model/claims';
+import type { Contents, Subject } from '../model/facts';
 import { isHolding, type Item } from '../model/inventory';
 import { type MarkedObject, unseenObject } from '../model/marks';
 import { definedKind, isNamespace, qualifiedKind } from '../model/objects';
 import type { Party } from '../model/party';
 import type { Survey } from '../model/survey';
-import { claimsOn, deploysHere } from './claims';
+import { factsAbout, deploysHere } from './facts';
 import type { Ledger } from './ledger';
 
 /** Their marks are not at hand, so each is taken to bear those of the party that lists it. */
@@ -15,7 +15,7 @@ function heldAmong(ledger: Ledger, items: Item[], now: number): Subject[] {
     .filter(({ party, object }) => ledger.isTrustedIn(party, object.namespace))
     .map(({ party, object }) => {
       const target = unseenObject(ledger.scopes.resolve(object));
-      return { target, claims: { ...claimsOn(ledger, target, now), holders: [party] } };
+      return { target, facts: { ...factsAbout(ledger, target, now), holders: [party] } };
     });
 }
 
@@ -26,7 +26,7 @@ function droppedAmong(ledger: Ledger, items: Item[], now: number): Subject[] {
     .filter(({ party, object, hook }) => !hook && ledger.isTrustedIn(party, object.namespace))
     .map(({ object }) => {
       const target = unseenObject(ledger.scopes.resolve(object));
-      return { target, claims: { ...claimsOn(ledger, target, now), holders: [] } };
+      return { target, facts: { ...factsAbout(ledger, target, now), holders: [] } };
     });
 }
 
@@ -52,7 +52,7 @@ export function contentsOf(
     .filter((item) => !survey?.kinds.includes(qualifiedKind(item.object)))
     .filter(({ party }) => deploysHere(ledger, party, container));
   const found = survey?.objects ?? [];
-  const seen = found.map((target) => ({ target, claims: claimsOn(ledger, target, now) }));
+  const seen = found.map((target) => ({ target, facts: factsAbout(ledger, target, now) }));
   return {
     objects: [...seen, ...heldAmong(ledger, unseen, now), ...droppedAmong(ledger, unseen, now)],
     states: kind === undefined ? partiesStoredIn(ledger, ref.name, now) : [],

@@ -1,4 +1,4 @@
-import type { Claims } from '../model/claims';
+import type { Facts } from '../model/facts';
 import type { Inventory, Item } from '../model/inventory';
 import type { MarkedObject } from '../model/marks';
 import { type ObjectRef, qualifiedKind } from '../model/objects';
@@ -12,7 +12,7 @@ import {
 import { Scopes } from '../model/scopes';
 import type { Survey } from '../model/survey';
 import type { Policy } from '../policy/policy';
-import { claimsOn } from './claims';
+import { factsAbout } from './facts';
 import { contentsOf } from './contents';
 import { NotePages } from './note-pages';
 import { ObjectIndex } from './object-index';
@@ -39,10 +39,10 @@ export class Ledger {
   constructor(private readonly policy: Pick<Policy, 'trustedNamespaces'>) {}
 
   /** For a Namespace or CRD, `survey` adds what the inventories do not know of its contents. */
-  claims(target: MarkedObject, now: number, survey?: Survey): Claims {
-    const claims = claimsOn(this, target, now);
-    claims.contents = contentsOf(this, target, now, survey) ?? claims.contents;
-    return claims;
+  factsAbout(target: MarkedObject, now: number, survey?: Survey): Facts {
+    const facts = factsAbout(this, target, now);
+    facts.contents = contentsOf(this, target, now, survey) ?? facts.contents;
+    return facts;
   }
 
   /** Replaces the party's earlier inventory. */

@@ -1,5 +1,5 @@
 /** The one way into the rules, for the server and for the commands that predict it. */
-import type { Claims } from '../model/claims';
+import type { Facts } from '../model/facts';
 import type { MarkedObject } from '../model/marks';
 import type { NoteChanges } from '../model/notes';
 import type { GuardedRequest } from '../model/request';
@@ -13,7 +13,7 @@ import { decideUpdate } from './update/table';
 export interface Knowledge {
   policy: Policy;
   guardNamespace: string;
-  ledger: { claims(target: MarkedObject, now: number, survey?: Survey): Claims };
+  ledger: { factsAbout(target: MarkedObject, now: number, survey?: Survey): Facts };
 }
 
 /** The verdict on the ledger as it stands. It has no side effect. */
@@ -24,12 +24,12 @@ export function judge(
   survey?: Survey,
 ): Judgement {
   const { policy, guardNamespace, ledger } = knowledge;
-  const claims = ledger.claims(request.stored, now, survey);
+  const facts = ledger.factsAbout(request.stored, now, survey);
   if (request.operation === 'DELETE') {
-    const deleting = { request, claims, policy, guardNamespace, now };
+    const deleting = { request, facts, policy, guardNamespace, now };
     return applyMode(deleting, [decideDelete(deleting)]);
   }
-  const updating = { request, claims, policy, guardNamespace, now };
+  const updating = { request, facts, policy, guardNamespace, now };
   return applyMode(updating, decideUpdate(updating));
 }
 

@@ -80,19 +80,19 @@ export function describeOverride(ref: ObjectRef, until: number): string {
   return `${describeObject(ref)} is unguarded until ${formatTime(until)}`;
 }
 
-export function overrideUsed({ request, claims }: Situation, { until, reason }: Override): Allow {
+export function overrideUsed({ request, facts }: Situation, { until, reason }: Override): Allow {
   return {
     action: 'allow',
     notice: 'stored',
     rule: 'override',
     message: describeOverride(request.ref, until),
     reason,
-    owner: claims.owner,
+    owner: facts.owner,
     freshness: 'any',
   };
 }
 
-function uselessOverride({ request, claims, now }: Updating, flaw: Flaw): Allow {
+function uselessOverride({ request, facts, now }: Updating, flaw: Flaw): Allow {
   const cause = {
     'no-time': `is not a time such as ${formatTime(now + HOUR)}`,
     'too-far': 'is more than 24 hours ahead',
@@ -104,7 +104,7 @@ function uselessOverride({ request, claims, now }: Updating, flaw: Flaw): Allow 
     rule: 'override-set',
     message: `the override on ${describeObject(request.ref)} has no effect: its time ${cause}`,
     reason: reasonIn(request.written.object.metadata),
-    owner: claims.owner,
+    owner: facts.owner,
     freshness: 'any',
     // A later write can make the annotation look newer than it is, which would arm it.
     erase: flaw === 'too-far' ? [UNTIL_FIELD] : undefined,

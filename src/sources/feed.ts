@@ -4,9 +4,9 @@ import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
 import { backoff, MINUTE, SECOND, sleep } from '../util/time';
 import { GitOpsFeed } from './gitops/feed';
-import { DRIVERS, STORAGE_KINDS } from './helm/formats/record';
-import { RecordWatch } from './helm/record-watch';
-import type { SlowRelease } from './helm/slow-releases';
+import { DRIVERS, STORAGE_KINDS } from './helm/format/record';
+import { RecordWatch } from './helm/watch/record-watch';
+import type { SlowRelease } from './helm/watch/slow-releases';
 import type { Sources } from './sources';
 
 /** Each round costs one small read for each driver. */

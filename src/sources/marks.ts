@@ -1,7 +1,7 @@
 import type { MarkedObject } from '../model/marks';
 import type { KubeObject, ObjectRef } from '../model/objects';
 import { isReplacedBySync, isSyncHook } from './argocd/marks';
-import { isRecordStorage } from './helm/formats/record';
+import { isRecordStorage } from './helm/format/record';
 import { isHelmHook, isKept, ownerFieldsOf, ownerOf, toolFieldsOf } from './helm/marks';
 import { isMadeByGitOps, lastSyncOf, trackersOf, trackingFieldsOf } from './trackers';
 

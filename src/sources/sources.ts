@@ -5,9 +5,9 @@ import { ARGO_CD } from './argocd/inventory';
 import { FLUX } from './flux/inventory';
 import { ledgerRoom } from './footprint';
 import { GitOpsParties } from './gitops/parties';
-import { releaseFindings } from './helm/findings';
-import { Releases } from './helm/releases';
-import { MAX_LISTED_PER_NAMESPACE } from './helm/sizes';
+import { releaseFindings } from './helm/model/findings';
+import { Releases } from './helm/model/releases';
+import { MAX_LISTED_PER_NAMESPACE } from './helm/model/sizes';
 import type { Room } from './room';
 
 /** A ledger, and beside it what each source remembers in its own terms. */

@@ -7,3 +7,17 @@ export interface Log {
   warn: Write;
   error: Write;
 }
+
+/**
+ * Its own methods write at once. Lines that go through `held` or `heldAtAnyLevel` wait for `flush`,
+ * which the server calls just before it sends a batch of answers, so that they share one write.
+ *
+ * This is a measured speed trick: without it and the dispatcher's batching, CPU per request is 22
+ * to 30% higher. See "Speed tricks" in docs/performance.md.
+ */
+export interface GuardLog extends Log {
+  held: Log;
+  /** Ignores the log level, for lines that must never be left out. */
+  heldAtAnyLevel: Pick<Log, 'info' | 'warn'>;
+  flush(): void;
+}

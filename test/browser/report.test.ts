@@ -1,6 +1,6 @@
 /** The report as an auditor uses it, with generated decisions. */
 import { join } from 'node:path';
-import { renderReport } from '../../src/inspect/report/page';
+import { renderReport } from '../../src/commands/report/page';
 import { cellsOf, PHONE, textsOf, tilesOf, useBrowser } from '../support/browser';
 import { describeWith } from '../support/cluster';
 import { sampleReport } from '../support/sample-report';

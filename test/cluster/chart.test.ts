@@ -5,8 +5,8 @@ import { version } from '../../package.json';
 import { chartPolicySchema } from '../../sandbox/policy-schema';
 import { run, succeeded } from '../../sandbox/processes';
 import { program } from '../../sandbox/programs';
-import { webhookConfigurations } from '../../src/operate/webhooks';
-import { parsePolicy, policyFrom } from '../../src/policy/parse';
+import { webhookConfigurations } from '../../src/commands/shared/webhooks';
+import { parsePolicy, policyFrom } from '../../src/commands/shared/policy-file';
 import { describeWith } from '../support/cluster';
 
 const env = { KUBECONFIG: devNull };

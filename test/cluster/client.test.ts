@@ -4,7 +4,7 @@ import { BUNDLE, GuardProcess, untilUnguarded } from '../../sandbox/guard-proces
 import { run, until } from '../../sandbox/processes';
 import { program } from '../../sandbox/programs';
 import { HOUR, SECOND } from '../../src/util/time';
-import { makeCertificate } from '../../src/webhook/tls/certificates';
+import { makeCertificate } from '../../src/server/tls/certificates';
 import { describeCluster } from '../support/cluster';
 import { startGateway } from '../support/gateway';
 import { startIssuer } from '../support/issuer';

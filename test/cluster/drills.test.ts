@@ -4,7 +4,7 @@ import { connect } from 'node:tls';
 import { Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
 import { sleep } from '../../src/util/time';
-import { splitPem } from '../../src/webhook/tls/certificates';
+import { splitPem } from '../../src/server/tls/certificates';
 import { describeCluster } from '../support/cluster';
 import { startFaultyProxy } from '../support/faulty-proxy';
 import { application } from '../support/gitops-parties';

@@ -6,7 +6,7 @@ import yaml from 'js-yaml';
 import { exchange } from '../../sandbox/http';
 import { Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
-import { makeAuthority, makeCertificate } from '../../src/webhook/tls/certificates';
+import { makeAuthority, makeCertificate } from '../../src/server/tls/certificates';
 import { describeCluster } from '../support/cluster';
 import { configMap, review, widget } from '../support/objects';
 import { newStage } from '../support/stage';

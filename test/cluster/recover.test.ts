@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { succeeded, until } from '../../sandbox/processes';
 import { Tofu } from '../../sandbox/tofu';
 import { connect } from '../../src/kube/client';
-import { createObject } from '../../src/operate/recover/creation';
+import { createObject } from '../../src/commands/recover/creation';
 import { describeCluster, describeWith, useGuard } from '../support/cluster';
 import {
   BROKEN,

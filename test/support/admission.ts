@@ -1,5 +1,5 @@
-import { Guard } from '../../src/webhook/guard';
-import { parseReview } from '../../src/webhook/review';
+import { Guard } from '../../src/server/guard';
+import { parseReview } from '../../src/server/review';
 import { NOW } from './judge';
 import { review } from './objects';
 

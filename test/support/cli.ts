@@ -13,7 +13,7 @@ import { configMap } from './objects';
 export const connect = jest.fn();
 jest.doMock('../../src/kube/client', () => ({ connect }));
 // An import would be loaded before the line above has run.
-const { runCli } = jest.requireActual('../../src/cli/program');
+const { runCli } = jest.requireActual('../../src/commands/program');
 
 const directory = mkdtempSync(join(tmpdir(), 'commands-'));
 afterAll(() => rmSync(directory, { recursive: true }));

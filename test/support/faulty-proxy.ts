@@ -1,6 +1,6 @@
 import { createServer } from 'node:https';
-import { close, listen } from '../../src/webhook/server/listen';
-import { makeCertificate } from '../../src/webhook/tls/certificates';
+import { close, listen } from '../../src/server/http/listen';
+import { makeCertificate } from '../../src/server/tls/certificates';
 import { forward } from './forward';
 
 /**

@@ -1,8 +1,8 @@
 import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { until } from '../../sandbox/processes';
-import { close, listen } from '../../src/webhook/server/listen';
-import { makeCertificate } from '../../src/webhook/tls/certificates';
+import { close, listen } from '../../src/server/http/listen';
+import { makeCertificate } from '../../src/server/tls/certificates';
 
 /** A second webhook that holds chosen requests in one namespace, to stop Helm at an exact step. */
 export async function openGate(plane, namespace) {

@@ -1,7 +1,7 @@
 import { createServer } from 'node:https';
 import { HOUR } from '../../src/util/time';
-import { close, listen } from '../../src/webhook/server/listen';
-import { makeCertificate } from '../../src/webhook/tls/certificates';
+import { close, listen } from '../../src/server/http/listen';
+import { makeCertificate } from '../../src/server/tls/certificates';
 import { forward } from './forward';
 
 /** A path under which the gateway also serves the API, as Rancher does. */

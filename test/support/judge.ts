@@ -1,9 +1,9 @@
-import { policyFrom } from '../../src/policy/parse';
+import { policyFrom } from '../../src/commands/shared/policy-file';
 import { judge as judgeRequest, noteChangesOf } from '../../src/rules/judge';
-import { loadSaved } from '../../src/sources/saved';
+import { loadSaved } from '../../src/commands/check/saved';
 import { emptySources } from '../../src/sources/sources';
-import { answer } from '../../src/webhook/response';
-import { parseReview } from '../../src/webhook/review';
+import { answer } from '../../src/server/response';
+import { parseReview } from '../../src/server/review';
 
 export const NOW = Date.parse('2026-03-01T12:00:00Z');
 export const ago = (seconds) => NOW - seconds * 1000;

@@ -1,6 +1,6 @@
 /** A `MemoryCluster` that also answers access reviews, and dry runs as a guard behind it would. */
 import { PROBE_ANSWER, STAMP, UNGUARDED_UNTIL } from '../../src/model/names';
-import { TRY_WRITES, WRITE_FAILED, WRITES_TRIED } from '../../src/webhook/probe-answer';
+import { TRY_WRITES, WRITE_FAILED, WRITES_TRIED } from '../../src/server/probe-answer';
 import { MemoryCluster } from './memory-cluster';
 
 export class ProbedCluster extends MemoryCluster {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { summarisePolicy } from '../../src/audit/runs/format';
-import { policyFrom } from '../../src/policy/parse';
+import { policyFrom } from '../../src/commands/shared/policy-file';
 import { DAY, HOUR, MINUTE } from '../../src/util/time';
 import { NOW } from './judge';
 

@@ -1,7 +1,7 @@
 import { DecisionQueue } from '../../src/audit/sinks/queue';
 import { evictions } from '../../src/audit/retention';
 import { DecisionStore } from '../../src/audit/sinks/store';
-import { csvLine } from '../../src/cli/csv';
+import { csvLine } from '../../src/commands/shared/csv';
 import { DAY } from '../../src/util/time';
 import { ApiError } from '../../src/kube/api';
 import { judge, NOW } from '../support/judge';

@@ -9,7 +9,7 @@ import { DAY, MINUTE, SECOND } from '../../src/util/time';
 import { ApiError } from '../../src/kube/api';
 import { connect } from '../../src/kube/client';
 import { getIfExists, listAll } from '../../src/kube/requests';
-import { makeAuthority, makeCertificate } from '../../src/webhook/tls/certificates';
+import { makeAuthority, makeCertificate } from '../../src/server/tls/certificates';
 import { elapse, soon, useFakeTime } from '../support/fake-time';
 import { NOW } from '../support/judge';
 import { startTunnel } from '../support/tunnel';

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import yaml from 'js-yaml';
 import { REFUSING_RULES, RULES } from '../../src/model/decision';
-import { policyFrom } from '../../src/policy/parse';
+import { policyFrom } from '../../src/commands/shared/policy-file';
 import { brokenLinksIn, codeSpansOf, headingsOf } from '../support/markdown';
 
 const read = (path) => readFileSync(path, 'utf8');

@@ -1,13 +1,13 @@
 /** The loader, the watch and the barrier, seen through the holders that the ledger then names. */
 import { MINUTE, SECOND, sleep } from '../../src/util/time';
 import { LedgerFeed } from '../../src/sources/feed';
-import { Releases } from '../../src/sources/helm/releases';
+import { Releases } from '../../src/sources/helm/model/releases';
 import { withMarks } from '../../src/sources/marks';
 import { emptySources } from '../../src/sources/sources';
-import { Notebook } from '../../src/webhook/notebook';
-import { parseReview } from '../../src/webhook/review';
-import { RecordLoader } from '../../src/sources/helm/record-loader';
-import { policyFrom } from '../../src/policy/parse';
+import { Notebook } from '../../src/server/notebook';
+import { parseReview } from '../../src/server/review';
+import { RecordLoader } from '../../src/sources/helm/watch/record-loader';
+import { policyFrom } from '../../src/commands/shared/policy-file';
 import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';
 import { judgeWith, NOW } from '../support/judge';
 import { memoryLog } from '../support/memory-log';
@@ -72,12 +72,12 @@ async function startFeed(options) {
 const loadOnce = (options) =>
   new RecordLoader(api, 'secrets', sources.releases, { ...OPTIONS, ...options }).load();
 
-const claimsOn = (name) =>
-  sources.ledger.claims(
+const factsAbout = (name) =>
+  sources.ledger.factsAbout(
     withMarks(refOf(name), configMap(name, { uid: `uid-${name}` })),
     Date.now(),
   );
-const holdersOf = (name) => claimsOn(name).holders.map((holder) => holder.name);
+const holdersOf = (name) => factsAbout(name).holders.map((holder) => holder.name);
 
 const refOf = (name) => ({ group: '', kind: 'ConfigMap', namespace: 'prod', name });
 
@@ -706,7 +706,7 @@ describe('surrenders', () => {
     );
   const stored = () =>
     api.all('configmaps').find(({ metadata }) => metadata.name === SURRENDERS).data;
-  const surrenderedBy = (name) => claimsOn(name).notes[0]?.owner;
+  const surrenderedBy = (name) => factsAbout(name).notes[0]?.owner;
 
   test.each([
     ['a note', note('x'), 'prod/a'],
@@ -836,7 +836,7 @@ describe('a removed record', () => {
       revise(3, 'pending-rollback', ['y']);
       await settle();
       expect(verdict()).toBe(IN_FLIGHT);
-      expect(claimsOn('x').droppers).toMatchObject([{ isExpected: true }]);
+      expect(factsAbout('x').droppers).toMatchObject([{ isExpected: true }]);
       revise(3, 'deployed', ['y']);
       await settle();
       expect(verdict()).toBe(NO_SUSPECT);

@@ -1,6 +1,6 @@
 /** The watch on Applications, seen through the holders that the ledger then names. */
 import { getEventListeners } from 'node:events';
-import { policyFrom } from '../../src/policy/parse';
+import { policyFrom } from '../../src/commands/shared/policy-file';
 import { GitOpsFeed } from '../../src/sources/gitops/feed';
 import { emptySources } from '../../src/sources/sources';
 import { MINUTE, SECOND } from '../../src/util/time';

@@ -1,12 +1,12 @@
 /** The guard with its real feed: which verdicts wait, what a probe is told, what is reloaded. */
-import { policyFrom } from '../../src/policy/parse';
+import { policyFrom } from '../../src/commands/shared/policy-file';
 import { LedgerFeed } from '../../src/sources/feed';
 import { ServedTypes } from '../../src/sources/served-types';
 import { emptySources } from '../../src/sources/sources';
 import { SECOND } from '../../src/util/time';
-import { Guard } from '../../src/webhook/guard';
-import { Notebook } from '../../src/webhook/notebook';
-import { parseReview } from '../../src/webhook/review';
+import { Guard } from '../../src/server/guard';
+import { Notebook } from '../../src/server/notebook';
+import { parseReview } from '../../src/server/review';
 import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';
 import { application, refOf } from '../support/gitops-parties';
 import { MemoryCluster } from '../support/memory-cluster';

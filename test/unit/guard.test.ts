@@ -1,8 +1,8 @@
 import { ApiError } from '../../src/kube/api';
-import { Guard } from '../../src/webhook/guard';
-import { NotebookFull } from '../../src/webhook/notebook';
-import { parseReview } from '../../src/webhook/review';
-import { loadSaved } from '../../src/sources/saved';
+import { Guard } from '../../src/server/guard';
+import { NotebookFull } from '../../src/server/notebook';
+import { parseReview } from '../../src/server/review';
+import { loadSaved } from '../../src/commands/check/saved';
 import { ago, knowledgeOf, NOW } from '../support/judge';
 import { ARGO, pruning, trackedBy } from '../support/gitops-parties';
 import { memoryLog } from '../support/memory-log';

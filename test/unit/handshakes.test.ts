@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import { HandshakeQueue, MAX_OPEN_CONNECTIONS } from '../../src/webhook/server/handshakes';
+import { HandshakeQueue, MAX_OPEN_CONNECTIONS } from '../../src/server/http/handshakes';
 import { elapse, useFakeTime } from '../support/fake-time';
 
 useFakeTime();

@@ -1,5 +1,5 @@
-import { healthServer } from '../../src/webhook/server/health';
-import { close, listen } from '../../src/webhook/server/listen';
+import { healthServer } from '../../src/server/http/health';
+import { close, listen } from '../../src/server/http/listen';
 
 const METRICS = { contentType: 'text/plain; version=0.0.4', metrics: async () => 'up 1\n' };
 

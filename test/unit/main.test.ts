@@ -3,16 +3,16 @@ import { request } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pino from 'pino';
-import { policyFrom } from '../../src/policy/parse';
+import { policyFrom } from '../../src/commands/shared/policy-file';
 import { DAY } from '../../src/util/time';
-import { makeAuthority, makeCertificate } from '../../src/webhook/tls/certificates';
+import { makeAuthority, makeCertificate } from '../../src/server/tls/certificates';
 import { MemoryCluster } from '../support/memory-cluster';
 import { review } from '../support/objects';
 import { holding, owned, upgrading } from '../support/situations';
 
 // The entry point hands its server to the command line, and that is the only way to get it.
 const runCli = jest.fn();
-jest.doMock('../../src/cli/program', () => ({ runCli }));
+jest.doMock('../../src/commands/program', () => ({ runCli }));
 jest.requireActual('../../src/main');
 const [[, runServer]] = runCli.mock.calls;
 

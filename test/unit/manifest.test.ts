@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import yaml from 'js-yaml';
-import { ManifestReader } from '../../src/sources/helm/formats/manifest';
-import { parseDocument } from '../../src/sources/helm/formats/manifest-parse';
-import { scanDocument } from '../../src/sources/helm/formats/manifest-scan';
+import { ManifestReader } from '../../src/sources/helm/format/manifest';
+import { parseDocument } from '../../src/sources/helm/format/manifest-parse';
+import { scanDocument } from '../../src/sources/helm/format/manifest-scan';
 import odd from '../fixtures/odd-manifests.json';
 
 const HEAD = 'apiVersion: v1\nkind: ConfigMap\n';

@@ -1,14 +1,14 @@
 /** What the server does when it is about to outgrow its memory limit. */
 import { gzipSync } from 'node:zlib';
-import { memorySize } from '../../src/cli/memory-size';
-import { policyFrom } from '../../src/policy/parse';
-import { readContent } from '../../src/sources/helm/formats/content';
-import { readHeader } from '../../src/sources/helm/formats/record';
-import { loadSaved } from '../../src/sources/saved';
+import { memorySize } from '../../src/commands/serve/memory-size';
+import { policyFrom } from '../../src/commands/shared/policy-file';
+import { readContent } from '../../src/sources/helm/format/content';
+import { readHeader } from '../../src/sources/helm/format/record';
+import { loadSaved } from '../../src/commands/check/saved';
 import { emptySources, stateFindings } from '../../src/sources/sources';
 import { availableMemory, memory, MIB } from '../../src/util/memory';
 import { MINUTE } from '../../src/util/time';
-import { parseBody } from '../../src/webhook/server/body';
+import { parseBody } from '../../src/server/http/body';
 import { application } from '../support/gitops-parties';
 import { NOW } from '../support/judge';
 import { configMaps, encodeRelease, record } from '../support/objects';

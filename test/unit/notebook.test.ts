@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Ledger } from '../../src/ledger/ledger';
-import { policyFrom } from '../../src/policy/parse';
+import { policyFrom } from '../../src/commands/shared/policy-file';
 import { MAX_PAGES, pageName } from '../../src/sources/notes/format';
 import { NoteLoader } from '../../src/sources/notes/loader';
 import { MINUTE } from '../../src/util/time';
-import { Notebook, NotebookFull } from '../../src/webhook/notebook';
+import { Notebook, NotebookFull } from '../../src/server/notebook';
 import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';
 import { NOW } from '../support/judge';
 import { memoryLog } from '../support/memory-log';

@@ -3,7 +3,7 @@ import { DecisionSubject } from '../../src/audit/open-reports/decisions';
 import { FindingSubject } from '../../src/audit/open-reports/findings';
 import { Publisher } from '../../src/audit/open-reports/publisher';
 import { withBatch } from '../../src/audit/stored-decision';
-import { ledgerFindings } from '../../src/inspect/ledger-findings';
+import { ledgerFindings } from '../../src/sources/ledger-findings';
 import { ApiError } from '../../src/kube/api';
 import { DAY, HOUR, MINUTE, SECOND } from '../../src/util/time';
 import { entry, OBJECT } from '../support/entries';

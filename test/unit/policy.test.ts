@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { chartPolicySchema } from '../../sandbox/policy-schema';
 import { matcher } from '../../src/util/patterns';
-import { loadPolicy, parsePolicy } from '../../src/policy/parse';
+import { loadPolicy, parsePolicy } from '../../src/commands/shared/policy-file';
 import { testDeletes } from '../support/rule-cases';
 import { holding, owned } from '../support/situations';
 

@@ -4,7 +4,7 @@ import { createServer } from 'node:https';
 import { inspect } from 'node:util';
 import { Receiver } from '../../src/audit/notify/receiver';
 import { DAY } from '../../src/util/time';
-import { makeAuthority, makeCertificate } from '../../src/webhook/tls/certificates';
+import { makeAuthority, makeCertificate } from '../../src/server/tls/certificates';
 import { soon } from '../support/fake-time';
 import { TestReceiver, TOKEN } from '../support/receiver';
 

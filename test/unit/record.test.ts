@@ -1,12 +1,12 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { sliceFields } from '../../src/util/json';
-import { readContent } from '../../src/sources/helm/formats/content';
-import { readHeader } from '../../src/sources/helm/formats/record';
+import { readContent } from '../../src/sources/helm/format/content';
+import { readHeader } from '../../src/sources/helm/format/record';
 import { Ledger } from '../../src/ledger/ledger';
-import { Releases } from '../../src/sources/helm/releases';
-import { loadSaved } from '../../src/sources/saved';
-import { policyFrom } from '../../src/policy/parse';
+import { Releases } from '../../src/sources/helm/model/releases';
+import { loadSaved } from '../../src/commands/check/saved';
+import { policyFrom } from '../../src/commands/shared/policy-file';
 import { stampFor } from '../../src/sources/helm/stamping';
 import { ago, NOW } from '../support/judge';
 import { configMap, configMaps, encodeRelease, manifestOf, record } from '../support/objects';

@@ -1,6 +1,6 @@
 import { decodeText } from '../../src/util/text';
-import { contentOf } from '../../src/sources/helm/formats/content';
-import { readRendered } from '../../src/sources/helm/formats/rendered';
+import { contentOf } from '../../src/sources/helm/format/content';
+import { readRendered } from '../../src/commands/plan/rendered';
 import { configMap, hook, manifestOf } from '../support/objects';
 
 const OBJECTS = manifestOf([configMap('a'), configMap('b', {}, { text: 'NOTES:\nMANIFEST:\n' })]);

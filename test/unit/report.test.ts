@@ -1,8 +1,8 @@
 /** The report's markup. test/browser covers what its scripts do. */
 import { createHash } from 'node:crypto';
-import { formatSpan } from '../../src/inspect/report/coverage';
-import { outcomeOf } from '../../src/inspect/report/outcomes';
-import { renderReport } from '../../src/inspect/report/page';
+import { formatSpan } from '../../src/commands/report/coverage';
+import { outcomeOf } from '../../src/commands/report/outcomes';
+import { renderReport } from '../../src/commands/report/page';
 import { DAY, HOUR, MINUTE, SECOND } from '../../src/util/time';
 import { NOW } from '../support/judge';
 import { sampleRun } from '../support/sample-report';

@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { DAY, HOUR } from '../../src/util/time';
-import { expiryOf } from '../../src/webhook/tls/certificates';
-import { readMaterial, rotate, writeMaterial } from '../../src/webhook/tls/rotation';
+import { expiryOf } from '../../src/server/tls/certificates';
+import { readMaterial, rotate, writeMaterial } from '../../src/server/tls/rotation';
 import { NOW } from '../support/judge';
 
 const SCHEDULE = { hosts: ['guard.ns.svc'], caLifetime: 300 * DAY, certLifetime: 90 * DAY };

@@ -4,7 +4,7 @@ import { readRun, summarisePolicy, writeRun } from '../../src/audit/runs/format'
 import { periodsOf } from '../../src/audit/runs/periods';
 import { RunRecorder } from '../../src/audit/runs/recorder';
 import { listRuns, MAX_RECORD_SIZE, storeRuns } from '../../src/audit/runs/store';
-import { policyFrom } from '../../src/policy/parse';
+import { policyFrom } from '../../src/commands/shared/policy-file';
 import { DAY, MINUTE, SECOND } from '../../src/util/time';
 import { elapse, settle, useFakeTime } from '../support/fake-time';
 import { NOW } from '../support/judge';

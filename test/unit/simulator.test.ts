@@ -4,13 +4,13 @@
  */
 import fc from 'fast-check';
 import { applyPatch } from 'fast-json-patch';
-import { viewCluster } from '../../src/inspect/cluster-view';
-import { explainObject } from '../../src/inspect/explanation';
-import { plan } from '../../src/inspect/plan';
-import { lookUpRelease } from '../../src/sources/helm/release-lookup';
+import { viewCluster } from '../../src/commands/shared/cluster-view';
+import { explainObject } from '../../src/commands/explain/explanation';
+import { plan } from '../../src/commands/plan/plan';
+import { lookUpRelease } from '../../src/commands/shared/helm/release-lookup';
 import { withMarks } from '../../src/sources/marks';
-import { parseReview } from '../../src/webhook/review';
-import { stampRecord } from '../../src/webhook/stamp-route';
+import { parseReview } from '../../src/server/review';
+import { stampRecord } from '../../src/server/stamp-route';
 import { admitDelete } from '../support/admission';
 import { NOW } from '../support/judge';
 import { MemoryCluster } from '../support/memory-cluster';
@@ -127,7 +127,9 @@ async function explainedDeleteByActor(view, object) {
   const rows = deletes.filter(({ by }) => by === 'prod/a');
   const actor = lookUpRelease(view.releases, 'a', 'prod').party;
   if (view.ledger.partiesNamed('prod/a').length === 1) return rows[0];
-  const holders = view.ledger.claims(target, NOW).holders.filter(({ name }) => name === 'prod/a');
+  const holders = view.ledger
+    .factsAbout(target, NOW)
+    .holders.filter(({ name }) => name === 'prod/a');
   return rows[holders.findIndex(({ id }) => id === actor.id)];
 }
 

@@ -1,4 +1,4 @@
-import { policyFrom } from '../../src/policy/parse';
+import { policyFrom } from '../../src/commands/shared/policy-file';
 import { withMarks } from '../../src/sources/marks';
 import { MAX_SURVEYED, Surveyor } from '../../src/sources/surveyor';
 import { SECOND } from '../../src/util/time';

@@ -3,7 +3,7 @@ import pino from 'pino';
 import { followDecisions } from '../../src/audit/follow';
 import { listDecisions } from '../../src/audit/query';
 import { setUpAudit } from '../../src/audit/setup';
-import { createLog } from '../../src/audit/sinks/log';
+import { createLog } from '../../src/server/log';
 import { Trail } from '../../src/audit/trail';
 import { DAY, MINUTE, SECOND } from '../../src/util/time';
 import { entry, OBJECT } from '../support/entries';

@@ -1,6 +1,6 @@
-import { releaseFindings } from '../../src/sources/helm/findings';
-import { unreadable } from '../../src/sources/helm/formats/content';
-import { readHeader } from '../../src/sources/helm/formats/record';
+import { releaseFindings } from '../../src/sources/helm/model/findings';
+import { unreadable } from '../../src/sources/helm/format/content';
+import { readHeader } from '../../src/sources/helm/format/record';
 import { knowledgeOf, NOW } from '../support/judge';
 import { holding } from '../support/situations';
 

@@ -1,5 +1,5 @@
 /** The parts that the answers of the DELETE table share. */
-import { type Dropper, surrenderOf } from '../../model/claims';
+import { type Dropper, surrenderOf } from '../../model/facts';
 import type { Refuse, Rule } from '../../model/decision';
 import type { Surrender } from '../../model/notes';
 import { describeObject } from '../../model/objects';
@@ -28,7 +28,7 @@ export function refuse(situation: Deleting, rule: Rule, message: string, advice:
     message,
     advice,
     command: setOverrideCommand(situation.request.ref, situation.now),
-    owner: situation.claims.owner,
+    owner: situation.facts.owner,
     freshness: 'fresh',
   };
 }
@@ -51,13 +51,13 @@ export function codeFor({ policy }: Deleting, suspects: Dropper[]): 403 | 404 {
 }
 
 /** An owner gives the object up to the others by dropping it, unless one of them is its twin. */
-function surrenderAmong(suspects: Dropper[], { request, claims, now }: Deleting): Surrender[] {
+function surrenderAmong(suspects: Dropper[], { request, facts, now }: Deleting): Surrender[] {
   const { uid } = request.stored.object.metadata;
-  const { owner, holders } = claims;
+  const { owner, holders } = facts;
   const quitter = suspects.find(
     ({ party, isExpected, phase }) => party.name === owner && isExpected && phase === 'in-flight',
   );
-  if (!uid || !owner || !quitter || surrenderOf(claims)) return [];
+  if (!uid || !owner || !quitter || surrenderOf(facts)) return [];
   const parties = [...holders, ...suspects.filter((one) => one.isExpected).map((one) => one.party)];
   const others = parties.filter((party) => party.id !== quitter.party.id);
   if (others.length === 0 || others.some((party) => party.name === owner)) return [];
@@ -80,7 +80,7 @@ export function refuseSuspect(
     code,
     caveat: isExpected && mayBePrune(suspects) ? caveats?.[code] : undefined,
     contents: objection.contents,
-    owner: objection.owner ?? situation.claims.owner,
+    owner: objection.owner ?? situation.facts.owner,
     actor: party.name,
     notes: surrenderAmong(suspects, situation),
   };

@@ -1,5 +1,5 @@
 /** The rows that need no party behind the delete. Each answers only if it matches. */
-import { blockedFinalizers, type Dropper, ownerHolds } from '../../model/claims';
+import { blockedFinalizers, type Dropper, ownerHolds } from '../../model/facts';
 import type { Allow, Decision, Refuse } from '../../model/decision';
 import { describeObject, isContainer } from '../../model/objects';
 import { describeParties, describeParty, toolOf } from '../../model/party';
@@ -13,8 +13,8 @@ import { describeHeldContents } from './contents';
  * script that ignored the error would otherwise run the very clean-up that it meant to avoid.
  */
 export function finalizerPending(situation: Deleting, suspects: Dropper[]): Refuse | undefined {
-  const { request, claims, now } = situation;
-  const blocked = blockedFinalizers(claims, request.user, now);
+  const { request, facts, now } = situation;
+  const blocked = blockedFinalizers(facts, request.user, now);
   const pending = request.stored.object.metadata.finalizers?.filter((one) => blocked.includes(one));
   if (!pending?.length) return undefined;
   const message =
@@ -30,10 +30,10 @@ export function finalizerPending(situation: Deleting, suspects: Dropper[]): Refu
  * a held object while another party has such a hook by its name.
  */
 export function hookCollision(situation: Deleting): Refuse | undefined {
-  const { request, claims } = situation;
-  const { owner } = claims;
-  const intruder = claims.unannouncedHooks.find((party) => party.name !== owner);
-  if (!owner || !intruder || !ownerHolds(claims)) return undefined;
+  const { request, facts } = situation;
+  const { owner } = facts;
+  const intruder = facts.unannouncedHooks.find((party) => party.name !== owner);
+  if (!owner || !intruder || !ownerHolds(facts)) return undefined;
   const message =
     `${describeObject(request.ref)} belongs to ${describeParty(owner)}, ` +
     `and ${describeParty(intruder.name)} has a test or pre-delete hook by its name`;
@@ -43,9 +43,9 @@ export function hookCollision(situation: Deleting): Refuse | undefined {
 
 /** The policy decides on anyone else's delete of a held object, or of what contains one. */
 export function directDelete(situation: Deleting): Decision | undefined {
-  const { request, claims, policy } = situation;
-  const { holders } = claims;
-  const contents = describeHeldContents(claims.contents);
+  const { request, facts, policy } = situation;
+  const { holders } = facts;
+  const contents = describeHeldContents(facts.contents);
   if (holders.length === 0 && !contents) return undefined;
   const object = describeObject(request.ref);
   const message =
@@ -63,22 +63,22 @@ export function directDelete(situation: Deleting): Decision | undefined {
     notice: action === 'warn' ? 'warned' : 'stored',
     rule: 'direct-delete',
     message,
-    owner: claims.owner,
+    owner: facts.owner,
     // The delete may be that of a party whose intent the ledger has not seen yet.
     freshness: 'fresh',
   };
 }
 
 /** What nobody holds may be deleted. */
-export function unclaimed({ request, claims }: Deleting): Allow {
+export function unclaimed({ request, facts }: Deleting): Allow {
   // Waiting would slow every delete in the cluster, so it takes a sign that a claim may be coming.
-  const mayBeClaimed = claims.owner !== undefined || isContainer(request.ref);
+  const mayBeHeld = facts.owner !== undefined || isContainer(request.ref);
   return {
     action: 'allow',
     notice: 'silent',
     rule: 'unclaimed',
     message: 'nobody holds the object',
-    owner: claims.owner,
-    freshness: mayBeClaimed ? 'fresh' : 'any',
+    owner: facts.owner,
+    freshness: mayBeHeld ? 'fresh' : 'any',
   };
 }

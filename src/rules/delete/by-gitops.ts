@@ -3,7 +3,7 @@
  * that prunes it. These tools take every refusal for a failed sync, which stops a team's deploys.
  * So they are refused only for a party that is still there, and still wants the object.
  */
-import { type Claims, type Dropper, holdersAgainstGitOps } from '../../model/claims';
+import { type Facts, type Dropper, holdersAgainstGitOps } from '../../model/facts';
 import type { Allow, Decision, Refuse } from '../../model/decision';
 import { ANY_GITOPS_USER } from '../../model/inventory';
 import type { MarkedObject } from '../../model/marks';
@@ -23,14 +23,14 @@ import { whyContentsMustStay } from './gitops-contents';
 import { whyStateMustStay, withWarningOfLoss } from './protect';
 
 /** A Kustomization may have its controller act as a service account of its own choosing. */
-export function isByGitOps({ request, claims, policy }: Situation): boolean {
+export function isByGitOps({ request, facts, policy }: Situation): boolean {
   if (policy.gitOpsUsers(request.user)) return true;
-  return claims.syncers.some(({ user }) => user === request.user);
+  return facts.syncers.some(({ user }) => user === request.user);
 }
 
 export function byGitOps(situation: Deleting): Decision {
   const pruner = prunerOf(situation);
-  const tracker = idleTracker(situation.claims, pruner);
+  const tracker = idleTracker(situation.facts, pruner);
   if (tracker) {
     return hookCollision(situation, tracker) ?? latePrune(situation, tracker) ?? byHand(situation);
   }
@@ -50,23 +50,23 @@ function mayBeRunBy(party: PartyName, user: string): boolean {
 }
 
 /** The parties at work that list the object, and whose account may have sent this delete. */
-function possibleSenders({ request, claims }: Deleting): Dropper[] {
-  return claims.syncers
+function possibleSenders({ request, facts }: Deleting): Dropper[] {
+  return facts.syncers
     .filter(({ user }) => user === ANY_GITOPS_USER || user === request.user)
     .filter(({ party }) => mayBeRunBy(party.name, request.user));
 }
 
 /** The party at work that the marks name. Without marks, as on a first sync, one that lists it. */
 function prunerOf(situation: Deleting): PartyName | undefined {
-  const { request, claims } = situation;
-  const trackers = claims.trackers.filter((name) => mayBeRunBy(name, request.user));
+  const { request, facts } = situation;
+  const trackers = facts.trackers.filter((name) => mayBeRunBy(name, request.user));
   const atWork = possibleSenders(situation).map(({ party }) => party.name);
   return trackers.find((name) => atWork.includes(name)) ?? trackers[0] ?? atWork[0];
 }
 
 /** The party that tracks the object and wants it, and that is deleting nothing just now. */
 function idleTracker(
-  { holders, syncers }: Claims,
+  { holders, syncers }: Facts,
   pruner: PartyName | undefined,
 ): Party | undefined {
   const isAtWork = syncers.some(({ party }) => party.name === pruner);
@@ -75,8 +75,8 @@ function idleTracker(
 
 /** Argo CD makes room for a hook by name, whoever tracks the object that has it. */
 function hookCollision(situation: Deleting, tracker: Party): Refuse | undefined {
-  const { request, claims } = situation;
-  if (!claims.isAnyoneSyncing) return undefined;
+  const { request, facts } = situation;
+  if (!facts.isAnyoneSyncing) return undefined;
   const message =
     `${describeObject(request.ref)} belongs to ${describeParty(tracker.name)}, ` +
     "and another Application's hook or forced sync would replace it";
@@ -107,27 +107,24 @@ function byHand(situation: Deleting): Decision {
  * A hook or a forced sync deletes an object to make it anew. When a tool first meets a release's
  * object in that way, the delete is its takeover.
  */
-function isTakeover({ request, claims }: Deleting): boolean {
-  if (claims.trackers.length > 0) return false;
+function isTakeover({ request, facts }: Deleting): boolean {
+  if (facts.trackers.length > 0) return false;
   return (
     request.stored.marks.isReplacedBySync ||
-    claims.syncers.some(
+    facts.syncers.some(
       ({ party, isExpected }) => !isExpected && mayBeRunBy(party.name, request.user),
     )
   );
 }
 
-function adviceFor(
-  { request, claims }: Deleting,
-  holder: Party,
-): Pick<Refuse, 'advice' | 'remedy'> {
+function adviceFor({ request, facts }: Deleting, holder: Party): Pick<Refuse, 'advice' | 'remedy'> {
   const name = describeParty(holder.name);
   if (toolOf(holder.name)) {
     return { advice: `If it has moved, sync ${name}, which takes it over. Then sync this again` };
   }
   const { trackingFields } = request.stored.marks;
   if (trackingFields.length === 0) return { advice: 'If a hook has its name, rename the hook' };
-  if (claims.firstComers.some(({ id }) => id === holder.id)) {
+  if (facts.firstComers.some(({ id }) => id === holder.id)) {
     return { advice: `Helm has run since the takeover. Drop it from the chart of ${name} too` };
   }
   return {
@@ -157,7 +154,7 @@ function refusePruner(
 
 /** It may not prune what another party holds, unless that is a release which was left behind. */
 function wantedByAnother(situation: Deleting, pruner: PartyName | undefined): Refuse | undefined {
-  const holders = holdersAgainstGitOps(situation.claims).filter(({ name }) => name !== pruner);
+  const holders = holdersAgainstGitOps(situation.facts).filter(({ name }) => name !== pruner);
   const others = isTakeover(situation) ? holders.filter(({ name }) => toolOf(name)) : holders;
   const [first] = others;
   if (!first) return undefined;
@@ -174,8 +171,8 @@ function containsWanted(situation: Deleting, pruner: PartyName | undefined): Ref
 }
 
 /** With no party in sight, it is a person in the tool's web page, and no prune. */
-function isNobodys({ claims }: Deleting, pruner: PartyName | undefined): boolean {
-  return !pruner && claims.holders.length === 0;
+function isNobodys({ facts }: Deleting, pruner: PartyName | undefined): boolean {
+  return !pruner && facts.holders.length === 0;
 }
 
 /** It may not prune what the policy says to keep. */
@@ -196,23 +193,23 @@ function keptByPolicy(situation: Deleting, pruner: PartyName | undefined): Refus
 }
 
 function ownPrune(situation: Deleting, pruner: PartyName | undefined): Allow {
-  const { request, claims } = situation;
+  const { request, facts } = situation;
   // Argo CD prunes from a cache, which may still show marks that have just been removed. Only its
   // status then tells that this is a prune, and that status is written a moment before.
   if (isNobodys(situation, pruner)) return { ...unclaimed(situation), freshness: 'fresh' };
-  const mayBeWanted = claims.syncers.length > 0 || claims.owner !== undefined;
+  const mayBeWanted = facts.syncers.length > 0 || facts.owner !== undefined;
   return withWarningOfLoss(situation, {
     action: 'allow',
     notice: 'logged',
     rule: 'own-delete',
     message: 'a GitOps tool deleted its own object',
-    owner: claims.trackers[0] ?? claims.owner,
+    owner: facts.trackers[0] ?? facts.owner,
     actor: pruner,
     // In a move, the receiver's status comes only a moment before the prune.
-    freshness: mayBeWanted || isContainer(request.ref) || !isElsewhere(claims) ? 'fresh' : 'any',
+    freshness: mayBeWanted || isContainer(request.ref) || !isElsewhere(facts) ? 'fresh' : 'any',
   });
 }
 
-function isElsewhere({ trackers, unseenTrackers }: Claims): boolean {
+function isElsewhere({ trackers, unseenTrackers }: Facts): boolean {
   return trackers.every((name) => unseenTrackers.includes(name));
 }

@@ -1,5 +1,5 @@
 /** The rows for a delete that a party may have sent. Each answers only if it matches. */
-import { type Dropper, isGivenUp, type Subject } from '../../model/claims';
+import { type Dropper, isGivenUp, type Subject } from '../../model/facts';
 import type { Allow } from '../../model/decision';
 import { DISOWNED_FROM } from '../../model/names';
 import { isContainer } from '../../model/objects';
@@ -21,9 +21,9 @@ export function objectionTo(subject: Subject, suspect: Dropper): Objection | und
 }
 
 /** A party may not delete what is marked for another, unless that one has given it up. */
-function foreignOwner({ claims }: Subject, { party }: Dropper): Objection | undefined {
-  const { owner } = claims;
-  if (!owner || owner === party.name || isGivenUp(claims)) return undefined;
+function foreignOwner({ facts }: Subject, { party }: Dropper): Objection | undefined {
+  const { owner } = facts;
+  if (!owner || owner === party.name || isGivenUp(facts)) return undefined;
   return {
     rule: 'foreign-owner',
     why: `${describeParty(owner)} owns it`,
@@ -33,8 +33,8 @@ function foreignOwner({ claims }: Subject, { party }: Dropper): Objection | unde
 }
 
 /** A party may not delete what another release holds, even if it is the owner. */
-function heldByAnother({ claims }: Subject, { party }: Dropper): Objection | undefined {
-  const others = claims.holders.filter(({ id, name }) => id !== party.id && !toolOf(name));
+function heldByAnother({ facts }: Subject, { party }: Dropper): Objection | undefined {
+  const others = facts.holders.filter(({ id, name }) => id !== party.id && !toolOf(name));
   if (others.length === 0) return undefined;
   const holders = describeParties(others, party);
   return {
@@ -60,10 +60,10 @@ function disowned({ target }: Subject, { party }: Dropper): Objection | undefine
  * A release may not delete what a GitOps party wants, nor what bears tracking marks that still mean
  * something and that its own manifest did not put there.
  */
-function gitOpsOwner({ claims }: Subject, { ownTrackers }: Dropper): Objection | undefined {
-  const wanting = claims.holders.find(({ name }) => toolOf(name))?.name;
-  const marked = claims.trackers.find(
-    (name) => !ownTrackers.includes(name) && !claims.spentTrackers.includes(name),
+function gitOpsOwner({ facts }: Subject, { ownTrackers }: Dropper): Objection | undefined {
+  const wanting = facts.holders.find(({ name }) => toolOf(name))?.name;
+  const marked = facts.trackers.find(
+    (name) => !ownTrackers.includes(name) && !facts.spentTrackers.includes(name),
   );
   const tracker = wanting ?? marked;
   if (!tracker) return undefined;
@@ -107,19 +107,19 @@ function keepPolicy({ target }: Subject, suspect: Dropper): Objection | undefine
 }
 
 /** Any other delete by the actor is its own business. */
-export function ownDelete({ request, claims }: Deleting, actor: Dropper): Allow {
+export function ownDelete({ request, facts }: Deleting, actor: Dropper): Allow {
   // An adoption changes the marks, which come with the request, so a lag cannot hide one. A note
   // about its finalizers was stored before this Helm started, whose record has already arrived.
-  const isRoutine = hasLetGo(actor) && actor.party.name === claims.owner;
-  const isClaimed = claims.owner !== undefined || claims.holders.length > 0;
-  const needsFresh = isContainer(request.ref) || (isClaimed && !isRoutine);
+  const isRoutine = hasLetGo(actor) && actor.party.name === facts.owner;
+  const isAnyones = facts.owner !== undefined || facts.holders.length > 0;
+  const needsFresh = isContainer(request.ref) || (isAnyones && !isRoutine);
   const usualFreshness = isRoutine ? 'live' : 'any';
   return {
     action: 'allow',
     notice: 'logged',
     rule: 'own-delete',
     message: 'a release deleted its own object',
-    owner: claims.owner,
+    owner: facts.owner,
     actor: actor.party.name,
     freshness: needsFresh ? 'fresh' : usualFreshness,
   };

@@ -3,7 +3,7 @@
  * may not delete one that contains anything that it would be refused on its own, anything that it
  * goes on holding itself, or a live party's state.
  */
-import type { Contents, Dropper, Subject } from '../../model/claims';
+import type { Contents, Dropper, Subject } from '../../model/facts';
 import { describeObject } from '../../model/objects';
 import { describeParties, includesParty, type Party } from '../../model/party';
 import { summarise } from '../../util/text';
@@ -13,15 +13,15 @@ import type { Deleting } from '../situation';
 import type { Objection } from './answers';
 import { objectionTo } from './by-party';
 
-export function isUnguarded({ target, claims }: Subject, now: number): boolean {
+export function isUnguarded({ target, facts }: Subject, now: number): boolean {
   const { metadata } = target.object;
   if (metadata.deletionTimestamp || activeOverride(metadata, now)) return true;
-  return isControllersOwn(target) && claims.holders.length === 0 && !target.marks.isKept;
+  return isControllersOwn(target) && facts.holders.length === 0 && !target.marks.isKept;
 }
 
 /** Why the object must not go with its container; undefined if it may. */
 function remarkOn(subject: Subject, suspect: Dropper): string | undefined {
-  const { droppers, holders, manifestTrackers } = subject.claims;
+  const { droppers, holders, manifestTrackers } = subject.facts;
   const ownDrop = droppers.find((one) => one.party.id === suspect.party.id && one.isExpected);
   const asIfDropped: Dropper = ownDrop ?? {
     ...suspect,
@@ -44,8 +44,8 @@ export function listOf(descriptions: string[]): string {
   return summarise([...new Set(descriptions)].sort());
 }
 
-export function containsHeld({ claims, now }: Deleting, suspect: Dropper): Objection | undefined {
-  const { contents } = claims;
+export function containsHeld({ facts, now }: Deleting, suspect: Dropper): Objection | undefined {
+  const { contents } = facts;
   const guarded = contents.objects.filter((subject) => !isUnguarded(subject, now));
   const objects = guarded.flatMap((subject) => {
     const remark = remarkOn(subject, suspect);
@@ -64,8 +64,8 @@ export function containsHeld({ claims, now }: Deleting, suspect: Dropper): Objec
 
 /** All that any party would lose; undefined if that is nothing. */
 export function describeHeldContents(contents: Contents): string | undefined {
-  const objects = contents.objects.flatMap(({ target, claims }) =>
-    claims.holders.map((party) => `${describeObject(target.ref)} of ${describeParties([party])}`),
+  const objects = contents.objects.flatMap(({ target, facts }) =>
+    facts.holders.map((party) => `${describeObject(target.ref)} of ${describeParties([party])}`),
   );
   return listOf([...objects, ...describeStates(contents.states)]) || undefined;
 }

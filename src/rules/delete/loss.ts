@@ -3,7 +3,7 @@
  * `protect` says to that. A Namespace or CRD is no state by itself: it counts for what is in it.
  * So a hook may always be replaced, unless it is one of those two and has state in it.
  */
-import type { Subject } from '../../model/claims';
+import type { Subject } from '../../model/facts';
 import type { MarkedObject } from '../../model/marks';
 import { DECISIONS_REPORT, FINDINGS_REPORT } from '../../model/names';
 import {
@@ -73,18 +73,18 @@ function holdsState(situation: Deleting, target: MarkedObject): boolean {
 
 /** What the same operation deletes is judged by itself, and goes unless it is to be kept. */
 function isGoingAnyway(situation: Deleting, subject: Subject, deployer?: PartyName): boolean {
-  const { target, claims } = subject;
+  const { target, facts } = subject;
   if (target.object.metadata.deletionTimestamp) return true;
-  const isDropped = [...claims.droppers, ...claims.syncers].some(
+  const isDropped = [...facts.droppers, ...facts.syncers].some(
     ({ party, isExpected }) => party.name === deployer && isExpected,
   );
   return isDropped && actionOn(situation, target) !== 'keep';
 }
 
 function lossInside(situation: Deleting, deployer: PartyName | undefined): Loss | undefined {
-  const { request, claims, now } = situation;
+  const { request, facts, now } = situation;
   const isDefinition = isCrd(request.ref);
-  const contents = claims.contents.objects
+  const contents = facts.contents.objects
     .filter(({ target }) => (isDefinition ? !target.marks.isHook : holdsState(situation, target)))
     .filter((subject) => !isGoingAnyway(situation, subject, deployer));
   if (contents.length === 0) return undefined;

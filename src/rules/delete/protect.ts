@@ -1,5 +1,5 @@
 /** The rows for a deployer that would destroy its own state. Each answers only if it matches. */
-import type { Dropper } from '../../model/claims';
+import type { Dropper } from '../../model/facts';
 import type { Allow } from '../../model/decision';
 import { describeParty, type PartyName } from '../../model/party';
 import { summarise } from '../../util/text';
@@ -31,7 +31,7 @@ function isCleaningUp({ policy, now }: Deleting, { phase, undeployedSince }: Dro
 
 /** What was kept is what people delete by hand, so a faint suspicion is not enough. */
 function isLikelyPruning(situation: Deleting, suspect: Dropper): boolean {
-  if (suspect.isBlind && suspect.party.name !== situation.claims.owner) return false;
+  if (suspect.isBlind && suspect.party.name !== situation.facts.owner) return false;
   if (suspect.phase === 'in-flight') return true;
   return suspect.isExpected && !isCleaningUp(situation, suspect);
 }

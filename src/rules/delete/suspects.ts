@@ -6,7 +6,7 @@
  * refused. Only the *actor*, whose own intent says that it deletes the object, can get it past the
  * rules for direct deletes.
  */
-import type { Claims, Dropper } from '../../model/claims';
+import type { Facts, Dropper } from '../../model/facts';
 import { compareParties } from '../../model/party';
 import type { Deleting } from '../situation';
 
@@ -29,7 +29,7 @@ export function hasLetGo(dropper: Dropper): boolean {
 }
 
 /** Sorts the likeliest first. That is the one whom a refusal names. */
-function compareSuspects({ owner }: Claims, left: Dropper, right: Dropper): number {
+function compareSuspects({ owner }: Facts, left: Dropper, right: Dropper): number {
   const owns = ({ party }: Dropper): number => Number(party.name === owner);
   return (
     Number(right.isExpected) - Number(left.isExpected) ||
@@ -41,7 +41,7 @@ function compareSuspects({ owner }: Claims, left: Dropper, right: Dropper): numb
 }
 
 /** Two kinds of suspicion last so long, or reach so far, that they would stop honest prunes. */
-function withoutFarFetched(droppers: Dropper[], { owner }: Claims): Dropper[] {
+function withoutFarFetched(droppers: Dropper[], { owner }: Facts): Dropper[] {
   const inFlight = droppers.filter((one) => one.phase === 'in-flight');
   const isOwners = (one: Dropper): boolean => one.party.name === owner;
   const isAnnounced = inFlight.some((one) => one.isExpected);
@@ -55,20 +55,20 @@ function withoutFarFetched(droppers: Dropper[], { owner }: Claims): Dropper[] {
 }
 
 export function suspectsOf(situation: Deleting): Dropper[] {
-  const { request, claims, policy } = situation;
+  const { request, facts, policy } = situation;
   // A record with no stamp may be anyone's, but these controllers write none.
   if (policy.gitOpsUsers(request.user)) {
-    return claims.droppers.filter(({ user }) => user === request.user);
+    return facts.droppers.filter(({ user }) => user === request.user);
   }
-  const own = claims.droppers.filter((dropper) => isRunBy(dropper, request.user));
+  const own = facts.droppers.filter((dropper) => isRunBy(dropper, request.user));
   // Whatever its owner may delete now is going anyway, whoever has sent this request.
-  const leavingOwners = own.filter((one) => one.party.name === claims.owner && hasLetGo(one));
-  const others = claims.droppers.filter(
+  const leavingOwners = own.filter((one) => one.party.name === facts.owner && hasLetGo(one));
+  const others = facts.droppers.filter(
     (dropper) => !own.includes(dropper) && mayActThrough(situation, dropper),
   );
   const suspects =
-    leavingOwners.length > 0 ? leavingOwners : [...withoutFarFetched(own, claims), ...others];
-  return suspects.sort((left, right) => compareSuspects(claims, left, right));
+    leavingOwners.length > 0 ? leavingOwners : [...withoutFarFetched(own, facts), ...others];
+  return suspects.sort((left, right) => compareSuspects(facts, left, right));
 }
 
 /** A failed operation counts, because `--cleanup-on-fail` deletes only after it has said so. */

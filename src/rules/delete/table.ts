@@ -1,5 +1,5 @@
 /** The DELETE table. The first row that matches wins, so the order here is the meaning. */
-import type { Dropper } from '../../model/claims';
+import type { Dropper } from '../../model/facts';
 import type { Decision, Refuse } from '../../model/decision';
 import { activeOverride, overrideUsed } from '../override';
 import { EXEMPT, isControllersOwn, isExempt } from '../scope';
@@ -19,7 +19,7 @@ export function decideDelete(situation: Deleting): Decision {
     metadata.deletionTimestamp ||
     isControllersOwn(situation.request.stored)
   ) {
-    return { ...EXEMPT, owner: situation.claims.owner };
+    return { ...EXEMPT, owner: situation.facts.owner };
   }
   const suspects = suspectsOf(situation);
   const actor = actorOf(situation, suspects);
@@ -39,7 +39,7 @@ function bySuspects(situation: Deleting, suspects: Dropper[], actor?: Dropper): 
 
 /** Any of the suspects may have sent the delete, so it must be right for each of them. */
 function wrongForASuspect(situation: Deleting, suspects: Dropper[]): Refuse | undefined {
-  const subject = { target: situation.request.stored, claims: situation.claims };
+  const subject = { target: situation.request.stored, facts: situation.facts };
   for (const suspect of suspects) {
     const objection =
       objectionTo(subject, suspect) ??

@@ -6,7 +6,7 @@
  * objects with every verb. So only a rebuild, or a general client touching another's finalizer,
  * counts as an accident. Where a person plainly means to remove one, the policy decides.
  */
-import { blockedFinalizers } from '../../model/claims';
+import { blockedFinalizers } from '../../model/facts';
 import type { Allow, Freshness, Refuse } from '../../model/decision';
 import type { MetadataField } from '../../model/managed-fields';
 import type { BlockedRemoval } from '../../model/notes';
@@ -55,7 +55,7 @@ function fateInEdit(write: Write, field: MetadataField, isMeant: () => boolean):
   if (isOwn && isTerminating) return 'allow';
   if (isOwn || isTerminating || policy.neverRestore(field.key)) return 'report';
   if (!isMeant()) return 'restore';
-  if (write.claims.holders.length === 0) return 'report';
+  if (write.facts.holders.length === 0) return 'report';
   return FATE_BY_POLICY[policy.finalizerRemoval(write.request)];
 }
 
@@ -90,29 +90,29 @@ function describeRemoval({ request }: Write, finalizers: string[]): string {
   return `finalizer ${summarise(finalizers)} from ${describeObject(request.ref)}`;
 }
 
-function noteBlocked({ request, claims, before, now }: Write, blocked: string[]): BlockedRemoval[] {
+function noteBlocked({ request, facts, before, now }: Write, blocked: string[]): BlockedRemoval[] {
   if (!before.uid || blocked.length === 0) return [];
   const { ref, user } = request;
   // A user has one note for each object, so the new one takes over what the last one said.
-  const finalizers = [...new Set([...blockedFinalizers(claims, user, now), ...blocked])];
+  const finalizers = [...new Set([...blockedFinalizers(facts, user, now), ...blocked])];
   return [{ kind: 'blocked-removal', uid: before.uid, object: ref, user, finalizers, at: now }];
 }
 
 function reportRemoval(write: Write, finalizers: string[]): Allow {
-  const { claims, writer = 'a write' } = write;
+  const { facts, writer = 'a write' } = write;
   return {
     action: 'allow',
     notice: 'stored',
     rule: 'finalizer-removal',
     message: `${writer} removed ${describeRemoval(write, finalizers)}`,
-    owner: claims.owner,
+    owner: facts.owner,
     // A hold that has just begun would turn this into a refusal.
-    freshness: claims.holders.length > 0 || write.isTerminating ? 'any' : 'fresh',
+    freshness: facts.holders.length > 0 || write.isTerminating ? 'any' : 'fresh',
   };
 }
 
 function refuseRemoval(write: Write, finalizers: string[]): Refuse {
-  const holders = describeParties(write.claims.holders);
+  const holders = describeParties(write.facts.holders);
   const why = `another controller set it, and ${holders} holds the object`;
   return {
     action: 'refuse',
@@ -121,7 +121,7 @@ function refuseRemoval(write: Write, finalizers: string[]): Refuse {
     message: `${write.writer} may not remove ${describeRemoval(write, finalizers)}: ${why}`,
     advice: 'Let its controller remove it',
     command: setOverrideCommand(write.request.ref, write.now),
-    owner: write.claims.owner,
+    owner: write.facts.owner,
     freshness: 'fresh',
     notes: noteBlocked(write, finalizers),
   };
@@ -136,7 +136,7 @@ export function judgeFinalizers(write: Write): FinalizerJudgement {
   const removed = removedByFate(write);
   const restored = [...removed.restore, ...removed.undo];
   // The operation that takes a finalizer out of its manifest may have begun a moment ago.
-  const mayBeRetired = restored.some((key) => write.claims.manifestFinalizers.includes(key));
+  const mayBeRetired = restored.some((key) => write.facts.manifestFinalizers.includes(key));
   return {
     restore: restored.map((key) => ({ section: 'finalizers', key })),
     freshness: mayBeRetired ? 'fresh' : 'any',

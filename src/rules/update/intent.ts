@@ -32,7 +32,7 @@ function onlyRemovesFinalizers({ request, before, after }: Write): boolean {
 export function isDeliberate(write: Write): boolean {
   if (BY_HAND.includes(write.writer ?? '')) return true;
   // A chart that drops its own finalizer sends a list that lacks the others' too.
-  return write.claims.retiredFinalizers.length === 0 && onlyRemovesFinalizers(write);
+  return write.facts.retiredFinalizers.length === 0 && onlyRemovesFinalizers(write);
 }
 
 /** The finalizers in the manifest that `kubectl apply` last sent; undefined if it sent none. */
@@ -50,9 +50,9 @@ function lastAppliedFinalizers({ annotations }: ObjectMeta): unknown[] | undefin
  * it took over. Its own finalizers are on its own resources, which it does not write in this way.
  */
 function isSuccessors(write: Write, field: MetadataField): boolean {
-  const { claims, request, byGitOps } = write;
+  const { facts, request, byGitOps } = write;
   if (!byGitOps || field.key.includes('fluxcd.io')) return false;
-  const isInherited = claims.leftBehind.length > 0 && claims.manifestFinalizers.includes(field.key);
+  const isInherited = facts.leftBehind.length > 0 && facts.manifestFinalizers.includes(field.key);
   const isTracked = request.written.marks.trackers.length > 0 || isCrd(request.ref);
   return isInherited || (isTracked && gitOpsManages(write, field));
 }
@@ -62,8 +62,8 @@ function isSuccessors(write: Write, field: MetadataField): boolean {
  * `creationTimestamp: null` into manifests, so such a write can look like a rebuild.
  */
 export function leftItsManifest(write: Write, field: MetadataField): boolean {
-  const { claims, before, after, writer } = write;
-  if (claims.retiredFinalizers.includes(field.key)) return true;
+  const { facts, before, after, writer } = write;
+  if (facts.retiredFinalizers.includes(field.key)) return true;
   if (isSuccessors(write, field)) return true;
   const wasApplied = lastAppliedFinalizers(before)?.includes(field.key);
   if (wasApplied && lastAppliedFinalizers(after)?.includes(field.key) === false) return true;
@@ -73,7 +73,7 @@ export function leftItsManifest(write: Write, field: MetadataField): boolean {
   const isWritersAlone =
     managing.length > 0 &&
     managing.every((entry) => entry.operation === 'Apply' && entry.manager === writer);
-  return isWritersAlone && !claims.manifestFinalizers.includes(field.key);
+  return isWritersAlone && !facts.manifestFinalizers.includes(field.key);
 }
 
 /**

@@ -1,5 +1,5 @@
 /** Ownership marks that a write drops are restored for as long as the owner holds the object. */
-import { ownerHolds } from '../../model/claims';
+import { ownerHolds } from '../../model/facts';
 import { entriesManaging, type KeyField, valueOf } from '../../model/managed-fields';
 import type { Write } from './write';
 
@@ -23,12 +23,12 @@ export function marksToRestore(write: Write): KeyField[] {
  */
 export function isStrangersApply({
   request,
-  claims,
+  facts,
   before,
   writer,
   isTerminating,
 }: Write): boolean {
-  if (isTerminating || request.written.marks.owner || !ownerHolds(claims)) return false;
+  if (isTerminating || request.written.marks.owner || !ownerHolds(facts)) return false;
   return request.stored.marks.ownerFields.every((field) =>
     entriesManaging(before, field).some(
       (entry) => entry.operation === 'Apply' && entry.manager === writer,

@@ -1,5 +1,5 @@
 /** Combines the UPDATE rules. One write can bring several decisions. */
-import { ownerHolds } from '../../model/claims';
+import { ownerHolds } from '../../model/facts';
 import type { Allow, Decision, Restore } from '../../model/decision';
 import { describeField, type MetadataField } from '../../model/managed-fields';
 import { describeObject } from '../../model/objects';
@@ -75,7 +75,7 @@ function restoration(
     rule: 'restore',
     fields,
     message: `a write to ${describeObject(ref)} dropped ${summarise(fields.map(describeField))}`,
-    owner: write.claims.owner,
+    owner: write.facts.owner,
     command: setOverrideCommand(ref, write.now),
     // Whether the owner was left behind may take a look at its past.
     freshness: write.byGitOps && write.isOwnerHolding ? 'fresh' : finalizers.freshness,
@@ -85,7 +85,7 @@ function restoration(
 
 /** The marks are let go because their owner does not hold the object, but it may just have. */
 function mayLoseHeldMarks(write: Write): boolean {
-  return !write.isTerminating && !ownerHolds(write.claims) && lostMarks(write).length > 0;
+  return !write.isTerminating && !ownerHolds(write.facts) && lostMarks(write).length > 0;
 }
 
 function applyOverride(write: Write, decisions: Decision[]): Decision[] {

@@ -2,7 +2,7 @@
  * A change of owner is reported, or refused if the policy says so. It is never undone silently: a
  * controller with a standing claim would loop on that.
  */
-import { ownerHolds, surrendersIn } from '../../model/claims';
+import { ownerHolds, surrendersIn } from '../../model/facts';
 import type { Allow, Refuse } from '../../model/decision';
 import { DISOWNED_FROM } from '../../model/names';
 import { describeObject } from '../../model/objects';
@@ -10,15 +10,15 @@ import { describeParty } from '../../model/party';
 import { setOverrideCommand } from '../override';
 import type { Write } from './write';
 
-function changesOwner({ request, claims, after }: Write): boolean {
+function changesOwner({ request, facts, after }: Write): boolean {
   const newOwner = request.written.marks.owner;
-  if (newOwner) return newOwner !== claims.owner;
-  return after.annotations?.[DISOWNED_FROM] === claims.owner;
+  if (newOwner) return newOwner !== facts.owner;
+  return after.annotations?.[DISOWNED_FROM] === facts.owner;
 }
 
 export function judgeTransfer(write: Write): Allow | Refuse | undefined {
-  const { request, claims, policy, now } = write;
-  const { owner } = claims;
+  const { request, facts, policy, now } = write;
+  const { owner } = facts;
   if (!owner || !changesOwner(write)) return undefined;
   const newOwner = request.written.marks.owner;
   const object = describeObject(request.ref);
@@ -31,10 +31,10 @@ export function judgeTransfer(write: Write): Allow | Refuse | undefined {
     message: `${object} moved ${route}`,
     freshness: 'fresh',
     // Should the object return to an owner that gave it up, that is a new claim.
-    voidNotes: surrendersIn(claims),
+    voidNotes: surrendersIn(facts),
   } satisfies Partial<Allow>;
 
-  if (!ownerHolds(claims)) return { ...transfer, action: 'allow', notice: 'stored' };
+  if (!ownerHolds(facts)) return { ...transfer, action: 'allow', notice: 'stored' };
   if (policy.transfers === 'allow') {
     const advice = `Drop it from ${owner}, or its next upgrade takes it back`;
     return { ...transfer, action: 'allow', notice: 'warned', advice };

@@ -1,5 +1,5 @@
 /** What kind of write an UPDATE is, and who made it. The request says neither outright. */
-import { holdersAgainstGitOps } from '../../model/claims';
+import { holdersAgainstGitOps } from '../../model/facts';
 import { isSameEntry, managersOf, type MetadataField } from '../../model/managed-fields';
 import { GITOPS_MANAGERS } from '../../model/names';
 import type { FieldSet, ManagedFieldsEntry, ObjectMeta } from '../../model/objects';
@@ -65,16 +65,16 @@ function inferWriter(before: ObjectMeta, after: ObjectMeta): string | undefined 
 }
 
 export function describeWrite(situation: Updating): Write {
-  const { request, claims, policy, guardNamespace, now } = situation;
+  const { request, facts, policy, guardNamespace, now } = situation;
   const before = request.stored.object.metadata;
   const after = request.written.object.metadata;
   const writer = request.fieldManager || inferWriter(before, after);
   // A write that only removes fields advances no manager, and then only its user tells.
   const byGitOps = writer ? GITOPS_WRITERS.includes(writer) : policy.gitOpsUsers(request.user);
-  const holders = byGitOps ? holdersAgainstGitOps(claims) : claims.holders;
+  const holders = byGitOps ? holdersAgainstGitOps(facts) : facts.holders;
   return {
     request,
-    claims,
+    facts,
     policy,
     guardNamespace,
     now,
@@ -86,7 +86,7 @@ export function describeWrite(situation: Updating): Write {
     isTerminating: Boolean(before.deletionTimestamp),
     byGeneralClient: isGeneralClient(writer ?? ''),
     byGitOps,
-    isOwnerHolding: holders.some((holder) => holder.name === claims.owner),
+    isOwnerHolding: holders.some((holder) => holder.name === facts.owner),
   };
 }
 

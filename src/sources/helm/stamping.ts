@@ -4,8 +4,8 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../../model/objects';
-import { everDeployed, verbOf } from './formats/record';
-import { readStamp, type Stamp } from './formats/stamp';
+import { everDeployed, verbOf } from './format/record';
+import { readStamp, type Stamp } from './format/stamp';
 
 function statusOf(record: KubeObject | undefined): string | undefined {
   return record?.metadata.labels?.status;

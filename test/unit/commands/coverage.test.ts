@@ -1,6 +1,6 @@
 /** What the commands say when the registered hooks leave out namespaces or kinds. */
-import { webhookConfigurations } from '../../../src/operate/webhooks';
-import { policyFrom } from '../../../src/policy/parse';
+import { webhookConfigurations } from '../../../src/commands/shared/webhooks';
+import { policyFrom } from '../../../src/commands/shared/policy-file';
 import { cli, cliJson } from '../../support/cli';
 import { configMap, marks, record } from '../../support/objects';
 import { ProbedCluster } from '../../support/probed-cluster';

@@ -1,8 +1,8 @@
 import { ApiError } from '../../../src/kube/api';
-import { webhookConfigurations } from '../../../src/operate/webhooks';
-import { policyFrom } from '../../../src/policy/parse';
+import { webhookConfigurations } from '../../../src/commands/shared/webhooks';
+import { policyFrom } from '../../../src/commands/shared/policy-file';
 import { DAY } from '../../../src/util/time';
-import { makeAuthority, makeCertificate } from '../../../src/webhook/tls/certificates';
+import { makeAuthority, makeCertificate } from '../../../src/server/tls/certificates';
 import { cli, cliJson } from '../../support/cli';
 import { NOW } from '../../support/judge';
 import { ProbedCluster } from '../../support/probed-cluster';

@@ -1,6 +1,6 @@
 /** `scan`, `explain` and `plan` on a cluster that has Applications and Kustomizations. */
-import { viewCluster } from '../../../src/inspect/cluster-view';
-import { countLedgerFindings } from '../../../src/inspect/ledger-findings';
+import { viewCluster } from '../../../src/commands/shared/cluster-view';
+import { countLedgerFindings } from '../../../src/sources/ledger-findings';
 import { admitDelete } from '../../support/admission';
 import { cliJson, registration } from '../../support/cli';
 import {

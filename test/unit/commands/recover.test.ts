@@ -1,7 +1,7 @@
 import { ApiError } from '../../../src/kube/api';
-import { chooseVolume } from '../../../src/operate/recover/volumes';
-import { parseBodies } from '../../../src/sources/helm/formats/manifest-bodies';
-import { splitDocuments } from '../../../src/sources/helm/formats/manifest';
+import { chooseVolume } from '../../../src/commands/recover/volumes';
+import { parseBodies } from '../../../src/commands/shared/helm/manifest-bodies';
+import { splitDocuments } from '../../../src/sources/helm/format/manifest';
 import odd from '../../fixtures/odd-manifests.json';
 import { cli, failure, storedDecision } from '../../support/cli';
 import { kustomization } from '../../support/gitops-parties';

@@ -2,7 +2,7 @@
 import { X509Certificate } from 'node:crypto';
 import { patchOwnObject } from '../../../src/kube/own-object';
 import { DAY, SECOND } from '../../../src/util/time';
-import { makeAuthority } from '../../../src/webhook/tls/certificates';
+import { makeAuthority } from '../../../src/server/tls/certificates';
 import { cli, failure, registration, scratchFile } from '../../support/cli';
 import { NOW } from '../../support/judge';
 import { ProbedCluster } from '../../support/probed-cluster';

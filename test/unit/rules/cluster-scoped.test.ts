@@ -1,5 +1,5 @@
 /** A manifest does not say whether a custom kind is namespaced, so the guard asks the cluster. */
-import { countLedgerFindings } from '../../../src/inspect/ledger-findings';
+import { countLedgerFindings } from '../../../src/sources/ledger-findings';
 import { ServedTypes } from '../../../src/sources/served-types';
 import { admitDelete } from '../../support/admission';
 import { knowledgeOf, NOW } from '../../support/judge';

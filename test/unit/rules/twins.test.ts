@@ -1,5 +1,5 @@
 /** Twins are two histories with one namespace and name. Both write the same marks. */
-import { countLedgerFindings } from '../../../src/inspect/ledger-findings';
+import { countLedgerFindings } from '../../../src/sources/ledger-findings';
 import { admitDelete } from '../../support/admission';
 import { ago, knowledgeOf, NOW } from '../../support/judge';
 import { inConfigMap } from '../../support/objects';

@@ -1,7 +1,7 @@
 /** Argo CD's cache can lag, so it may prune an object whose tracking marks were just removed. */
 import { needsCatchUp } from '../../../src/rules/freshness';
 import { judge } from '../../../src/rules/judge';
-import { parseReview } from '../../../src/webhook/review';
+import { parseReview } from '../../../src/server/review';
 import { application, ARGO, pruning } from '../../support/gitops-parties';
 import { knowledgeOf, NOW } from '../../support/judge';
 import { claim, review } from '../../support/objects';

@@ -1,0 +1,107 @@
+import { Command, Option } from 'commander';
+import { RULES, VERDICTS } from '../../model/decision';
+import { type DecisionFilter, listDecisions, waitForStoring } from '../../audit/query';
+import { followDecisions } from '../../audit/follow';
+import type { StoredDecision } from '../../audit/stored-decision';
+import { qualifiedKind } from '../../model/objects';
+import type { Api } from '../../kube/api';
+import { Discovery } from '../../kube/discovery';
+import { UserError } from '../../util/errors';
+import { DecisionPrinter } from '../shared/decision-output';
+import { since } from '../shared/options';
+import { EXIT_FINDINGS, type Format, outputOption, printNote } from '../shared/output';
+import { withProgress } from '../shared/progress';
+import { openSession, type SessionOptions, withSessionOptions } from '../shared/session';
+
+interface AuditOptions extends SessionOptions, Omit<DecisionFilter, 'object' | 'id'> {
+  object?: string;
+  follow?: boolean;
+  exitCode?: boolean;
+  output: Format;
+}
+
+async function objectFilter(api: Api, text: string | undefined): Promise<DecisionFilter['object']> {
+  const [kindOrName, name] = text?.split('/') ?? [];
+  if (!kindOrName) return undefined;
+  if (!name) return { name: kindOrName };
+  const discovery = await Discovery.load(api);
+  const type = discovery.find(kindOrName);
+  // A kind that is no longer served can still be asked about by its name.
+  return { kind: type ? qualifiedKind(type) : kindOrName, name };
+}
+
+function abortedOnInterrupt(): AbortSignal {
+  const stopping = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());
+  // A reader such as `head` has left.
+  process.stdout.once('error', () => stopping.abort());
+  return stopping.signal;
+}
+
+async function listWithProgress(
+  api: Api,
+  guardNamespace: string,
+  filter: DecisionFilter,
+): Promise<StoredDecision[]> {
+  const listed = await withProgress((progress) =>
+    listDecisions(api, guardNamespace, filter, (read) => progress(`Read ${read} decisions`)),
+  );
+  return listed.decisions;
+}
+
+function nothingFound({ namespace }: DecisionFilter): string {
+  if (!namespace) return 'No decisions found.';
+  return `No decisions found in namespace ${namespace}; -A looks in all.`;
+}
+
+/** An empty span matches nothing, which a pipeline would take for good news. */
+function checkSpan({ since: start = -Infinity, until = Infinity }: AuditOptions): void {
+  if (start >= until) throw new UserError('--until must be later than --since');
+}
+
+async function audit(id: string | undefined, options: AuditOptions): Promise<void> {
+  checkSpan(options);
+  const { api, namespace, guardNamespace } = await openSession(options);
+  // An id names one decision, whichever namespace it is about.
+  const looksEverywhere = options.allNamespaces || Boolean(id);
+  const filter = {
+    ...options,
+    id,
+    namespace: looksEverywhere ? undefined : namespace,
+    object: await objectFilter(api, options.object),
+  };
+  const printer = new DecisionPrinter(options.output);
+  const show = (decisions: StoredDecision[]): void => printer.print(decisions);
+  if (options.follow) {
+    await followDecisions(api, guardNamespace, filter, show, abortedOnInterrupt());
+  } else {
+    if (options.exitCode) await waitForStoring(filter);
+    show(await listWithProgress(api, guardNamespace, filter));
+  }
+  printer.end();
+  if (printer.count === 0) printNote(nothingFound(filter));
+  else if (options.exitCode) process.exitCode = EXIT_FINDINGS;
+}
+
+export function auditCommand(): Command {
+  return withSessionOptions(new Command('audit'))
+    .description('show who tried what, when, and what the guard did')
+    .argument('[id]', 'the id from a message, such as rg-0123456789abcdef')
+    .option('-A, --all-namespaces', 'every namespace')
+    .option('--since <when>', 'a duration such as 2h or 7d, a date, or an RFC 3339 time', since)
+    .option('--until <when>', 'only what happened before then; written like --since', since)
+    .option('--release <name>', 'an owner, actor or holder, as NAME or NAMESPACE/NAME')
+    .option('--user <name>', 'the user who made the request')
+    .addOption(new Option('--verdict <verdict>', 'what the guard did').choices(VERDICTS))
+    .addOption(new Option('--rule <rule>', 'the rule that decided').choices(RULES))
+    .option('--object <kind/name>', 'the object, as KIND/NAME or NAME')
+    .option('--exit-code', 'wait for the latest decisions to be stored, and exit with 1 on a match')
+    .addOption(
+      new Option('-f, --follow', 'go on printing new decisions and repeats').conflicts([
+        'exitCode',
+        'until',
+      ]),
+    )
+    .addOption(outputOption('table', 'json', 'ndjson', 'csv'))
+    .action(audit);
+}

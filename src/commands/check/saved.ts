@@ -1,0 +1,68 @@
+/** Fills the sources from objects that are at hand, with no cluster. */
+import { definedKind, groupOf, isMapping, type KubeObject } from '../../model/objects';
+import type { Scopes } from '../../model/scopes';
+import type { GitOpsFormat } from '../../sources/gitops/tool';
+import { readContent } from '../../sources/helm/format/content';
+import { readHeader, type RecordHeader } from '../../sources/helm/format/record';
+import { pageNumberOf, readPage } from '../../sources/notes/format';
+import type { Sources } from '../../sources/sources';
+
+interface SavedRecord {
+  header: RecordHeader;
+  record: KubeObject;
+}
+
+function recordsAmong(objects: KubeObject[], recordOwners: string[]): SavedRecord[] {
+  return objects.flatMap((record) => {
+    if (!recordOwners.includes(record.metadata.labels?.owner ?? '')) return [];
+    const driver = record.kind === 'ConfigMap' ? 'configmaps' : 'secrets';
+    const header = readHeader(driver, record.metadata);
+    return header ? [{ header, record }] : [];
+  });
+}
+
+function learnScope(scopes: Scopes, object: KubeObject): void {
+  const ref = { group: 'apiextensions.k8s.io', kind: object.kind ?? '', namespace: '', name: '' };
+  const kind = definedKind(ref, object);
+  const { spec } = object as { spec?: unknown };
+  if (kind !== undefined && isMapping(spec)) scopes.learn(kind, spec.scope !== 'Cluster');
+}
+
+function isOfFormat({ apiVersion = '', kind }: KubeObject, format: GitOpsFormat): boolean {
+  return kind === format.kind && groupOf(apiVersion) === format.group;
+}
+
+/**
+ * The objects may be records, their chunks, Applications, Kustomizations, the guard's notes and
+ * CRDs. Returns how many were records.
+ */
+export async function loadSaved(
+  { ledger, releases, gitOps }: Sources,
+  objects: KubeObject[],
+  recordOwners: string[],
+  now: number,
+): Promise<number> {
+  for (const object of objects) {
+    const page = pageNumberOf(object);
+    if (page !== undefined) ledger.notes.byNumber.set(page, readPage(object));
+    learnScope(ledger.scopes, object);
+    const parties = gitOps.find(({ format }) => isOfFormat(object, format));
+    parties?.put(object);
+    if (parties) ledger.toolsInSight.add(parties.format.tool);
+  }
+  const records = recordsAmong(objects, recordOwners);
+  // Which contents matter is known only once every status is.
+  for (const { header } of records) releases.put(header, undefined, now);
+  // The newest come first, so that each past revision can be held against the current ones.
+  records.sort((left, right) => right.header.version - left.header.version);
+  for (const { header, record } of records) {
+    const neighbours = (name: string): KubeObject | undefined =>
+      objects.find(
+        ({ metadata }) => metadata.name === name && metadata.namespace === header.storageNamespace,
+      );
+    const content = await readContent(header, record, (name) => Promise.resolve(neighbours(name)));
+    releases.put(header, content, now);
+  }
+  for (const history of releases.all()) releases.publish(history);
+  return records.length;
+}

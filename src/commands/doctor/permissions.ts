@@ -1,0 +1,107 @@
+/** Asks the API server whether the guard's service account may do all that the guard does. */
+import { RUNS_NAME } from '../../audit/runs/format';
+import { DECISION_GROUP, DECISION_PLURAL } from '../../audit/stored-decision';
+import type { Api } from '../../kube/api';
+import { BOTH_WEBHOOK_KINDS } from '../../kube/webhook-configuration';
+import { BARRIER_NAME, GUARD, SURRENDERS_NAME, TLS_SECRET_NAME } from '../../model/names';
+import { ARGO_CD } from '../../sources/argocd/inventory';
+import { FLUX } from '../../sources/flux/inventory';
+import { pageName } from '../../sources/notes/format';
+
+const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
+
+interface Target {
+  group?: string;
+  resource: string;
+  namespace?: string;
+  name?: string;
+}
+
+interface Permission extends Target {
+  verb: string;
+}
+
+interface AccessReview {
+  status: { allowed: boolean };
+}
+
+function may(verbs: string[], target: Target): Permission[] {
+  return verbs.map((verb) => ({ verb, ...target }));
+}
+
+function neededAlways(namespace: string): Permission[] {
+  const decisions = { group: DECISION_GROUP, resource: DECISION_PLURAL, namespace };
+  return [
+    ...may(['get', 'list', 'watch'], { resource: 'secrets' }),
+    ...may(['create', 'patch'], { resource: 'secrets', namespace, name: BARRIER_NAME }),
+    ...may(['get', 'list', 'watch'], { resource: 'configmaps' }),
+    ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: BARRIER_NAME }),
+    ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: SURRENDERS_NAME }),
+    ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: pageName(1) }),
+    ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: RUNS_NAME }),
+    ...may(['get', 'list', 'create', 'update', 'delete'], decisions),
+    ...[ARGO_CD, FLUX].flatMap(({ group, kind }) =>
+      may(['get', 'list', 'watch'], { group, resource: `${kind.toLowerCase()}s` }),
+    ),
+    ...may(['create'], { resource: 'events' }),
+  ];
+}
+
+/** A guard that makes its own certificates stores them, and writes their CA into its hooks. */
+function neededForCertificates(namespace: string): Permission[] {
+  const secret = { resource: 'secrets', namespace, name: TLS_SECRET_NAME };
+  const configurations = BOTH_WEBHOOK_KINDS.map((kind) => ({
+    group: 'admissionregistration.k8s.io',
+    resource: `${kind}webhookconfigurations`,
+    name: GUARD,
+  }));
+  return [
+    ...may(['create', 'patch'], secret),
+    ...configurations.flatMap((target) => may(['get', 'list', 'watch', 'patch'], target)),
+  ];
+}
+
+async function isAllowed(
+  api: Api,
+  namespace: string,
+  account: string,
+  permission: Permission,
+): Promise<boolean> {
+  const spec = {
+    user: `system:serviceaccount:${namespace}:${account}`,
+    // A review does not look up the user's groups, and a role may be bound to one of them.
+    groups: [
+      'system:serviceaccounts',
+      `system:serviceaccounts:${namespace}`,
+      'system:authenticated',
+    ],
+    resourceAttributes: permission,
+  };
+  const review = await api.call<AccessReview>('POST', ACCESS_REVIEWS, { body: { spec } });
+  return review.status.allowed;
+}
+
+function describePermission({ verb, resource, name }: Permission): string {
+  return name ? `${verb} ${resource}/${name}` : `${verb} ${resource}`;
+}
+
+/** What the guard's service account may not do, but must. */
+export async function missingPermissions(
+  api: Api,
+  namespace: string,
+  account: string,
+  keepsCertificates: boolean,
+): Promise<string[]> {
+  const needed = neededAlways(namespace);
+  if (keepsCertificates) needed.push(...neededForCertificates(namespace));
+
+  const allowed = await Promise.all(
+    needed.map((permission) => isAllowed(api, namespace, account, permission)),
+  );
+  return needed.filter((_permission, index) => !allowed[index]).map(describePermission);
+}
+
+/** Without this right, the guard knows of a Namespace's or CRD's contents only what is listed. */
+export function mayListEverything(api: Api, namespace: string, account: string): Promise<boolean> {
+  return isAllowed(api, namespace, account, { verb: 'list', group: '*', resource: '*' });
+}

@@ -1,0 +1,59 @@
+/** Says what a Helm operation would delete and take, and what the guard would make of that. */
+import { qualifiedKind } from '../../model/objects';
+import { type Change, rehearse } from './rehearsal';
+import type { NamedRelease } from '../shared/helm/release-lookup';
+import { summarise } from '../../util/text';
+import type { ClusterView } from '../shared/cluster-view';
+import { whyUnguarded } from '../shared/enforcement';
+import { IMAGINARY_USER, Simulator } from '../shared/simulator';
+import { acceptTransfers } from './acceptance';
+import { applySteps } from './applies';
+import { planDeletes } from './deletes';
+import type { Planning } from './planning';
+import type { PlanStep } from './step';
+import { straySteps } from './strays';
+import { warnOfDrop } from './stumbles';
+
+export interface Plan {
+  steps: PlanStep[];
+  /** What the plan could not check, or finds doubtful. */
+  notes: string[];
+  /** Why what is shown as kept would be deleted after all. */
+  unguarded: string | undefined;
+}
+
+function noteUnservedKinds(planning: Planning): void {
+  const { view, change, rehearsal } = planning;
+  const listed = change.kind === 'uninstall' ? rehearsal.previous : rehearsal.applied;
+  const unserved = listed.filter((ref) => !view.discovery.typeOf(ref)).map(qualifiedKind);
+  if (unserved.length === 0) return;
+  const advice = 'check the spelling, unless the chart brings the CRD';
+  planning.onNote(`the cluster serves no ${summarise([...new Set(unserved)])}; ${advice}`);
+}
+
+export async function plan(
+  view: ClusterView,
+  release: NamedRelease,
+  change: Change,
+  now: number,
+  options: { acceptTransfers?: boolean } = {},
+): Promise<Plan> {
+  // The server reads a release's past whenever one of its operations is unfinished.
+  await view.pastReader.read([release.party]);
+  const rehearsal = await rehearse(view, release, change, { user: IMAGINARY_USER, now });
+  const notes: string[] = [];
+  const onNote = (text: string): void => void notes.push(text);
+  const planning = { view, simulator: new Simulator(view, now), change, rehearsal, onNote };
+  noteUnservedKinds(planning);
+
+  const predicted = await planDeletes(planning);
+  const deletes = options.acceptTransfers ? await acceptTransfers(planning, predicted) : predicted;
+  const kept = deletes.filter(({ step }) => step.action === 'keep').map(({ step }) => step.object);
+  const unguarded = kept.length > 0 ? await whyUnguarded(view, kept) : undefined;
+  const steps = [
+    ...deletes.map((planned) => warnOfDrop(planning, planned, !unguarded)),
+    ...(await applySteps(planning)),
+    ...(await straySteps(planning)),
+  ];
+  return { steps, notes, unguarded };
+}

@@ -1,0 +1,78 @@
+import { Command } from 'commander';
+import { describeObject } from '../../model/objects';
+import { describeParty } from '../../model/party';
+import { type Outcome, recover } from './recover';
+import { UserError } from '../../util/errors';
+import { plural } from '../../util/text';
+import { EXIT_FINDINGS, indented, printLines } from '../shared/output';
+import { withProgress } from '../shared/progress';
+import { openSession, type SessionOptions, withSessionOptions } from '../shared/session';
+import { readTrail } from '../shared/trail';
+import { openView } from '../shared/view';
+
+interface RecoverOptions extends SessionOptions {
+  release?: string;
+  volume?: string;
+  dryRun?: boolean;
+}
+
+const NOT_BROUGHT_BACK = [
+  'Only what the manifest says comes back. These do not: status, data and edits that were written',
+  "later, and values that the cluster generated, such as a Service's address or a token.",
+];
+
+function checkUsage(names: string[], { release, volume }: RecoverOptions): void {
+  if (names.length === 0 && release === undefined) {
+    throw new UserError('name the objects as KIND/NAME, or pass --release for all that it misses');
+  }
+  if (volume !== undefined && names.length !== 1) {
+    throw new UserError('with --volume, name exactly one claim');
+  }
+}
+
+function describeState({ state, source }: Outcome, { dryRun }: RecoverOptions): string {
+  if (source) {
+    const origin = `from revision ${source.revision} of ${describeParty(source.release)}`;
+    return dryRun ? `would be recovered ${origin}` : `recovered ${origin}`;
+  }
+  if (state === 'exists') return 'exists, and is left as it is';
+  return state === 'skipped' ? 'skipped' : 'NOT RECOVERED';
+}
+
+function summaryLines(outcomes: Outcome[], { dryRun }: RecoverOptions): string[] {
+  const count = (state: Outcome['state']): number =>
+    outcomes.filter((outcome) => outcome.state === state).length;
+  const objects = plural(count('recovered'), 'object');
+  const done = dryRun ? `Dry run: ${objects} would be recovered` : `${objects} recovered`;
+  const failed = count('failed') > 0 ? `, ${count('failed')} not` : '';
+  const summary = `${done}${failed}; ${count('exists')} not missing.`;
+  return count('recovered') > 0 ? [summary, ...NOT_BROUGHT_BACK] : [summary];
+}
+
+async function runRecover(names: string[], options: RecoverOptions): Promise<void> {
+  checkUsage(names, options);
+  const session = await openSession(options);
+  const view = await withProgress((progress) => openView(session, {}, progress));
+  const decisions = await readTrail(session, 'stored decisions are not used');
+  const request = { ...options, names, namespace: session.namespace };
+  const outcomes: Outcome[] = [];
+  await recover(view, decisions, request, (outcome) => {
+    outcomes.push(outcome);
+    const isUnremarkable = outcome.state === 'exists' && outcome.remarks.length === 0;
+    if (isUnremarkable && names.length === 0) return;
+    const heading = `${describeObject(outcome.ref)}: ${describeState(outcome, options)}`;
+    printLines([heading, ...indented(outcome.remarks)]);
+  });
+  printLines(summaryLines(outcomes, options));
+  if (outcomes.some(({ state }) => state === 'failed')) process.exitCode = EXIT_FINDINGS;
+}
+
+export function recoverCommand(): Command {
+  return withSessionOptions(new Command('recover'))
+    .description("make deleted objects again from their release's stored manifest")
+    .argument('[kind/name...]', 'the objects (default: all that the release is missing)')
+    .option('--release <release>', 'the release, as NAME or NAMESPACE/NAME')
+    .option('--volume <name>', 'the retained volume for the claim, if several could be it')
+    .option('--dry-run', 'say what would come back, and change nothing')
+    .action(runRecover);
+}

@@ -1,0 +1,130 @@
+/** Tells from stored decisions how an object went. */
+import type { StoredDecision } from '../../audit/stored-decision';
+import { describeObject, isCrd, isNamespace, objectKey, type ObjectRef } from '../../model/objects';
+import type { Sources } from '../../sources/sources';
+
+/** With any other verdict the object stayed. */
+const PASSING_VERDICTS = ['allow', 'warn', 'would-refuse'];
+/** An entry of `contents`, such as `PersistentVolumeClaim prod/data (volume pv-1)`. */
+const CONTENTS_ENTRY = /^(\S+) (?:([^\s/]+)\/)?(\S+)(?: \(volume (\S+)\))?$/;
+
+export interface Deletion {
+  user: string;
+  /** The party behind the delete; null for a direct one. */
+  actor: string | null;
+  at: string;
+  /** The id of the stored decision. */
+  decision: string;
+  /** The Namespace or CRD whose delete took it along. */
+  alongWith: ObjectRef | null;
+  /** False if the decision is about its Namespace or CRD, and does not name the object. */
+  isCertain: boolean;
+  /** The volume that a claim had. */
+  volume: string | null;
+}
+
+/** A CRD chooses its plural freely, but nearly always by one of English's rules. */
+function spellingsOf(kind: string): string[] {
+  const word = kind.toLowerCase();
+  return [word, `${word}s`, `${word}es`, word.replace(/y$/, 'ies')];
+}
+
+/** Whether `text`, as `NAME` or `NAME.GROUP`, means the kind. It is for kinds whose CRD is gone. */
+export function namesKind(text: string, { group, kind }: ObjectRef): boolean {
+  const spellings = spellingsOf(kind).flatMap((word) => [word, `${word}.${group}`]);
+  return spellings.includes(text.toLowerCase());
+}
+
+function groupDefinedBy(crd: ObjectRef): string {
+  return crd.name.slice(crd.name.indexOf('.') + 1);
+}
+
+function contentsOf({ contents = [] }: StoredDecision): { ref: ObjectRef; volume?: string }[] {
+  return contents.flatMap((entry) => {
+    const [, kind, namespace = '', name, volume] = CONTENTS_ENTRY.exec(entry) ?? [];
+    return kind && name ? [{ ref: { group: '', kind, namespace, name }, volume }] : [];
+  });
+}
+
+function entryFor(decision: StoredDecision, ref: ObjectRef): { volume?: string } | undefined {
+  return contentsOf(decision).find((entry) => describeObject(entry.ref) === describeObject(ref));
+}
+
+/** The objects that the decisions are about, and the instances that went with a CRD. */
+export function objectsMentionedIn(decisions: StoredDecision[]): ObjectRef[] {
+  return decisions.flatMap((decision) => {
+    const { group, kind, namespace, name } = decision.object;
+    const instances = isCrd(decision.object) ? contentsOf(decision) : [];
+    const defined = { group: groupDefinedBy(decision.object) };
+    return [
+      { group, kind, namespace, name },
+      ...instances.map(({ ref }) => ({ ...ref, ...defined })),
+    ];
+  });
+}
+
+export function isAbout(decision: StoredDecision, ref: ObjectRef): boolean {
+  return objectKey(decision.object) === objectKey(ref);
+}
+
+function isAboutContainerOf(decision: StoredDecision, ref: ObjectRef): boolean {
+  const { object } = decision;
+  if (isNamespace(object)) return object.name === ref.namespace;
+  if (!isCrd(object) || groupDefinedBy(object) !== ref.group) return false;
+  return namesKind(object.name, ref) || entryFor(decision, ref) !== undefined;
+}
+
+export function mentions(decision: StoredDecision, ref: ObjectRef): boolean {
+  if (isAbout(decision, ref)) return true;
+  return isAboutContainerOf(decision, ref) && entryFor(decision, ref) !== undefined;
+}
+
+/** Helm makes whatever its manifest lists, so a delete from before then was not the last one. */
+function lastDeployedAt({ ledger, releases }: Sources, ref: ObjectRef): number {
+  const times = ledger.itemsFor(ref).map(({ party, hold }) => {
+    const base = releases.historyOf(party)?.base;
+    const isListed = base?.content?.objects.some(
+      (listed) => objectKey(ledger.scopes.resolve(listed)) === objectKey(ref),
+    );
+    return hold && base && isListed ? base.header.createdAt : 0;
+  });
+  return Math.max(0, ...times);
+}
+
+function deletionOf(decision: StoredDecision, ref: ObjectRef): Deletion {
+  const { group, kind, namespace, name } = decision.object;
+  const isOwn = isAbout(decision, ref);
+  return {
+    user: decision.user,
+    actor: decision.actor ?? null,
+    at: decision.lastSeen,
+    decision: decision.id,
+    alongWith: isOwn ? null : { group, kind, namespace, name },
+    isCertain: mentions(decision, ref),
+    volume: (isOwn ? decision : entryFor(decision, ref))?.volume ?? null,
+  };
+}
+
+/** `decisions` is the trail, oldest first. Undefined if it has nothing on how the object went. */
+export function findDeletion(
+  sources: Sources,
+  decisions: StoredDecision[],
+  ref: ObjectRef,
+): Deletion | undefined {
+  const since = lastDeployedAt(sources, ref);
+  const deletes = decisions
+    .filter(
+      ({ operation, verdict }) => operation === 'DELETE' && PASSING_VERDICTS.includes(verdict),
+    )
+    .filter((one) => Date.parse(one.lastSeen) >= since)
+    .filter((one) => isAbout(one, ref) || isAboutContainerOf(one, ref));
+  const lastMention = decisions.findLast((one) => mentions(one, ref));
+  // A later decision shows that the object was still there, unless it is about its termination.
+  const isCurrent = (one: StoredDecision): boolean =>
+    !lastMention ||
+    one.lastSeen >= lastMention.lastSeen ||
+    (lastMention.operation === 'UPDATE' && one.object.uid === lastMention.object.uid);
+  const current = deletes.filter(isCurrent);
+  const last = current.findLast((one) => mentions(one, ref)) ?? current.at(-1);
+  return last && deletionOf(last, ref);
+}

@@ -1,0 +1,61 @@
+import { Option } from 'commander';
+import { printable } from '../../util/text';
+
+/** A command's exit code when it worked and found something wrong. */
+export const EXIT_FINDINGS = 1;
+
+export type Format = 'table' | 'json' | 'ndjson' | 'csv';
+
+export function outputOption(...formats: Format[]): Option {
+  return new Option('-o, --output <format>', 'the output format').choices(formats).default('table');
+}
+
+/** Each line may hold text from the cluster, which must not drive the terminal. */
+export function printLines(lines: string[]): void {
+  if (lines.length === 0) return;
+  const text = lines.map(printable).join('\n');
+  process.stdout.write(`${text}\n`);
+}
+
+/** For notes that are no part of the result, so that pipes stay clean. */
+export function printNote(note: string): void {
+  console.error(printable(note));
+}
+
+export function printAside(text: string): void {
+  printNote(`Note: ${text}.`);
+}
+
+export function printTable(rows: string[][]): void {
+  printLines(new Table().lines(rows));
+}
+
+export function indented(lines: string[]): string[] {
+  return lines.map((line) => `  ${line}`);
+}
+
+export function printJson(value: unknown): void {
+  printLines(JSON.stringify(value, null, 2).split('\n'));
+}
+
+/** Aligns rows, and keeps its column widths from one call to the next. */
+export class Table {
+  private readonly widths: number[] = [];
+
+  lines(rows: string[][]): string[] {
+    const safeRows = rows.map((row) => row.map((cell) => printable(cell) || '-'));
+    for (const row of safeRows) this.widenFor(row);
+    return safeRows.map((row) => this.align(row));
+  }
+
+  private widenFor(row: string[]): void {
+    for (const [column, cell] of row.entries()) {
+      this.widths[column] = Math.max(this.widths[column] ?? 0, cell.length);
+    }
+  }
+
+  private align(row: string[]): string {
+    const padded = row.map((cell, column) => cell.padEnd(this.widths[column] ?? 0));
+    return padded.join('   ').trimEnd();
+  }
+}

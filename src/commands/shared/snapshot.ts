@@ -1,0 +1,61 @@
+/** Fills the sources from the cluster once, for a command. */
+import { type Api, ApiError } from '../../kube/api';
+import type { Discovery } from '../../kube/discovery';
+import { listPages, resourcePath } from '../../kube/requests';
+import type { Ledger } from '../../ledger/ledger';
+import type { Policy } from '../../policy/policy';
+import type { GitOpsParties } from '../../sources/gitops/parties';
+import { DRIVERS } from '../../sources/helm/format/record';
+import { RecordLoader } from '../../sources/helm/watch/record-loader';
+import { NoteLoader } from '../../sources/notes/loader';
+import { emptySources, type Sources } from '../../sources/sources';
+
+export interface SnapshotOptions {
+  policy: Policy;
+  discovery: Discovery;
+  guardNamespace: string;
+  /** Load only the state that is stored in this namespace. */
+  namespace?: string;
+  onProgress(parties: number): void;
+  onNote(text: string): void;
+}
+
+const PARTIES_PER_PAGE = 100;
+
+async function loadParties(
+  api: Api,
+  parties: GitOpsParties,
+  ledger: Ledger,
+  options: SnapshotOptions,
+): Promise<void> {
+  const type = options.discovery.typeOf(parties.format);
+  if (!type) return;
+  const path = resourcePath(type.apiVersion, type.plural);
+  try {
+    for await (const page of listPages(api, path, PARTIES_PER_PAGE)) {
+      for (const resource of page.items) parties.put(resource);
+    }
+    ledger.toolsInSight.add(parties.format.tool);
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    options.onNote(`only marks speak for ${type.kind}s, which were not listed: ${error.message}`);
+  }
+}
+
+export async function takeSnapshot(api: Api, options: SnapshotOptions): Promise<Sources> {
+  const { policy, discovery, guardNamespace, namespace } = options;
+  const sources = emptySources(policy, api.server);
+  const { ledger, releases } = sources;
+  for (const [kind, type] of discovery.types) ledger.scopes.learn(kind, type.namespaced);
+  const loaderOptions = {
+    recordOwners: policy.recordOwners,
+    namespace,
+    onProgress: () => options.onProgress(releases.roughCount),
+  };
+  await Promise.all([
+    ...DRIVERS.map((driver) => new RecordLoader(api, driver, releases, loaderOptions).load()),
+    ...sources.gitOps.map((parties) => loadParties(api, parties, ledger, options)),
+    new NoteLoader(api, ledger, guardNamespace).load(),
+  ]);
+  return sources;
+}

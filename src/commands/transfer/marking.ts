@@ -1,0 +1,90 @@
+/**
+ * Marks an object for another release, or for none. That takes one write, so an interrupted run
+ * can simply be repeated.
+ */
+import { type Api, hasStatus } from '../../kube/api';
+import type { LocatedRef } from '../../kube/discovery';
+import { requireLiveObject } from '../../kube/live-object';
+import { mergePatch } from '../../kube/requests';
+import type { Ledger } from '../../ledger/ledger';
+import { DISOWNED_FROM, REASON } from '../../model/names';
+import { describeObject, type KubeObject } from '../../model/objects';
+import {
+  MANAGED_BY,
+  RELEASE_NAME,
+  RELEASE_NAMESPACE,
+  splitReleaseName,
+} from '../../sources/helm/marks';
+import { withMarks } from '../../sources/marks';
+import { UserError } from '../../util/errors';
+import { MINUTE } from '../../util/time';
+import { endOverride, overrideAnnotations } from '../override/set-override';
+import { hasArrived, type Move, stateOf } from './eligibility';
+
+/** It is long enough for clocks that differ, and is removed as soon as the marks are written. */
+const OVERRIDE_LIFETIME = 2 * MINUTE;
+const OVERRIDE_PREFIX = 'release-guard transfer: ';
+const MAX_CONFLICTS = 10;
+
+interface Cluster {
+  api: Api;
+  ledger: Ledger;
+}
+
+function passingOverride({ reason }: Move): object {
+  if (!reason) return {};
+  const until = Date.now() + OVERRIDE_LIFETIME;
+  return overrideAnnotations({ until, reason: OVERRIDE_PREFIX + reason });
+}
+
+/** As a merge patch, in which null removes a key. */
+function newMarks(move: Move): object {
+  const target = move.to === undefined ? undefined : splitReleaseName(move.to);
+  return {
+    labels: { [MANAGED_BY]: target ? 'Helm' : null },
+    annotations: {
+      [RELEASE_NAME]: target?.name ?? null,
+      [RELEASE_NAMESPACE]: target?.namespace ?? null,
+      // With no owner at all, nothing else would stop the old release from pruning it.
+      [DISOWNED_FROM]: target ? null : move.from,
+      ...passingOverride(move),
+    },
+  };
+}
+
+async function markOnce(
+  { api, ledger }: Cluster,
+  located: LocatedRef,
+  move: Move,
+): Promise<KubeObject> {
+  const object = await requireLiveObject(api, located);
+  const current = stateOf(ledger, withMarks(located.ref, object), move);
+  if (current.state === 'refused') {
+    throw new UserError(`${describeObject(located.ref)} changed meanwhile: ${current.why}`);
+  }
+  if (current.state === 'done') return object;
+  const { resourceVersion } = object.metadata;
+  const patch = { metadata: { ...newMarks(move), resourceVersion } };
+  return mergePatch(api, located.path, patch, { metadataOnly: 'object' });
+}
+
+async function mark(cluster: Cluster, located: LocatedRef, move: Move): Promise<KubeObject> {
+  for (let conflicts = 0; ; conflicts++) {
+    try {
+      return await markOnce(cluster, located, move);
+    } catch (error) {
+      if (!hasStatus(error, 409) || conflicts >= MAX_CONFLICTS) throw error;
+    }
+  }
+}
+
+export async function moveObject(cluster: Cluster, located: LocatedRef, move: Move): Promise<void> {
+  const marked = await mark(cluster, located, move);
+  // An override would also let the old release delete the object. This also finds one that an
+  // interrupted run left behind.
+  const hasOverride = marked.metadata.annotations?.[REASON]?.startsWith(OVERRIDE_PREFIX);
+  if (hasOverride) await endOverride(cluster.api, located);
+  if (hasArrived(withMarks(located.ref, marked), move)) return;
+  const object = describeObject(located.ref);
+  throw new UserError(`the marks of ${object} did not change: an admission webhook put them back`);
+}

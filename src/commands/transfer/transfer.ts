@@ -1,0 +1,106 @@
+/** Moves objects to another release in two steps, so that a caller can show the plan first. */
+import type { ClusterView } from '../shared/cluster-view';
+import type { LocatedRef } from '../../kube/discovery';
+import { requireLiveObject } from '../../kube/live-object';
+import { surrendersIn } from '../../model/facts';
+import { objectKey } from '../../model/objects';
+import { lookUpRelease, type NamedRelease, requireHistory } from '../shared/helm/release-lookup';
+import { withMarks } from '../../sources/marks';
+import { UserError } from '../../util/errors';
+import { mapParallel } from '../../util/parallel';
+import { Notebook } from '../../server/notebook';
+import { type Move, type MoveState, stateOf } from './eligibility';
+import { moveObject } from './marking';
+import { nextSteps } from './next-steps';
+import { selectInCluster, selectObjects, type Selection } from './selection';
+
+const PARALLEL_READS = 8;
+const PARALLEL_WRITES = 4;
+
+/** As the user wrote it. */
+export interface TransferRequest extends Selection {
+  /** Undefined adopts objects that have no owner. */
+  from?: string;
+  /** Undefined hands the objects out of Helm. */
+  to?: string;
+  /** KIND/NAME of each object. With none, the selection decides. */
+  names: string[];
+  namespace: string;
+  reason?: string;
+  acrossNamespaces?: boolean;
+}
+
+export type MovingObject = MoveState & { located: LocatedRef; uid: string };
+
+export interface Transfer {
+  move: Move;
+  objects: MovingObject[];
+  /** The Helm commands that finish the move. */
+  nextSteps: string[];
+}
+
+async function findObjects(
+  view: ClusterView,
+  from: NamedRelease | undefined,
+  request: TransferRequest,
+): Promise<LocatedRef[]> {
+  const { names, namespace } = request;
+  if (names.length > 0) return names.map((name) => view.discovery.resolve(name, namespace));
+  if (!from) return selectInCluster(view, namespace, request);
+  return selectObjects(view, requireHistory(view.releases, from), request);
+}
+
+async function chooseObjects(
+  view: ClusterView,
+  from: NamedRelease | undefined,
+  request: TransferRequest,
+): Promise<LocatedRef[]> {
+  const chosen = await findObjects(view, from, request);
+  if (chosen.length === 0) {
+    throw new UserError(`no object ${from ? `of release ${from.party.name} ` : ''}matches`);
+  }
+  const byKey = new Map(chosen.map((located) => [objectKey(located.ref), located]));
+  return [...byKey.values()];
+}
+
+/** It changes nothing. */
+export async function prepareTransfer(
+  view: ClusterView,
+  request: TransferRequest,
+): Promise<Transfer> {
+  const lookUp = (text: string | undefined): NamedRelease | undefined =>
+    text === undefined ? undefined : lookUpRelease(view.releases, text, request.namespace);
+  const from = lookUp(request.from);
+  const to = lookUp(request.to)?.party;
+  const move = {
+    from: from?.party.name,
+    to: to?.name,
+    reason: request.reason,
+    isAcrossNamespaces: request.acrossNamespaces ?? false,
+  };
+  if (move.from === move.to) throw new UserError('--from and --to are the same release');
+
+  const chosen = await chooseObjects(view, from, request);
+  const objects = await mapParallel(chosen, PARALLEL_READS, async (located) => {
+    const object = await requireLiveObject(view.api, located);
+    const state = stateOf(view.ledger, withMarks(located.ref, object), move);
+    return { located, uid: object.metadata.uid ?? '', ...state };
+  });
+  const refs = chosen.map((located) => located.ref);
+  return { move, objects, nextSteps: nextSteps(view.ledger.scopes, from?.history, to, refs) };
+}
+
+export async function carryOutTransfer(
+  { api, ledger, guardNamespace }: ClusterView,
+  { move, objects }: Transfer,
+  onMarked: () => void,
+): Promise<void> {
+  // An earlier, failed attempt by the new release may have left a note that it gave them up.
+  const notes = objects.flatMap(({ uid }) => ledger.notes.about(uid));
+  const forget = surrendersIn({ notes }).filter((note) => note.owner === move.to);
+  await new Notebook(api, ledger, guardNamespace).write({ store: [], forget });
+  await mapParallel(objects, PARALLEL_WRITES, async ({ located }) => {
+    await moveObject({ api, ledger }, located, move);
+    onMarked();
+  });
+}

@@ -1,0 +1,103 @@
+/** What one operation of Helm's means for one object. */
+import type { Drop } from '../../../model/inventory';
+import type { ListedHook } from '../format/content';
+import { everDeployed } from '../format/record';
+import type { Verb } from '../format/stamp';
+import { isListedIn, type Mentions } from './mentions';
+import type { Operation } from './operations';
+import { type Revision, wasRead } from './revisions';
+
+const HOOK_EVENTS = {
+  install: { pre: 'pre-install', post: 'post-install' },
+  upgrade: { pre: 'pre-upgrade', post: 'post-upgrade' },
+  rollback: { pre: 'pre-rollback', post: 'post-rollback' },
+  uninstall: { pre: 'pre-delete', post: 'post-delete' },
+};
+
+export function isHookOf({ events }: ListedHook, verb: Verb): boolean {
+  return events.includes(HOOK_EVENTS[verb].pre) || events.includes(HOOK_EVENTS[verb].post);
+}
+
+export function isReadWhole({ content }: Revision): boolean {
+  return content !== undefined && content.problem === undefined;
+}
+
+/** Whether the operation works from a record whose objects are unknown, and so may delete any. */
+export function isBlind({ revision, sources, state }: Operation): boolean {
+  const worksFrom = [revision, ...sources];
+  if (worksFrom.some(({ content }) => content?.problem !== undefined)) return true;
+  // A record that was removed unread stays unknown. Suspecting a run that has most likely ended of
+  // every delete in the cluster would refuse other releases their own objects.
+  return state === 'running' && !worksFrom.every(wasRead);
+}
+
+/**
+ * An uninstall writes its record again after these hooks, so until then it deletes nothing else.
+ */
+function isHeldUp({ verb, state, revision }: Operation): boolean {
+  return verb === 'uninstall' && state === 'running' && revision.isInPreDeleteHook;
+}
+
+/** Whether it is known what the operation keeps, and no hook stands between it and its deletes. */
+export function isSureToGoOn(operation: Operation): boolean {
+  const { verb, state, revision } = operation;
+  if (state !== 'running' || !isReadWhole(revision)) return false;
+  if (verb === 'uninstall') return !isHeldUp(operation);
+  // No record tells when these hooks have passed, and a rollback's none when one has failed.
+  return !revision.content?.hooks.some(({ events }) => events.includes(HOOK_EVENTS[verb].pre));
+}
+
+export function prunes({ verb, revision, sources, state }: Operation, mentions: Mentions): boolean {
+  const isInSource = sources.some((source) => isListedIn(mentions, source));
+  const isWanted = verb !== 'uninstall' && isListedIn(mentions, revision);
+  if (!isWanted) return isInSource;
+  // `--cleanup-on-fail` deletes what the failed run added.
+  return state === 'failed' && verb !== 'install' && !isInSource;
+}
+
+/** When the first revision to list the object was made, if none up to `version` went live. */
+export function undeployedSince({ listings }: Mentions, version = Infinity): number | undefined {
+  const all = listings.map(({ revision }) => revision.header);
+  const headers = all.filter((header) => header.version <= version);
+  if (headers.length === 0 || headers.some(everDeployed)) return undefined;
+  return Math.min(...headers.map((header) => header.createdAt));
+}
+
+/** For an object that the operation is not expected to delete. */
+export function possibleDrop(operation: Operation): Drop {
+  const { stamp, writtenAt } = operation.revision.header;
+  // A failed pre-delete hook leaves the same record as a waiting one, and leaves it for ever.
+  const isHeld = isHeldUp(operation);
+  return {
+    user: stamp?.user,
+    writtenAt,
+    state: isHeld ? 'uncertain' : operation.state,
+    until: isHeld ? Infinity : operation.until,
+    isExpected: false,
+    isCertain: false,
+    forHook: false,
+    undeployedSince: undefined,
+  };
+}
+
+/** Undefined unless the operation is expected to delete the object. */
+export function expectedDrop(
+  operation: Operation,
+  possible: Drop,
+  isSure: boolean,
+  mentions: Mentions,
+): Drop | undefined {
+  const forHook = mentions.hooks.some(
+    ({ revision, listed }) => revision === operation.revision && isHookOf(listed, operation.verb),
+  );
+  const isPruned = !isHeldUp(operation) && prunes(operation, mentions);
+  if (!forHook && !isPruned) return undefined;
+  const { version } = operation.revision.header;
+  return {
+    ...possible,
+    isExpected: true,
+    isCertain: isPruned && isSure,
+    forHook,
+    undeployedSince: forHook ? undefined : undeployedSince(mentions, version),
+  };
+}
