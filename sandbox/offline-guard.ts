@@ -34,7 +34,7 @@ export async function startOfflineGuard(settings: object = {}): Promise<OfflineG
   const parts: GuardParts = {
     policy,
     guardNamespace: 'release-guard',
-    ledger: emptySources(policy).ledger,
+    ...emptySources(policy),
     feed: {
       isLive: true,
       catchUp: () => Promise.resolve(true),

@@ -1,7 +1,7 @@
 /** Turns the policy's schema into the `policy` part of the chart's values.schema.json. */
 import { type JsonSchema, type OverrideSchemaContext, toJsonSchema } from '@valibot/to-json-schema';
 import type * as v from 'valibot';
-import { POLICY } from '../src/policy/policy';
+import { POLICY } from '../src/commands/shared/policy-file';
 
 type AnyMap = v.MapSchema<v.GenericSchema, v.GenericSchema, undefined>;
 

@@ -1,9 +1,10 @@
-/** `npm run manifests`: writes the chart's policy schema, then the plain manifests. */
+/** `npm run manifests`: writes the table of rules, the chart's schema and the plain manifests. */
 import { readFileSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { format, resolveConfig } from 'prettier';
 import { chartPolicySchema } from './policy-schema';
 import { run, succeeded } from './processes';
+import { RULES_PAGE, withCurrentTable } from './rule-table';
 import { program } from './programs';
 
 const VALUES_SCHEMA = 'deploy/chart/values.schema.json';
@@ -16,14 +17,18 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
 `;
 
+async function writeFormatted(path: string, text: string): Promise<void> {
+  const style = await resolveConfig(path);
+  writeFileSync(path, await format(text, { ...style, filepath: path }));
+}
+
 /** The rest of the file is written by hand, and stays as it is. */
 async function writePolicySchema(): Promise<void> {
   const schema = JSON.parse(readFileSync(VALUES_SCHEMA, 'utf8')) as {
     properties: Record<string, unknown>;
   };
   schema.properties.policy = chartPolicySchema();
-  const style = await resolveConfig(VALUES_SCHEMA);
-  writeFileSync(VALUES_SCHEMA, await format(JSON.stringify(schema), { ...style, parser: 'json' }));
+  await writeFormatted(VALUES_SCHEMA, JSON.stringify(schema));
 }
 
 async function renderChart(): Promise<string[]> {
@@ -47,6 +52,7 @@ function writeManifests(path: string, documents: string[]): void {
 }
 
 async function main(): Promise<void> {
+  await writeFormatted(RULES_PAGE, withCurrentTable(readFileSync(RULES_PAGE, 'utf8')));
   await writePolicySchema();
   const documents = await renderChart();
   const lasting = documents.filter(outlivesUninstall);

@@ -1,7 +1,7 @@
+import { groupOf, groupOfKind, type ObjectRef, qualifiedKind } from '../model/objects';
 import { UserError } from '../util/errors';
-import { groupOf, type ObjectRef, qualifiedKind } from '../model/objects';
 import { mapParallel } from '../util/parallel';
-import { didYouMean } from '../util/text';
+import { didYouMean, summarise } from '../util/text';
 import { type Api, ApiError } from './api';
 import { resourcePath } from './requests';
 
@@ -68,6 +68,11 @@ async function typesIn(api: Api, apiVersion: string): Promise<ResourceType[]> {
   return withoutSubresources.map((resource) => typeFrom(apiVersion, resource));
 }
 
+function requireAnswers(unavailable: string[]): void {
+  if (unavailable.length === 0) return;
+  throw new ApiError(503, `the API ${summarise(unavailable)} is not answering`);
+}
+
 /** What the cluster serves. */
 export class Discovery {
   /** One version of each kind, the preferred if it has one. */
@@ -93,7 +98,8 @@ export class Discovery {
         return await typesIn(api, apiVersion);
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
-        unavailable.push(apiVersion);
+        // A CRD that went between the two requests is not served, and no fault.
+        if (error.status !== 404) unavailable.push(apiVersion);
         return [];
       }
     });
@@ -107,6 +113,22 @@ export class Discovery {
 
   typeOf(ref: Pick<ObjectRef, 'group' | 'kind'>): ResourceType | undefined {
     return this.types.get(qualifiedKind(ref));
+  }
+
+  /**
+   * Those of the kinds that the cluster serves, each qualified by its group. It fails for a kind
+   * whose group did not answer: to take that for absent would hide its objects.
+   */
+  typesOf(kinds: string[]): ResourceType[] {
+    const unknownGroups = kinds.filter((kind) => !this.types.has(kind)).map(groupOfKind);
+    requireAnswers(this.unavailable.filter((version) => unknownGroups.includes(groupOf(version))));
+    return kinds.flatMap((kind) => this.types.get(kind) ?? []);
+  }
+
+  /** It fails if any group did not answer. */
+  allTypes(): ResourceType[] {
+    requireAnswers(this.unavailable);
+    return [...this.types.values()];
   }
 
   /** Undefined if the cluster does not serve its kind. */
@@ -137,7 +159,9 @@ export class Discovery {
     const type = this.find(text);
     if (type) return type;
     const knownKinds = [...this.types.values()].map((known) => known.kind);
-    throw new UserError(`the cluster has no kind "${text}".${didYouMean(text, knownKinds)}`);
+    const silent = summarise(this.unavailable);
+    const hint = didYouMean(text, knownKinds) + (silent && ` The API ${silent} is not answering.`);
+    throw new UserError(`the cluster has no kind "${text}".${hint}`);
   }
 }
 

@@ -1,13 +1,13 @@
-/** Derives the claims on one object from the items that list it. */
-import type { Facts, Contents, Dropper } from '../model/facts';
+/** Derives the facts about one object from the items that list it. */
+import type { Contents, Dropper, Facts, Tracker } from '../model/facts';
 import { isHolding, type Item, phaseOf } from '../model/inventory';
 import type { MarkedObject } from '../model/marks';
-import { compareParties, type Party, type PartyName, toolOf } from '../model/party';
+import { compareParties, type Party, type PartyRef } from '../model/party';
 import { gather } from '../util/groups';
-import type { Ledger } from './ledger';
+import { Inventories } from './inventories';
 import { cameFirst, isLeftBehind, predateAdoption } from './succession';
 
-const NO_CONTENTS: Contents = { objects: [], states: [], failure: undefined };
+const NO_CONTENTS: Contents = { objects: [], recordsOf: [], failure: undefined };
 
 function partiesOf(items: Item[]): Party[] {
   if (items.length <= 1) return items.map(({ party }) => party);
@@ -27,7 +27,7 @@ function droppersOf(
 }
 
 /** They are suspected of every delete, so that must not last beyond their turning stale. */
-function blindDroppers(ledger: Ledger, now: number): Dropper[] {
+function blindDroppers(ledger: Inventories, now: number): Dropper[] {
   const droppers = gather(ledger.withBlindDrops, ({ party, blindDrops: drops }) =>
     droppersOf({ party, drops, ownTrackers: [] }, now),
   );
@@ -44,55 +44,61 @@ function retiredFinalizersOf({ finalizers }: Item, now: number): readonly string
  * A GitOps tool may deploy to other clusters too, whose objects have the same names. Marks on an
  * object here show that the site of the party which they name is this cluster.
  */
-export function deploysHere(ledger: Ledger, { site }: Party, { marks }: MarkedObject): boolean {
+export function deploysHere(
+  ledger: Inventories,
+  { site }: Party,
+  { marks }: MarkedObject,
+): boolean {
   if (site === undefined) return true;
-  return marks.trackers.some((name) => ledger.gitOpsNamed(name).some((one) => one.site === site));
+  const named = marks.trackers.flatMap(({ name }) => ledger.gitOpsNamed(name));
+  return named.some((party) => party.site === site);
 }
 
-function isInSight(ledger: Ledger, name: PartyName): boolean {
-  const tool = toolOf(name);
-  return tool !== undefined && ledger.toolsInSight.has(tool) && !ledger.unreadableParties.has(name);
+function trackerOf(
+  ledger: Inventories,
+  { name, tool }: PartyRef,
+  items: Item[],
+  target: MarkedObject,
+): Tracker {
+  const isInSight = ledger.toolsInSight.has(tool) && !ledger.unreadableParties.has(name);
+  const own = items.filter(({ party }) => party.name === name);
+  // A tool may list an object only after it has marked it, so not listing it proves nothing.
+  const isSpent =
+    own.length > 0
+      ? own.every((item) => !item.hold)
+      : items.some((item) => predateAdoption(item, target, isInSight));
+  const isFromManifest = items.some(({ ownTrackers }) => ownTrackers.includes(name));
+  return { name, tool, isSpent, isInSight, isFromManifest };
 }
 
-function isSpent(ledger: Ledger, tracker: PartyName, items: Item[], target: MarkedObject): boolean {
-  const own = items.filter(({ party }) => party.name === tracker);
-  if (own.length > 0) return own.every((item) => !item.hold);
-  // Flux lists an object only after it has marked it, so not listing it proves nothing by itself.
-  return items.some((item) => predateAdoption(item, target, isInSight(ledger, tracker)));
-}
-
-function isAnyoneSyncing(ledger: Ledger, target: MarkedObject): boolean {
+function isAnyoneSyncing(ledger: Inventories, target: MarkedObject): boolean {
   for (const { party } of ledger.syncing) if (deploysHere(ledger, party, target)) return true;
   return false;
 }
 
-/** The claims on the object itself, without those on its contents. */
-export function factsAbout(ledger: Ledger, target: MarkedObject, now: number): Facts {
+/** The facts about the object itself, without its contents. */
+export function factsAbout(ledger: Inventories, target: MarkedObject, now: number): Facts {
   const { owner, trackers } = target.marks;
   const items = ledger
     .itemsFor(target.ref)
     .filter(({ party }) => deploysHere(ledger, party, target));
-  const isNamed = ({ name }: Party): boolean => name === owner || trackers.includes(name);
+  const isNamed = ({ name }: Party): boolean =>
+    name === owner || trackers.some((tracker) => tracker.name === name);
   const believed = items.filter(
     ({ party }) => isNamed(party) || ledger.isTrustedIn(party, target.ref.namespace),
   );
   const holding = believed.filter(({ party, hold }) => isHolding(hold, isNamed(party), now));
   // Even an untrusted party tells that it is deleting. Otherwise it could delete anything.
   const dropping = gather(items, (item) => droppersOf(item, now));
-  const releasesDropping = dropping.filter(({ party }) => !toolOf(party.name));
   return {
     owner,
-    trackers,
-    spentTrackers: trackers.filter((name) => isSpent(ledger, name, items, target)),
-    unseenTrackers: trackers.filter((name) => !isInSight(ledger, name)),
-    manifestTrackers: gather(items, (item) => item.ownTrackers),
+    trackers: trackers.map((tracker) => trackerOf(ledger, tracker, items, target)),
     manifestFinalizers: gather(believed, (item) => item.finalizers?.listed ?? []),
     retiredFinalizers: gather(believed, (item) => retiredFinalizersOf(item, now)),
     holders: partiesOf(holding),
     firstComers: partiesOf(holding.filter((item) => cameFirst(item, target))),
     leftBehind: partiesOf(holding.filter((item) => isLeftBehind(item, target))),
-    droppers: [...releasesDropping, ...blindDroppers(ledger, now)],
-    syncers: dropping.filter(({ party }) => toolOf(party.name)),
+    droppers: [...dropping, ...blindDroppers(ledger, now)],
     isAnyoneSyncing: trackers.length > 0 && isAnyoneSyncing(ledger, target),
     unannouncedHooks: partiesOf(believed.filter((item) => item.hook === 'unannounced')),
     notes: ledger.notes.about(target.object.metadata.uid),

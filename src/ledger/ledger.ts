@@ -1,128 +1,69 @@
-import type { Facts } from '../model/facts';
-import type { Inventory, Item } from '../model/inventory';
-import type { MarkedObject } from '../model/marks';
-import { type ObjectRef, qualifiedKind } from '../model/objects';
-import {
-  compareParties,
-  type GitOpsTool,
-  type Party,
-  type PartyName,
-  toolOf,
-} from '../model/party';
-import { Scopes } from '../model/scopes';
-import type { Survey } from '../model/survey';
-import type { Policy } from '../policy/policy';
-import { factsAbout } from './facts';
-import { contentsOf } from './contents';
-import { NotePages } from './note-pages';
-import { ObjectIndex } from './object-index';
+/** Answers for one object, and for what would go along with a Namespace or a CRD. */
+import type { Contents, Facts, Subject } from '../model/facts';
+import { isHolding, type Item } from '../model/inventory';
+import { type MarkedObject, type Survey, unseenObject } from '../model/marks';
+import { definedKind, isNamespace, qualifiedKind } from '../model/objects';
+import type { Party } from '../model/party';
+import { deploysHere, factsAbout } from './facts';
+import { Inventories } from './inventories';
 
-function kindsOf(items: Item[]): string[] {
-  return [...new Set(items.map((item) => qualifiedKind(item.object)))];
+/** Their marks are not at hand, so each is taken to bear those of the party that lists it. */
+function heldAmong(ledger: Inventories, items: Item[], now: number): Subject[] {
+  return items
+    .filter(({ hold }) => isHolding(hold, true, now))
+    .filter(({ party, object }) => ledger.isTrustedIn(party, object.namespace))
+    .map(({ party, object }) => {
+      const target = unseenObject(ledger.scopes.resolve(object));
+      return { target, facts: { ...factsAbout(ledger, target, now), holders: [party] } };
+    });
 }
 
-/** Indexes the parties' inventories. It does no I/O; claims.ts derives the claims from it. */
-export class Ledger {
-  readonly scopes = new Scopes();
-  readonly notes = new NotePages();
-  /** The GitOps tools whose parties in this cluster are all known. */
-  readonly toolsInSight = new Set<GitOpsTool>();
-  /** The GitOps parties that are out of sight all the same, because their status is unreadable. */
-  readonly unreadableParties = new Set<PartyName>();
-  /** These two are asked for in every request, and are few. */
-  readonly withBlindDrops = new Set<Inventory>();
-  readonly syncing = new Set<Inventory>();
-  private readonly byParty = new Map<string, Inventory>();
-  private readonly gitOpsByName = new Map<PartyName, Party[]>();
-  private readonly index = new ObjectIndex(this.scopes);
+/** The guard may be about to keep one of these, which its container would then take along. */
+function droppedAmong(ledger: Inventories, items: Item[], now: number): Subject[] {
+  return items
+    .filter(({ hold, drops }) => !isHolding(hold, true, now) && drops.some((one) => one.isExpected))
+    .filter(({ party, object, hook }) => !hook && ledger.isTrustedIn(party, object.namespace))
+    .map(({ object }) => {
+      const target = unseenObject(ledger.scopes.resolve(object));
+      return { target, facts: { ...factsAbout(ledger, target, now), holders: [] } };
+    });
+}
 
-  constructor(private readonly policy: Pick<Policy, 'trustedNamespaces'>) {}
+function partiesStoredIn(ledger: Inventories, namespace: string, now: number): Party[] {
+  const stored = ledger.inventoriesStoredIn(namespace);
+  const live = stored.filter(({ storageHold }) => isHolding(storageHold, true, now));
+  return live.map(({ party }) => party);
+}
 
+/** Undefined for an object of any other kind. */
+function contentsOf(
+  ledger: Inventories,
+  container: MarkedObject,
+  now: number,
+  survey: Survey | undefined,
+): Contents | undefined {
+  const { ref, object } = container;
+  const kind = definedKind(ref, object);
+  if (kind === undefined && !isNamespace(ref)) return undefined;
+  const listed = kind === undefined ? ledger.itemsInside(ref.name) : ledger.itemsOfKind(kind);
+  // Of a kind that was listed whole, what the survey did not find does not exist.
+  const unseen = listed
+    .filter((item) => !survey?.kinds.includes(qualifiedKind(item.object)))
+    .filter(({ party }) => deploysHere(ledger, party, container));
+  const found = survey?.objects ?? [];
+  const seen = found.map((target) => ({ target, facts: factsAbout(ledger, target, now) }));
+  return {
+    objects: [...seen, ...heldAmong(ledger, unseen, now), ...droppedAmong(ledger, unseen, now)],
+    recordsOf: kind === undefined ? partiesStoredIn(ledger, ref.name, now) : [],
+    failure: survey?.failure,
+  };
+}
+
+export class Ledger extends Inventories {
   /** For a Namespace or CRD, `survey` adds what the inventories do not know of its contents. */
   factsAbout(target: MarkedObject, now: number, survey?: Survey): Facts {
     const facts = factsAbout(this, target, now);
     facts.contents = contentsOf(this, target, now, survey) ?? facts.contents;
     return facts;
-  }
-
-  /** Replaces the party's earlier inventory. */
-  put(inventory: Inventory): void {
-    const { party } = inventory;
-    this.remove(party);
-    this.byParty.set(party.id, inventory);
-    if (inventory.blindDrops.length > 0) this.withBlindDrops.add(inventory);
-    if (inventory.isSyncing) this.syncing.add(inventory);
-    if (toolOf(party.name)) {
-      this.gitOpsByName.set(party.name, this.gitOpsNamed(party.name).concat(party));
-    }
-    for (const item of inventory.items) this.index.add(item);
-  }
-
-  remove(party: Party): void {
-    const inventory = this.inventoryOf(party);
-    if (!inventory) return;
-    for (const item of inventory.items) this.index.remove(item);
-    this.withBlindDrops.delete(inventory);
-    this.syncing.delete(inventory);
-    this.byParty.delete(party.id);
-    const { name } = inventory.party;
-    const namesakes = this.gitOpsNamed(name).filter((other) => other.id !== party.id);
-    if (namesakes.length > 0) this.gitOpsByName.set(name, namesakes);
-    else this.gitOpsByName.delete(name);
-  }
-
-  inventoryOf(party: Party): Inventory | undefined {
-    return this.byParty.get(party.id);
-  }
-
-  /** Several installations of Argo CD may each have an Application of that name. */
-  gitOpsNamed(name: PartyName): Party[] {
-    return this.gitOpsByName.get(name) ?? [];
-  }
-
-  /** It looks at every party, so it is not for the request path. */
-  partiesNamed(name: PartyName): Party[] {
-    const parties = [...this.byParty.values()].map((inventory) => inventory.party);
-    return parties.filter((party) => party.name === name).sort(compareParties);
-  }
-
-  inventoriesStoredIn(namespace: string): Inventory[] {
-    return [...this.byParty.values()].filter(({ party }) => party.storage.namespace === namespace);
-  }
-
-  /** Anyone who can write a party's state can make it list anything, so its reach is limited. */
-  isTrustedIn({ storage }: Party, namespace: string): boolean {
-    return storage.namespace === namespace || this.policy.trustedNamespaces(storage.namespace);
-  }
-
-  itemsFor(ref: ObjectRef): Item[] {
-    return this.index.find(ref);
-  }
-
-  /** Here and below, a kind is qualified by its group. */
-  itemsOfKind(kind: string): Item[] {
-    return [...this.index.ofKind(kind)];
-  }
-
-  itemsInside(namespace: string): Item[] {
-    const listed = [...this.index.listedUnder(namespace)];
-    return listed.filter(({ object }) => this.scopes.resolve(object).namespace === namespace);
-  }
-
-  listedKinds(): string[] {
-    return this.index.kinds();
-  }
-
-  kindsListedBy(party: Party): string[] {
-    return kindsOf(this.inventoryOf(party)?.items ?? []);
-  }
-
-  kindsInside(namespace: string): string[] {
-    return kindsOf(this.itemsInside(namespace));
-  }
-
-  /** For each listed object, the items that list it. The ledger may change between two steps. */
-  listings(): Iterable<Item[]> {
-    return this.index.listings();
   }
 }

@@ -1,5 +1,5 @@
 /**
- * Tells who took an object over from whom, where a release and a GitOps tool both have a claim.
+ * Tells who took an object over from whom, where a release and a GitOps tool both list or mark it.
  * The object's age against the release's first listing tells who came first, and `managedFields`
  * who wrote last.
  */

@@ -101,7 +101,7 @@ export interface Allow extends Explained {
 export interface Refuse extends Explained {
   action: 'refuse';
   code: 403 | 404 | 503;
-  /** Nobody is refused for a claim that has just ended. */
+  /** Nobody is refused for a hold that has just ended. */
   freshness: 'fresh';
 }
 

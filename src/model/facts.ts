@@ -1,15 +1,34 @@
 import type { Drop, Phase } from './inventory';
 import type { MarkedObject } from './marks';
 import { BLOCKED_REMOVAL_LIFETIME, type Note, type Surrender } from './notes';
-import { includesParty, namesOf, type Party, type PartyName } from './party';
+import {
+  includesParty,
+  type Party,
+  type PartyName,
+  type PartyRef,
+  withoutNamesakes,
+} from './party';
+
+/** A release is run by a person or a pipeline, and a GitOps party by its tool's controller. */
+export type Side = 'release' | 'GitOps';
 
 /** A party whose operation may delete the object. */
 export interface Dropper extends Drop {
   party: Party;
   phase: Phase;
-  /** Nothing says that the party ever listed the object, because its state cannot be read. */
+  /** Nothing says that the party ever listed the object, because its records cannot be read. */
   isBlind?: boolean;
   ownTrackers: readonly PartyName[];
+}
+
+/** A GitOps party that the object's tracking marks name. */
+export interface Tracker extends PartyRef {
+  /** It has stopped wanting the object, or is gone since a release adopted the object. */
+  isSpent: boolean;
+  /** False if the guard cannot read its status, as when its tool runs in another cluster. */
+  isInSight: boolean;
+  /** Some party's manifest puts these marks on the object, so they show no takeover. */
+  isFromManifest: boolean;
 }
 
 /** An object, with all that is known about it. */
@@ -21,8 +40,8 @@ export interface Subject {
 /** What would go along with a Namespace or a CRD. */
 export interface Contents {
   objects: Subject[];
-  /** The live parties whose state is stored in it. */
-  states: Party[];
+  /** The live releases whose records are stored in it. */
+  recordsOf: Party[];
   /** Set if there may be more, which the guard tried to list and could not. */
   failure: string | undefined;
 }
@@ -31,14 +50,7 @@ export interface Contents {
 export interface Facts {
   /** The party that the object's marks name. */
   owner: PartyName | undefined;
-  /** The GitOps parties that its tracking marks name. */
-  trackers: PartyName[];
-  /** Those of them that have stopped wanting it, or are gone since a release adopted it. */
-  spentTrackers: PartyName[];
-  /** Those of them whose tool the guard cannot see, as when it runs in another cluster. */
-  unseenTrackers: PartyName[];
-  /** Tracking marks that some party's manifest puts on it, and which so show no takeover. */
-  manifestTrackers: PartyName[];
+  trackers: Tracker[];
   /** The finalizers that manifests put on it, and those that one is taking off right now. */
   manifestFinalizers: string[];
   retiredFinalizers: string[];
@@ -47,9 +59,8 @@ export interface Facts {
   firstComers: Party[];
   /** Those of the first comers that a GitOps tool has taken it over from. */
   leftBehind: Party[];
-  /** The releases that may be deleting it, and the GitOps parties that may. */
+  /** The parties that may be deleting it. */
   droppers: Dropper[];
-  syncers: Dropper[];
   isAnyoneSyncing: boolean;
   /** The parties with a hook by its name, whose delete would come with no stored intent. */
   unannouncedHooks: Party[];
@@ -85,23 +96,22 @@ export function isGivenUp(facts: Facts): boolean {
 }
 
 /** The GitOps parties whose own tracking marks are on the object, and still mean something. */
-export function takersOf({ trackers, manifestTrackers, spentTrackers }: Facts): PartyName[] {
-  return trackers.filter(
-    (name) => !manifestTrackers.includes(name) && !spentTrackers.includes(name),
-  );
+export function takersOf({ trackers }: Facts): Tracker[] {
+  return trackers.filter(({ isFromManifest, isSpent }) => !isFromManifest && !isSpent);
 }
 
-/** A release that was left behind holds nothing against its successor. */
-export function holdersAgainstGitOps({ holders, leftBehind }: Facts): Party[] {
-  return holders.filter((holder) => !includesParty(leftBehind, holder));
+/** A GitOps tool has succeeded a release that was left behind, so that one holds nothing of its. */
+export function holdersAgainst({ holders, leftBehind }: Facts, side: Side): Party[] {
+  return side === 'GitOps' ? holders.filter((one) => !includesParty(leftBehind, one)) : holders;
+}
+
+/** Whether the party's own intent says that it deletes the object. */
+export function isDropping({ droppers }: Facts, name: PartyName | undefined): boolean {
+  return droppers.some(({ party, isExpected }) => party.name === name && isExpected);
 }
 
 /** Whoever wants a held object. Twins and left-behind releases are findings of their own. */
-export function contendersFor(facts: Facts): PartyName[] {
+export function contendersFor(facts: Facts): PartyRef[] {
   if (facts.holders.length === 0) return [];
-  return [...new Set([...namesOf(holdersAgainstGitOps(facts)), ...takersOf(facts)])];
-}
-
-export function isContested(contenders: readonly PartyName[]): boolean {
-  return new Set(contenders).size > 1;
+  return withoutNamesakes([...holdersAgainst(facts, 'GitOps'), ...takersOf(facts)]);
 }

@@ -21,11 +21,11 @@ export const PLAIN_HOLD: Hold = { needsMarks: false, pausedUntil: 0 };
 export const ANY_GITOPS_USER = 'release-guard:any-gitops-user';
 
 /**
- * - `running`: its state says so.
+ * - `running`: its records say so.
  * - `failed`: it ended moments ago, and a cancelled Helm goes on pruning.
- * - `uncertain`: its state no longer tells whether it will go on.
+ * - `uncertain`: its records no longer tell whether it will go on.
  */
-export type OperationState = 'running' | 'failed' | 'uncertain';
+export type Progress = 'running' | 'failed' | 'uncertain';
 
 /** An unfinished operation of the party's may delete the object. */
 export interface Drop {
@@ -33,7 +33,7 @@ export interface Drop {
   user: string | undefined;
   /** When the operation was last heard of. */
   writtenAt: number;
-  state: OperationState;
+  progress: Progress;
   /** From then on a running operation is stale, and any other is over. */
   until: number;
   /** Its stored intent says that it deletes the object. Otherwise that is only possible. */
@@ -90,11 +90,11 @@ export interface Item {
 export interface Inventory {
   party: Party;
   items: Item[];
-  /** The party's hold on its own state, which a Namespace's delete would take along. */
+  /** The party's hold on its own records, which a Namespace's delete would take along. */
   storageHold: Hold | undefined;
   /** Operations that may delete any object, because what they work from cannot be read. */
   blindDrops: Drop[];
-  /** An Application's sync is running. It may replace a hook that its status does not list. */
+  /** A GitOps party's sync is running. It may replace a hook that its status does not list. */
   isSyncing?: boolean;
 }
 
@@ -102,12 +102,39 @@ export interface Inventory {
 export type Phase = 'in-flight' | 'stale' | 'failed' | 'uncertain';
 
 /** Undefined once the operation is over. */
-export function phaseOf({ state, until }: Drop, now: number): Phase | undefined {
-  if (state === 'running') return now < until ? 'in-flight' : 'stale';
-  return now < until ? state : undefined;
+export function phaseOf({ progress, until }: Drop, now: number): Phase | undefined {
+  if (progress === 'running') return now < until ? 'in-flight' : 'stale';
+  return now < until ? progress : undefined;
 }
 
 export function isHolding(hold: Hold | undefined, bearsMarks: boolean, now: number): boolean {
   if (!hold || now < hold.pausedUntil) return false;
   return bearsMarks || !hold.needsMarks;
+}
+
+/**
+ * Why a record or a status cannot be read whole. Only a `corrupt` one is of no use to its own tool.
+ *
+ * - `corrupt`: it is damaged.
+ * - `incomplete`: a part of it is missing, perhaps only until its writer has finished.
+ * - `odd-yaml`: it has a document that the guard's YAML reader rejects.
+ * - `over-limit`: reading it would cost more than the guard spends on one.
+ * - `no-room`: its namespace has used up its share of the ledger.
+ * - `no-memory`: it does not fit into the server's memory limit, at least for now.
+ */
+export type ProblemCode =
+  'corrupt' | 'incomplete' | 'odd-yaml' | 'over-limit' | 'no-room' | 'no-memory';
+
+export interface Problem {
+  code: ProblemCode;
+  /** It never quotes what was read, which may be secret. */
+  message: string;
+}
+
+/** What a party has put into the cluster, as it says itself while no operation is running. */
+export interface Rollout {
+  /** It changes with each operation, so two readings tell whether one ran between them. */
+  version: string;
+  /** Of the objects that the party holds, whether it is known to have made this one. */
+  made(ref: ObjectRef): boolean;
 }

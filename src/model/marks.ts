@@ -1,6 +1,6 @@
 import type { KeyField } from './managed-fields';
 import type { KubeObject, ObjectRef } from './objects';
-import type { PartyName } from './party';
+import type { PartyName, PartyRef } from './party';
 
 /** What deployers have written on an object about whose it is, in no tool's own format. */
 export interface Marks {
@@ -11,7 +11,7 @@ export interface Marks {
   /** The fields by which the owner's tool knows its own objects. */
   toolFields: KeyField[];
   /** The GitOps parties that the tracking marks name. */
-  trackers: PartyName[];
+  trackers: PartyRef[];
   trackingFields: KeyField[];
   /** When a GitOps tool last changed it, if one ever did. */
   syncedAt: number | undefined;
@@ -23,8 +23,8 @@ export interface Marks {
   isHook: boolean;
   /** It asks to outlive its party's prune or uninstall. */
   isKept: boolean;
-  /** The object is where a party stores its state, as a Helm record is. */
-  isState: boolean;
+  /** It is one of Helm's records, or a part of one. */
+  isRecord: boolean;
 }
 
 export const NO_MARKS: Marks = {
@@ -38,7 +38,7 @@ export const NO_MARKS: Marks = {
   isReplacedBySync: false,
   isHook: false,
   isKept: false,
-  isState: false,
+  isRecord: false,
 };
 
 /** An object as the ledger and the rules are given it. */
@@ -51,4 +51,13 @@ export interface MarkedObject {
 /** Stands for an object that an inventory lists, and that the guard has not seen. */
 export function unseenObject(ref: ObjectRef): MarkedObject {
   return { ref, object: { metadata: {} }, marks: NO_MARKS };
+}
+
+/** What a look into a Namespace, or at a CRD's instances, has found. */
+export interface Survey {
+  objects: MarkedObject[];
+  /** The kinds that were listed whole, each qualified by its group. */
+  kinds: string[];
+  /** Why some kind could not be listed, though the guard has the right to. */
+  failure: string | undefined;
 }

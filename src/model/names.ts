@@ -23,6 +23,3 @@ export const GUARD_NAMESPACE = 'release-guard.io/namespace';
 
 /** The warning with which the guard answers a dry run on its policy ConfigMap. */
 export const PROBE_ANSWER = 'release-guard: the probe reached the guard';
-
-/** The field managers with which Argo CD and Flux apply what is in Git. */
-export const GITOPS_MANAGERS = ['argocd-controller', 'kustomize-controller'];

@@ -156,3 +156,13 @@ export const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 export function isNamespaceName(text: string): boolean {
   return NAMESPACE_NAME.test(text);
 }
+
+/** They end, and are then cleaned away. To make one again is to run it again. */
+export function runsToCompletion({ group, kind }: ObjectType): boolean {
+  return (group === 'batch' && kind === 'Job') || (group === '' && kind === 'Pod');
+}
+
+/** The group of a qualified kind. */
+export function groupOfKind(kind: string): string {
+  return kind.split('.').slice(1).join('.');
+}

@@ -1,6 +1,6 @@
 /**
  * The policy's one schema. It gives the `Policy` type, the defaults, the errors and the chart's
- * schema. To add a key, add it to `POLICY` and run `npm run manifests`.
+ * schema. To add a key, add it to `policySchema` and run `npm run manifests`.
  */
 import * as v from 'valibot';
 import {
@@ -41,31 +41,40 @@ const exemptions = section({
   namespaces: v.optional(listOf(namespaceName), []),
 });
 
-/** Each default is written as a user would write it. docs/policy.md explains the keys. */
-export const POLICY = section({
-  mode: v.optional(oneOf(MODES), 'enforce'),
-  namespaceModes: v.optional(byNamespace(oneOf(MODES), 'modes'), {}),
-  exempt: v.optional(exemptions, {}),
-  refusal: v.optional(oneOf(['skip', 'fail']), 'skip'),
-  protect: protection,
-  directDeletes: scoped(['warn', 'allow', 'deny'], 'warn'),
-  finalizerRemoval: scoped(['deny', 'restore', 'allow'], 'deny'),
-  transfers: v.optional(oneOf(['allow', 'deny']), 'allow'),
-  restoreKeys: v.optional(patterns, ['*.fluxcd.io/*', 'argocd.argoproj.io/tracking-id']),
-  neverRestore: v.optional(patterns, ['resources-finalizer*', 'orphan', 'foregroundDeletion']),
-  staleAfter: v.optional(duration, '30m'),
-  trustedNamespaces: v.optional(patterns, ['*']),
-  recordOwners: v.optional(recordOwners, ['helm', 'operator-controller']),
-  argoDestinations: v.optional(listOf(exactName), []),
-  gitOpsUsers: v.optional(patterns, [
-    'system:serviceaccount:argocd:argocd-application-controller',
-    'system:serviceaccount:kube-system:argocd-manager',
-    'system:serviceaccount:openshift-gitops:openshift-gitops-argocd-application-controller',
-    'system:serviceaccount:flux-system:kustomize-controller',
-  ]),
-});
+/** The defaults that come from the tools which the guard knows. */
+export interface ToolDefaults {
+  restoreKeys: string[];
+  neverRestore: string[];
+  recordOwners: string[];
+  gitOpsUsers: string[];
+}
 
-export type Policy = v.InferOutput<typeof POLICY>;
+/** The garbage collector sets and removes these as it carries out a delete. */
+const COLLECTORS_FINALIZERS = ['orphan', 'foregroundDeletion'];
+
+/** Each default is written as a user would write it. docs/policy.md explains the keys. */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Policy` is inferred
+export function policySchema(defaults: ToolDefaults) {
+  return section({
+    mode: v.optional(oneOf(MODES), 'enforce'),
+    namespaceModes: v.optional(byNamespace(oneOf(MODES), 'modes'), {}),
+    exempt: v.optional(exemptions, {}),
+    refusal: v.optional(oneOf(['skip', 'fail']), 'skip'),
+    protect: protection,
+    directDeletes: scoped(['warn', 'allow', 'deny'], 'warn'),
+    finalizerRemoval: scoped(['deny', 'restore', 'allow'], 'deny'),
+    transfers: v.optional(oneOf(['allow', 'deny']), 'allow'),
+    restoreKeys: v.optional(patterns, defaults.restoreKeys),
+    neverRestore: v.optional(patterns, [...defaults.neverRestore, ...COLLECTORS_FINALIZERS]),
+    staleAfter: v.optional(duration, '30m'),
+    trustedNamespaces: v.optional(patterns, ['*']),
+    recordOwners: v.optional(recordOwners, defaults.recordOwners),
+    argoDestinations: v.optional(listOf(exactName), []),
+    gitOpsUsers: v.optional(patterns, defaults.gitOpsUsers),
+  });
+}
+
+export type Policy = v.InferOutput<ReturnType<typeof policySchema>>;
 
 export function modeIn(policy: Policy, namespace: string): Mode {
   return policy.namespaceModes.get(namespace) ?? policy.mode;

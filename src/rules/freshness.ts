@@ -30,7 +30,7 @@ function askForRetry(judgement: Judgement, awaited: string): Judgement {
 }
 
 export function whileBehind(judgement: Judgement): Judgement {
-  return askForRetry(judgement, "caught up with the deployers' state");
+  return askForRetry(judgement, 'caught up with what the deployers have stored');
 }
 
 /** A refusal without its note would leave the object behind for good. */

@@ -1,9 +1,9 @@
 /** The one way into the rules, for the server and for the commands that predict it. */
 import type { Facts } from '../model/facts';
-import type { MarkedObject } from '../model/marks';
+import type { MarkedObject, Survey } from '../model/marks';
 import type { NoteChanges } from '../model/notes';
 import type { GuardedRequest } from '../model/request';
-import type { Survey } from '../model/survey';
+import type { KnownTools } from '../model/tool';
 import type { Policy } from '../policy/policy';
 import { gather } from '../util/groups';
 import { decideDelete } from './delete/table';
@@ -12,6 +12,7 @@ import { decideUpdate } from './update/table';
 
 export interface Knowledge {
   policy: Policy;
+  tools: KnownTools;
   guardNamespace: string;
   ledger: { factsAbout(target: MarkedObject, now: number, survey?: Survey): Facts };
 }
@@ -23,13 +24,13 @@ export function judge(
   now: number,
   survey?: Survey,
 ): Judgement {
-  const { policy, guardNamespace, ledger } = knowledge;
+  const { policy, tools, guardNamespace, ledger } = knowledge;
   const facts = ledger.factsAbout(request.stored, now, survey);
   if (request.operation === 'DELETE') {
-    const deleting = { request, facts, policy, guardNamespace, now };
+    const deleting = { request, facts, policy, tools, guardNamespace, now };
     return applyMode(deleting, [decideDelete(deleting)]);
   }
-  const updating = { request, facts, policy, guardNamespace, now };
+  const updating = { request, facts, policy, tools, guardNamespace, now };
   return applyMode(updating, decideUpdate(updating));
 }
 

@@ -53,7 +53,7 @@ export function isExempt({ request, policy, guardNamespace }: Situation): boolea
     isExemptUser(request, policy) ||
     policy.exempt.namespaces.includes(namespaceOf(request.ref)) ||
     isLeaseOrEvent(request.ref) ||
-    request.stored.marks.isState ||
+    request.stored.marks.isRecord ||
     isGuardsOwn(request.stored, guardNamespace)
   );
 }

@@ -1,8 +1,8 @@
 /** Which deletes need a look into a Namespace or CRD first, and at which kinds. */
 import { isContainer } from '../model/objects';
 import type { Party } from '../model/party';
-import { isByGitOps } from './delete/by-gitops';
-import { suspectsOf } from './delete/suspects';
+import { operationsOf } from './delete/sender';
+import { sendersOf } from './delete/senders';
 import type { Judgement } from './mode';
 
 interface Listings {
@@ -23,10 +23,10 @@ export function kindsToSurvey(
   const { request } = situation;
   if (request.operation !== 'DELETE' || !isContainer(request.ref)) return undefined;
   if (outcomes.every(({ decision }) => decision.freshness === 'any')) return undefined;
-  const deleting = { ...situation, request };
-  const suspects = suspectsOf(deleting);
-  if (suspects.length > 0) return suspects.flatMap(({ party }) => ledger.kindsListedBy(party));
-  return isByGitOps(deleting) ? kindsForGitOps(ledger, request.ref.name) : undefined;
+  const { possible, isByGitOps } = sendersOf({ ...situation, request });
+  if (possible.length === 0 && !isByGitOps) return undefined;
+  const listed = operationsOf(possible).flatMap(({ party }) => ledger.kindsListedBy(party));
+  return isByGitOps ? [...listed, ...kindsForGitOps(ledger, request.ref.name)] : listed;
 }
 
 /** Only an object's own metadata tells whether a release that lists it was left behind. */

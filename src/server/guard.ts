@@ -2,17 +2,17 @@
 import type { AuditEntry } from '../audit/entry';
 import { ApiError } from '../kube/api';
 import type { Ledger } from '../ledger/ledger';
+import type { Survey } from '../model/marks';
 import type { NoteChanges } from '../model/notes';
 import { isContainer, isNamespace } from '../model/objects';
 import { describeParty, type Party } from '../model/party';
 import type { GuardedRequest } from '../model/request';
-import type { Survey } from '../model/survey';
-import { isByGitOps } from '../rules/delete/by-gitops';
+import { isGitOpsAccount } from '../rules/delete/gitops-senders';
 import { needsCatchUp, whileBehind, whileNotesAreUnstored } from '../rules/freshness';
 import { judge, type Knowledge, noteChangesOf } from '../rules/judge';
 import type { Judgement } from '../rules/mode';
 import { kindsToSurvey } from '../rules/survey';
-import { isSharedWithGitOps, releasesOfUnknownTenure } from '../sources/closer-look';
+import { isSharedWithGitOps, releasesOfUnknownTenure } from '../sources/helm/watch/past-reader';
 import { dependsOn, type SlowRelease } from '../sources/helm/watch/slow-releases';
 import type { Surveyor } from '../sources/surveyor';
 import { messageOf } from '../util/errors';
@@ -123,7 +123,7 @@ export class Guard {
     for (let next = this.nextAwaited(request); next; next = this.nextAwaited(request)) {
       const { party, done } = next;
       await withDeadline(done, deadline).catch(() => {
-        throw new Error(`the records of ${describeParty(party.name)} are still being read`);
+        throw new Error(`the records of ${describeParty(party)} are still being read`);
       });
       // A new list abandons the reads under way, so their end would prove nothing.
       if (!this.parts.feed.isLive) throw new Error('the watch on release records was lost');
@@ -143,10 +143,10 @@ export class Guard {
   /** False only if a GitOps tool itself asks: a broken one must not hold up Helm's users. */
   private async catchUpGitOps({ situation }: Judgement): Promise<boolean> {
     const { request, facts } = situation;
-    const isAsking = isByGitOps(situation);
+    const isAsking = isGitOpsAccount(situation);
     const isConcerned = isContainer(request.ref) || isSharedWithGitOps(request.stored, facts);
     if (!isAsking && !isConcerned) return true;
-    const trackers = facts.trackers.flatMap((name) => this.parts.ledger.gitOpsNamed(name));
+    const trackers = facts.trackers.flatMap(({ name }) => this.parts.ledger.gitOpsNamed(name));
     const involved = [...trackers, ...facts.holders];
     const isCurrent = await this.parts.feed.catchUpGitOps(involved, Date.now() + GITOPS_PATIENCE);
     return isCurrent || !isAsking;

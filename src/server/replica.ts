@@ -66,7 +66,7 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
   const log = createLog(settings.logLevel);
 
   const sources = emptySources(policy, api.server, memory.limit);
-  const { ledger, releases } = sources;
+  const { ledger, tools, releases } = sources;
   const servedTypes = new ServedTypes(api, ledger, log);
   const feedSettings = {
     guardNamespace,
@@ -95,6 +95,7 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
 
   const guard = new Guard({
     policy,
+    tools,
     guardNamespace,
     ledger,
     feed,

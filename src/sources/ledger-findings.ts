@@ -1,21 +1,21 @@
 /** The findings that need no list of live objects, for the server's metrics and reports. */
 import { factsAbout } from '../ledger/facts';
 import type { Ledger } from '../ledger/ledger';
-import { contendersFor, isContested } from '../model/facts';
+import { contendersFor } from '../model/facts';
 import { type Finding, LEDGER_FINDINGS } from '../model/finding';
 import { unseenObject } from '../model/marks';
 import { describeObject, kubectlTarget, objectKey, type ObjectRef } from '../model/objects';
-import { describeParty, type PartyName } from '../model/party';
-import { type Sources, stateFindings } from './sources';
+import { describeParty, namesOf, type PartyRef } from '../model/party';
 import { summarise } from '../util/text';
 import { forEachInTurns } from '../util/turns';
+import { partyFindings, type Sources } from './sources';
 
 /** Who should let go depends on the object's marks, which only `explain` and `scan` read. */
-function contested(ref: ObjectRef, contenders: PartyName[]): Finding {
+function contested(ref: ObjectRef, contenders: PartyRef[]): Finding {
   return {
     type: 'contested',
     object: ref,
-    releases: contenders,
+    releases: namesOf(contenders),
     message: `${describeObject(ref)} is claimed by ${summarise(contenders.map(describeParty))}`,
     fix: `release-guard explain ${kubectlTarget(ref)}`,
   };
@@ -29,14 +29,14 @@ async function contestedFindings(ledger: Ledger, now: number): Promise<Finding[]
     if (!first || !second) return;
     const ref = ledger.scopes.resolve(first.object);
     const contenders = contendersFor(factsAbout(ledger, unseenObject(ref), now));
-    if (isContested(contenders)) byObject.set(objectKey(ref), contested(ref, contenders));
+    if (contenders.length > 1) byObject.set(objectKey(ref), contested(ref, contenders));
   });
   return [...byObject.values()];
 }
 
 export async function ledgerFindings(sources: Sources, now: number): Promise<Finding[]> {
   const aboutObjects = await contestedFindings(sources.ledger, now);
-  return [...(await stateFindings(sources, now)), ...aboutObjects];
+  return [...(await partyFindings(sources, now)), ...aboutObjects];
 }
 
 export async function countLedgerFindings(

@@ -1,6 +1,7 @@
 import type { Api } from '../kube/api';
 import { Discovery, type ResourceType } from '../kube/discovery';
 import type { Ledger } from '../ledger/ledger';
+import { groupOfKind } from '../model/objects';
 import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
 import { sharedRuns } from '../util/parallel';
@@ -12,10 +13,6 @@ const CHECK_INTERVAL = 2 * SECOND;
 const REFRESH_INTERVAL = 10 * MINUTE;
 /** A kind is often listed a moment before its CRD is served, so it is asked for again soon. */
 const RETRY_INTERVAL = 30 * SECOND;
-
-function groupOfKind(kind: string): string {
-  return kind.split('.').slice(1).join('.');
-}
 
 /** Asks the API server about the kinds that the parties list, and tells the ledger their scopes. */
 export class ServedTypes {
@@ -47,16 +44,19 @@ export class ServedTypes {
     return this.tryToAsk(this.unknownAmong(this.ledger.listedKinds()), deadline);
   }
 
-  async findTypes(kinds: string[], deadline: number): Promise<ResourceType[]> {
-    await this.ask(this.unknownAmong(kinds), deadline);
-    return kinds.flatMap((kind) => this.types.get(kind) ?? []);
+  async typesOf(kinds: string[], deadline: number): Promise<ResourceType[]> {
+    const known = kinds.flatMap((kind) => this.types.get(kind) ?? []);
+    const unknown = this.unknownAmong(kinds);
+    if (unknown.length === 0) return known;
+    const discovery = await this.ask(unknown, deadline);
+    return [...known, ...discovery.typesOf(unknown)];
   }
 
   /** It asks afresh, because a kind that was installed a moment ago may already hold data. */
   async allTypes(deadline: number): Promise<ResourceType[]> {
     const discovery = await withDeadline(this.discoverAll(), deadline);
     this.learn(discovery);
-    return [...discovery.types.values()];
+    return discovery.allTypes();
   }
 
   private unknownAmong(kinds: string[]): string[] {
@@ -70,6 +70,7 @@ export class ServedTypes {
 
   /** After a failure a kind still counts as namespaced, which keeps more objects and loses none. */
   private async tryToAsk(kinds: string[], deadline: number): Promise<void> {
+    if (kinds.length === 0) return;
     try {
       await this.ask(kinds, deadline);
     } catch (error) {
@@ -77,11 +78,12 @@ export class ServedTypes {
     }
   }
 
-  private async ask(kinds: string[], deadline: number): Promise<void> {
-    if (kinds.length === 0) return;
+  private async ask(kinds: string[], deadline: number): Promise<Discovery> {
     for (const kind of kinds) this.askedAt.set(kind, Date.now());
     const loading = Discovery.load(this.api, { groups: kinds.map(groupOfKind) });
-    this.learn(await withDeadline(loading, deadline));
+    const discovery = await withDeadline(loading, deadline);
+    this.learn(discovery);
+    return discovery;
   }
 
   private learn({ types }: Discovery): void {

@@ -1,18 +1,18 @@
 import { Ledger } from '../ledger/ledger';
 import type { Finding } from '../model/finding';
+import type { KnownTools } from '../model/tool';
 import type { Policy } from '../policy/policy';
-import { ARGO_CD } from './argocd/inventory';
-import { FLUX } from './flux/inventory';
-import { ledgerRoom } from './footprint';
 import { GitOpsParties } from './gitops/parties';
 import { releaseFindings } from './helm/model/findings';
 import { Releases } from './helm/model/releases';
 import { MAX_LISTED_PER_NAMESPACE } from './helm/model/sizes';
-import type { Room } from './room';
+import { ledgerRoom, type Room } from './room';
+import { GITOPS_TOOLS, KNOWN_TOOLS } from './tools';
 
 /** A ledger, and beside it what each source remembers in its own terms. */
 export interface Sources {
   ledger: Ledger;
+  tools: KnownTools;
   releases: Releases;
   gitOps: GitOpsParties[];
   /** In bytes. */
@@ -26,14 +26,15 @@ export function emptySources(policy: Policy, server?: string, memoryLimit = Infi
   const context = { localDestinations: [...policy.argoDestinations, ...(server ? [server] : [])] };
   return {
     ledger,
+    tools: KNOWN_TOOLS,
     releases: new Releases(ledger, policy.staleAfter, MAX_LISTED_PER_NAMESPACE, room),
-    gitOps: [ARGO_CD, FLUX].map((format) => new GitOpsParties(format, ledger, context, room)),
+    gitOps: GITOPS_TOOLS.map((tool) => new GitOpsParties(tool, ledger, context, room)),
     room,
   };
 }
 
-/** The findings that the parties' own state gives by itself. */
-export async function stateFindings(sources: Sources, now: number): Promise<Finding[]> {
+/** The findings that the parties' records and statuses give by themselves. */
+export async function partyFindings(sources: Sources, now: number): Promise<Finding[]> {
   const ofReleases = await releaseFindings(sources.releases, now);
   return [...ofReleases, ...sources.gitOps.flatMap((parties) => parties.findings())];
 }

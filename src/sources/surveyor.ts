@@ -2,7 +2,7 @@
 import { type Api, hasStatus } from '../kube/api';
 import { locate, type ResourceType } from '../kube/discovery';
 import { listPages, resourcePath } from '../kube/requests';
-import type { MarkedObject } from '../model/marks';
+import type { MarkedObject, Survey } from '../model/marks';
 import {
   apiVersionOf,
   isLeaseOrEvent,
@@ -11,7 +11,6 @@ import {
   needsSpec,
   qualifiedKind,
 } from '../model/objects';
-import type { Survey } from '../model/survey';
 import type { Protection } from '../policy/protection';
 import { messageOf } from '../util/errors';
 import { memory, MIB } from '../util/memory';
@@ -29,8 +28,8 @@ const BYTES_PER_OBJECT = MIB / 32;
 const PARALLEL_LISTS = 6;
 
 export interface TypeFinder {
-  /** Those of the kinds that the cluster serves. It may fail once the deadline has passed. */
-  findTypes(kinds: string[], deadline: number): Promise<ResourceType[]> | ResourceType[];
+  /** Those of the kinds that the cluster serves. Both fail if they cannot tell in time. */
+  typesOf(kinds: string[], deadline: number): Promise<ResourceType[]> | ResourceType[];
   allTypes(deadline: number): Promise<ResourceType[]> | ResourceType[];
 }
 
@@ -84,7 +83,7 @@ export class Surveyor {
 
   private async namespacedTypes(kinds: string[], deadline: number): Promise<ResourceType[]> {
     const wanted = [...kinds, ...STATEFUL_KINDS, ...(await this.protectedKinds(deadline))];
-    const types = await this.finder.findTypes([...new Set(wanted)], deadline);
+    const types = await this.finder.typesOf([...new Set(wanted)], deadline);
     return types.filter((type) => type.namespaced && type.listable);
   }
 

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import yaml from 'js-yaml';
 import { REFUSING_RULES, RULES } from '../../src/model/decision';
 import { policyFrom } from '../../src/commands/shared/policy-file';
+import { RULES_PAGE, withCurrentTable } from '../../sandbox/rule-table';
 import { brokenLinksIn, codeSpansOf, headingsOf } from '../support/markdown';
 
 const read = (path) => readFileSync(path, 'utf8');
@@ -73,6 +74,12 @@ describe('the troubleshooting page', () => {
 });
 
 describe('the reference', () => {
+  test('has the table that the rules give (else: npm run manifests)', () => {
+    const withoutPadding = (text) => text.replace(/ +/g, ' ').replace(/-+/g, '-');
+    const page = read(RULES_PAGE);
+    expect(withoutPadding(page)).toBe(withoutPadding(withCurrentTable(page)));
+  });
+
   test('names each rule', () => {
     expect(missingFrom(codeSpansOf(read('docs/rules.md')), RULES)).toEqual([]);
   });
@@ -89,4 +96,13 @@ describe('the reference', () => {
     expect(examples.length).toBeGreaterThan(0);
     for (const [, text] of examples) expect(() => policyFrom(yaml.load(text))).not.toThrow();
   });
+});
+
+test("the core's code names no GitOps tool, so that adding one need not touch it", () => {
+  const files = ['model', 'policy', 'ledger', 'rules'].flatMap((name) =>
+    filesIn(`src/${name}`, '.ts'),
+  );
+  // The policy's key argoDestinations is a stored format.
+  const codeOf = (file) => read(file).replace(/\/\*[^]*?\*\/|\/\/.*|argoDestinations/g, '');
+  expect(files.filter((file) => /argo|flux|kustomiz/i.test(codeOf(file)))).toEqual([]);
 });

@@ -1,6 +1,7 @@
 /** The watch on Applications, seen through the holders that the ledger then names. */
 import { getEventListeners } from 'node:events';
 import { policyFrom } from '../../src/commands/shared/policy-file';
+import { ARGO_CD } from '../../src/sources/argocd/tool';
 import { GitOpsFeed } from '../../src/sources/gitops/feed';
 import { emptySources } from '../../src/sources/sources';
 import { MINUTE, SECOND } from '../../src/util/time';
@@ -38,13 +39,26 @@ async function start() {
 }
 
 const listers = () => ledger.itemsFor(refOf(X[0])).map(({ party }) => party.name);
-const isInSight = () => ledger.toolsInSight.has('argocd');
+const isInSight = () => ledger.toolsInSight.has(ARGO_CD);
 const catchUp = (involved = []) => feed.catchUp(involved, Date.now() + SECOND);
 
 test('a cluster without the CRD is no problem, and has nothing to wait for', async () => {
   await start();
   expect([isInSight(), await catchUp(), log.problems()]).toEqual([false, true, []]);
   expect(api.sent(APPLICATIONS)).toEqual([]);
+});
+
+test.each([
+  ['the list of API groups', () => jest.spyOn(api, 'call').mockRejectedValueOnce(new Error('cut'))],
+  ["the tool's API group", () => (api.downVersions = ['argoproj.io/v1alpha1'])],
+])('it has not caught up while the discovery of %s fails', async (_name, breakDiscovery) => {
+  install(application('shop'));
+  breakDiscovery();
+  await start();
+  expect([await catchUp(), log.problems().length]).toEqual([false, 1]);
+  api.downVersions = [];
+  await elapse(5 * SECOND);
+  expect([await catchUp(), listers()]).toEqual([true, ['argocd:shop']]);
 });
 
 test('Applications are loaded, and then followed', async () => {

@@ -37,6 +37,7 @@ async function start() {
     policy,
     guardNamespace: 'guard',
     ledger,
+    tools: sources.tools,
     feed,
     log,
     now: Date.now,

@@ -5,7 +5,7 @@ import { policyFrom } from '../../src/commands/shared/policy-file';
 import { readContent } from '../../src/sources/helm/format/content';
 import { readHeader } from '../../src/sources/helm/format/record';
 import { loadSaved } from '../../src/commands/check/saved';
-import { emptySources, stateFindings } from '../../src/sources/sources';
+import { emptySources, partyFindings } from '../../src/sources/sources';
 import { availableMemory, memory, MIB } from '../../src/util/memory';
 import { MINUTE } from '../../src/util/time';
 import { parseBody } from '../../src/server/http/body';
@@ -23,7 +23,7 @@ describe('the ledger', () => {
   beforeEach(() => (sources = emptySources(policyFrom({}), undefined, LIMIT)));
   const load = (...objects) => loadSaved(sources, objects, ['helm'], NOW);
   const skipped = async () =>
-    (await stateFindings(sources, NOW)).flatMap((finding) => finding.releases);
+    (await partyFindings(sources, NOW)).flatMap((finding) => finding.releases);
   const uninstall = (stored) => {
     const { releases } = sources;
     releases.publish(releases.remove(readHeader('secrets', stored.metadata), NOW));
@@ -33,7 +33,7 @@ describe('the ledger', () => {
   test('skips and reports what is past its share, and takes what still fits', async () => {
     const small = record({ name: 'd', namespace: 'four', objects: configMaps('x') });
     await load(release('a', 'one'), release('b', 'two'), release('c', 'three'), small);
-    expect(await stateFindings(sources, NOW)).toMatchObject([
+    expect(await partyFindings(sources, NOW)).toMatchObject([
       { type: 'unreadable', releases: ['three/c'], fix: expect.stringContaining('limits.memory') },
     ]);
     expect(sources.room.fullness).toBeGreaterThan(0.9);

@@ -1,4 +1,9 @@
 import { policyFrom } from '../../src/commands/shared/policy-file';
+import { Discovery } from '../../src/kube/discovery';
+import { Ledger } from '../../src/ledger/ledger';
+import { ServedTypes } from '../../src/sources/served-types';
+import { MemoryCluster } from '../support/memory-cluster';
+import { memoryLog } from '../support/memory-log';
 import { withMarks } from '../../src/sources/marks';
 import { MAX_SURVEYED, Surveyor } from '../../src/sources/surveyor';
 import { SECOND } from '../../src/util/time';
@@ -19,7 +24,7 @@ const TYPES = ['ConfigMap', 'Secret', 'PersistentVolumeClaim', 'Namespace'].map(
   listable: true,
 }));
 const FINDER = {
-  findTypes: (kinds) => TYPES.filter(({ kind }) => kinds.includes(kind)),
+  typesOf: (kinds) => TYPES.filter(({ kind }) => kinds.includes(kind)),
   allTypes: () => TYPES,
 };
 const KINDS = ['ConfigMap', 'Namespace'];
@@ -75,8 +80,35 @@ describe('a Namespace', () => {
   });
 
   test('has unknown contents if discovery fails', async () => {
-    const finder = { findTypes: () => Promise.reject(new Error('no discovery')) };
+    const finder = { typesOf: () => Promise.reject(new Error('no discovery')) };
     expect((await survey(undefined, finder)).failure).toContain('no discovery');
+  });
+
+  describe.each([
+    ['the server', (cluster) => new ServedTypes(cluster, new Ledger({}), memoryLog())],
+    ['a command', (cluster) => Discovery.load(cluster)],
+  ])('for %s, while the discovery of an API group fails,', (_name, finderFor) => {
+    const SILENT = 'listing it failed (the API apps/v1 is not answering)';
+
+    test.each([
+      ['has unknown contents if a party lists one of its kinds', ['Deployment.apps'], [], SILENT],
+      ['and if protect may name one', [], [{ kinds: ['deploy*'], action: 'keep' }], SILENT],
+      ['but not otherwise', ['ConfigMap', 'Widget.gone.example'], [], undefined],
+    ])('%s', async (_case, kinds, protect, failure) => {
+      const cluster = Object.assign(new MemoryCluster(), { downVersions: ['apps/v1'] });
+      const surveyor = new Surveyor(
+        cluster,
+        await finderFor(cluster),
+        policyFrom({ protect }).protect,
+      );
+      const ref = { group: '', kind: 'Namespace', namespace: '', name: 'shop' };
+      const found = await surveyor.survey(
+        withMarks(ref, namespaceObject('shop')),
+        kinds,
+        NOW + SECOND,
+      );
+      expect(found.failure).toBe(failure);
+    });
   });
 
   test('is given up at the deadline, with what was found by then', async () => {

@@ -6,7 +6,7 @@ import { loadPolicy } from '../shared/policy-file';
 import type { Policy } from '../../policy/policy';
 import { judge } from '../../rules/judge';
 import { loadSaved } from './saved';
-import { emptySources, type Sources, stateFindings } from '../../sources/sources';
+import { emptySources, type Sources, partyFindings } from '../../sources/sources';
 import { UserError } from '../../util/errors';
 import { answer } from '../../server/response';
 import { parseReview } from '../../server/review';
@@ -53,7 +53,7 @@ async function readSources(paths: string[], policy: Policy, now: number): Promis
     const cause = `no release record${owners} was given (--records)`;
     printAside(`${cause}, so no release holds or drops anything`);
   }
-  for (const { type, message } of await stateFindings(sources, now)) {
+  for (const { type, message } of await partyFindings(sources, now)) {
     const advice = type === 'stuck' ? '; pass --at to judge at an earlier time' : '';
     printAside(message + advice);
   }
@@ -68,9 +68,9 @@ async function runCheck(file: string, options: CheckOptions): Promise<void> {
   const { policy } = await loadPolicy(options.policy);
   const request = await readRequest(file);
   const now = options.at ?? Date.now();
-  const { ledger } = await readSources(options.records ?? [], policy, now);
+  const { ledger, tools } = await readSources(options.records ?? [], policy, now);
 
-  const knowledge = { policy, ledger, guardNamespace: options.guardNamespace };
+  const knowledge = { policy, tools, ledger, guardNamespace: options.guardNamespace };
   const { response, reports } = answer(judge(knowledge, request, now));
   const decisions = reports.map((report) => report.entry);
   if (options.output === 'json') printJson({ decisions, response });

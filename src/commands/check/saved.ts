@@ -1,7 +1,7 @@
 /** Fills the sources from objects that are at hand, with no cluster. */
 import { definedKind, groupOf, isMapping, type KubeObject } from '../../model/objects';
 import type { Scopes } from '../../model/scopes';
-import type { GitOpsFormat } from '../../sources/gitops/tool';
+import type { GitOpsTool } from '../../sources/gitops/tool';
 import { readContent } from '../../sources/helm/format/content';
 import { readHeader, type RecordHeader } from '../../sources/helm/format/record';
 import { pageNumberOf, readPage } from '../../sources/notes/format';
@@ -28,8 +28,8 @@ function learnScope(scopes: Scopes, object: KubeObject): void {
   if (kind !== undefined && isMapping(spec)) scopes.learn(kind, spec.scope !== 'Cluster');
 }
 
-function isOfFormat({ apiVersion = '', kind }: KubeObject, format: GitOpsFormat): boolean {
-  return kind === format.kind && groupOf(apiVersion) === format.group;
+function isPartyOf({ apiVersion = '', kind }: KubeObject, tool: GitOpsTool): boolean {
+  return kind === tool.kind && groupOf(apiVersion) === tool.group;
 }
 
 /**
@@ -46,9 +46,9 @@ export async function loadSaved(
     const page = pageNumberOf(object);
     if (page !== undefined) ledger.notes.byNumber.set(page, readPage(object));
     learnScope(ledger.scopes, object);
-    const parties = gitOps.find(({ format }) => isOfFormat(object, format));
+    const parties = gitOps.find(({ tool }) => isPartyOf(object, tool));
     parties?.put(object);
-    if (parties) ledger.toolsInSight.add(parties.format.tool);
+    if (parties) ledger.toolsInSight.add(parties.tool);
   }
   const records = recordsAmong(objects, recordOwners);
   // Which contents matter is known only once every status is.

@@ -4,9 +4,8 @@ import { DECISION_GROUP, DECISION_PLURAL } from '../../audit/stored-decision';
 import type { Api } from '../../kube/api';
 import { BOTH_WEBHOOK_KINDS } from '../../kube/webhook-configuration';
 import { BARRIER_NAME, GUARD, SURRENDERS_NAME, TLS_SECRET_NAME } from '../../model/names';
-import { ARGO_CD } from '../../sources/argocd/inventory';
-import { FLUX } from '../../sources/flux/inventory';
 import { pageName } from '../../sources/notes/format';
+import { GITOPS_TOOLS } from '../../sources/tools';
 
 const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
 
@@ -40,7 +39,7 @@ function neededAlways(namespace: string): Permission[] {
     ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: pageName(1) }),
     ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: RUNS_NAME }),
     ...may(['get', 'list', 'create', 'update', 'delete'], decisions),
-    ...[ARGO_CD, FLUX].flatMap(({ group, kind }) =>
+    ...GITOPS_TOOLS.flatMap(({ group, kind }) =>
       may(['get', 'list', 'watch'], { group, resource: `${kind.toLowerCase()}s` }),
     ),
     ...may(['create'], { resource: 'events' }),

@@ -1,15 +1,14 @@
 import { Command } from 'commander';
 import type { StoredDecision } from '../../audit/stored-decision';
-import { type Deletion, isAbout } from '../shared/deletion';
-import { explainLoss, explainObject, type Explanation, type LossExplanation } from './explanation';
-import { resolveLost } from '../shared/resolve-lost';
 import { readLiveObject } from '../../kube/live-object';
 import { describeObject } from '../../model/objects';
-import { describeParty } from '../../model/party';
+import { describeParty, describeRelease } from '../../model/party';
 import { withMarks } from '../../sources/marks';
+import { partyNamed } from '../../sources/tools';
 import { UserError } from '../../util/errors';
 import { formatTime } from '../../util/time';
 import { decisionTable } from '../shared/decision-output';
+import { type Deletion, isAbout } from '../shared/deletion';
 import {
   type Format,
   indented,
@@ -19,9 +18,11 @@ import {
   Table,
 } from '../shared/output';
 import { withProgress } from '../shared/progress';
+import { resolveLost } from '../shared/resolve-lost';
 import { openSession, type SessionOptions, withSessionOptions } from '../shared/session';
 import { readTrail } from '../shared/trail';
 import { openView, POLICY_HELP } from '../shared/view';
+import { explainLoss, explainObject, type Explanation, type LossExplanation } from './explanation';
 
 interface ExplainOptions extends SessionOptions {
   policy?: string;
@@ -34,8 +35,8 @@ function listOf(items: string[]): string {
 
 function describeOwners({ owner, surrendered, trackers }: Explanation): string {
   const remark = surrendered ? ' (which has given it up)' : '';
-  const owners = owner ? [describeParty(owner) + remark] : [];
-  return listOf([...owners, ...trackers.map(describeParty)]);
+  const owners = owner ? [describeRelease(owner) + remark] : [];
+  return listOf([...owners, ...trackers.map(partyNamed).map(describeParty)]);
 }
 
 function describeFinalizers({ finalizers }: Explanation): string {
@@ -66,7 +67,7 @@ function factLines(explanation: Explanation): string[] {
 
 function deleteLines({ deletes }: Explanation): string[] {
   const rows = deletes.map(({ by, verdict, code, rule, message }) => [
-    by ? `by ${describeParty(by)}` : 'by kubectl',
+    by ? `by ${describeParty(partyNamed(by))}` : 'by kubectl',
     code ? `${verdict} ${code}` : verdict,
     rule,
     message,
@@ -84,7 +85,7 @@ function deletionRows(deletion: Deletion | null): string[][] {
   const { user, actor, at, alongWith, isCertain, volume } = deletion;
   const doubt = isCertain ? '' : ' (probably: the decision does not name this object)';
   return [
-    ['Deleted by:', actor ? `${user}, through ${describeParty(actor)}` : user],
+    ['Deleted by:', actor ? `${user}, through ${describeParty(partyNamed(actor))}` : user],
     ['Deleted at:', formatTime(Date.parse(at))],
     ...(alongWith ? [['Along with:', describeObject(alongWith) + doubt]] : []),
     ...(volume ? [['Volume:', volume]] : []),

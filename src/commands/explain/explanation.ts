@@ -5,16 +5,15 @@ import { type Facts, isGivenUp, ownerHolds } from '../../model/facts';
 import { managersOf } from '../../model/managed-fields';
 import { type MarkedObject, unseenObject } from '../../model/marks';
 import { kubectlTarget, type ObjectRef } from '../../model/objects';
-import { namesOf, type Party } from '../../model/party';
+import { namesOf, type Party, restorerAmong } from '../../model/party';
 import { activeOverride } from '../../rules/override';
 import { newRelease } from '../../sources/helm/advice';
-import { StoredManifests } from '../shared/helm/stored-manifests';
-import { restorerAmong } from '../../sources/restoring';
 import { shellWord } from '../../util/text';
 import { formatTime } from '../../util/time';
+import { fixForLoss } from '../scan/missing';
 import type { ClusterView } from '../shared/cluster-view';
 import { type Deletion, findDeletion, mentions } from '../shared/deletion';
-import { fixForLoss } from '../scan/missing';
+import { StoredManifests } from '../shared/helm/stored-manifests';
 import { type Prediction, Simulator, type SimulatorParts } from '../shared/simulator';
 
 interface PredictedDelete extends Pick<AuditEntry, 'verdict' | 'rule' | 'code' | 'message'> {
@@ -66,9 +65,7 @@ export async function explainObject(
   const simulator = new Simulator(knowledge, now);
   await simulator.learnTenures(target);
   const facts = simulator.factsAbout(target);
-  const dropping = [...facts.droppers, ...facts.syncers]
-    .filter((one) => one.isExpected)
-    .map((one) => one.party);
+  const dropping = facts.droppers.filter((one) => one.isExpected).map((one) => one.party);
   const involved = [...ownerParties(knowledge.ledger, facts), ...facts.holders, ...dropping];
   const parties = [...new Map(involved.map((party) => [party.id, party])).values()];
   for (const party of parties) {
@@ -80,7 +77,7 @@ export async function explainObject(
     exists: true,
     owner: facts.owner ?? null,
     surrendered: isGivenUp(facts),
-    trackers: facts.trackers,
+    trackers: namesOf(facts.trackers),
     holders: namesOf(facts.holders),
     dropping: namesOf(dropping),
     finalizers: (metadata.finalizers ?? []).map((name) => ({

@@ -8,7 +8,7 @@ import {
   type ObjectRef,
   qualifiedKind,
 } from '../../model/objects';
-import { describeParty } from '../../model/party';
+import { describeParty, describeRelease, withoutNamesakes } from '../../model/party';
 import type { Policy } from '../../policy/policy';
 import { summarise } from '../../util/text';
 import { confirmInstallation, type Installation, whyNotEnforced } from '../shared/enforcement';
@@ -25,8 +25,8 @@ function whyContested(
   // Whoever has taken up a disowned object is its one successor.
   if (!facts.owner) return undefined;
   const holders = facts.holders.filter(({ id }) => id !== rehearsal.inventory.party.id);
-  const contenders = new Set([...holders.map(({ name }) => name), ...takersOf(facts)]);
-  const others = [...contenders].filter((name) => name !== facts.owner);
+  const contenders = withoutNamesakes([...holders, ...takersOf(facts)]);
+  const others = contenders.filter(({ name }) => name !== facts.owner);
   if (others.length === 0) return undefined;
   return `it is also claimed by ${summarise(others.map(describeParty))}`;
 }
@@ -61,7 +61,7 @@ function whyGuardFails(
 }
 
 function accepted(step: PlanStep, { marks }: MarkedObject): PlanStep {
-  const destination = marks.owner ? `to ${describeParty(marks.owner)}` : 'out of Helm';
+  const destination = marks.owner ? `to ${describeRelease(marks.owner)}` : 'out of Helm';
   const message = `it was transferred ${destination}, and the guard keeps it`;
   // It lives on with its new owner, so nothing in it is at stake.
   return { ...step, message, conflict: false, accepted: true, concerns: [], contents: null };

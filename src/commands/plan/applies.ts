@@ -1,21 +1,28 @@
 /** The steps for what an operation applies, and finds already there. */
 import { type Facts, takersOf } from '../../model/facts';
 import { objectKey, type ObjectRef } from '../../model/objects';
-import { describeParty, includesParty, type Party } from '../../model/party';
+import {
+  describeParty,
+  includesParty,
+  type Party,
+  type PartyRef,
+  withoutNamesakes,
+} from '../../model/party';
+import { partyNamed } from '../../sources/tools';
 import { summarise } from '../../util/text';
 import { keyOf, keysOf, liveObjects, type Planning } from './planning';
 import { selectorChanges } from './selectors';
 import { newStep, type PlanStep, withConcern, withRemark } from './step';
 import { warnOfReturn } from './stumbles';
 
-/** Who has a claim on the object now, and would lose it to the party. */
-function losersTo(party: Party, facts: Facts, ownTrackers: readonly string[]): string[] {
+/** Who has the object now, and would lose it to the party. */
+function losersTo(party: Party, facts: Facts, ownTrackers: readonly string[]): PartyRef[] {
   // Marks that already name this party are how a move is agreed on.
   if (facts.owner === party.name) return [];
-  const holders = facts.holders.map((holder) => holder.name);
-  const takers = takersOf(facts).filter((tracker) => !ownTrackers.includes(tracker));
-  const contenders = new Set([facts.owner ?? [], holders, takers].flat());
-  return [...contenders].filter((name) => name !== party.name);
+  const owners = facts.owner ? [partyNamed(facts.owner)] : [];
+  const takers = takersOf(facts).filter(({ name }) => !ownTrackers.includes(name));
+  const contenders = withoutNamesakes([...owners, ...facts.holders, ...takers]);
+  return contenders.filter(({ name }) => name !== party.name);
 }
 
 function takeoverStep(

@@ -6,7 +6,7 @@ import type { ResourceType } from '../../kube/discovery';
 import type { MarkedObject } from '../../model/marks';
 import { hasController, objectKey } from '../../model/objects';
 import { MANAGED_BY, splitReleaseName } from '../../sources/helm/marks';
-import { isKeptOnPurpose } from '../../sources/keep-marks';
+import { isKeptOnPurpose } from '../../sources/marks';
 import { mapParallel } from '../../util/parallel';
 import { summarise } from '../../util/text';
 import { wasTransferred } from '../shared/transferred';

@@ -1,7 +1,6 @@
 import { Command } from 'commander';
 import { describeObject } from '../../model/objects';
-import { describeParty } from '../../model/party';
-import { type Outcome, recover } from './recover';
+import { describeRelease } from '../../model/party';
 import { UserError } from '../../util/errors';
 import { plural } from '../../util/text';
 import { EXIT_FINDINGS, indented, printLines } from '../shared/output';
@@ -9,6 +8,7 @@ import { withProgress } from '../shared/progress';
 import { openSession, type SessionOptions, withSessionOptions } from '../shared/session';
 import { readTrail } from '../shared/trail';
 import { openView } from '../shared/view';
+import { type Outcome, recover } from './recover';
 
 interface RecoverOptions extends SessionOptions {
   release?: string;
@@ -32,7 +32,7 @@ function checkUsage(names: string[], { release, volume }: RecoverOptions): void 
 
 function describeState({ state, source }: Outcome, { dryRun }: RecoverOptions): string {
   if (source) {
-    const origin = `from revision ${source.revision} of ${describeParty(source.release)}`;
+    const origin = `from revision ${source.revision} of ${describeRelease(source.release)}`;
     return dryRun ? `would be recovered ${origin}` : `recovered ${origin}`;
   }
   if (state === 'exists') return 'exists, and is left as it is';

@@ -11,7 +11,7 @@ function aboutContents({ ref }: StoredObject): string[] {
 
 function aboutRevision({ history, revision }: StoredObject): string[] {
   if (revision === history.base) return [];
-  const release = describeParty(history.party.name);
+  const release = describeParty(history.party);
   const state = history.held.includes(revision)
     ? `Only a failed revision of ${release} lists it`
     : `It was dropped by ${release}`;

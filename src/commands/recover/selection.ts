@@ -1,17 +1,16 @@
 /** Finds the stored manifest of each object that a user wants back. */
 import type { StoredDecision } from '../../audit/stored-decision';
+import { unseenObject } from '../../model/marks';
+import { describeObject, type ObjectRef, runsToCompletion } from '../../model/objects';
+import { describeParties, describeParty, isGitOps } from '../../model/party';
+import { splitReleaseName } from '../../sources/helm/marks';
+import type { History } from '../../sources/helm/model/history';
+import { UserError } from '../../util/errors';
 import type { ClusterView } from '../shared/cluster-view';
 import { findDeletion } from '../shared/deletion';
-import { resolveLost } from '../shared/resolve-lost';
-import { unseenObject } from '../../model/marks';
-import { describeObject, type ObjectRef } from '../../model/objects';
-import { describeParties, describeParty, toolOf } from '../../model/party';
-import type { History } from '../../sources/helm/model/history';
-import { splitReleaseName } from '../../sources/helm/marks';
 import { lookUpRelease, requireHistory } from '../shared/helm/release-lookup';
 import type { StoredManifests, StoredObject } from '../shared/helm/stored-manifests';
-import { restoreCommand, runsToCompletion } from '../../sources/restoring';
-import { UserError } from '../../util/errors';
+import { resolveLost } from '../shared/resolve-lost';
 
 export interface RecoveryRequest {
   /** As `KIND/NAME`. With none, all that `release` is missing. */
@@ -37,16 +36,18 @@ export interface Context {
 
 function leftToGitOps({ ledger }: ClusterView, ref: ObjectRef): Wanted | undefined {
   const { holders } = ledger.factsAbout(unseenObject(ref), Date.now());
-  const party = holders.find(({ name }) => toolOf(name));
+  const party = holders.find(isGitOps);
   if (!party) return undefined;
-  const holder = `${describeParty(party.name)} holds it, and its manifest is in Git`;
-  return { ref, state: 'failed', why: `${holder}. Run: ${restoreCommand(party, ref)}` };
+  const holder = `${describeParty(party)} holds it, and its manifest is in Git`;
+  return { ref, state: 'failed', why: `${holder}. Run: ${party.tool.restoreCommand(party, ref)}` };
 }
 
 function requireAtRest({ party, inFlight }: History): void {
   if (!inFlight) return;
-  const state = `${describeParty(party.name)} is ${inFlight.revision.header.status}`;
-  throw new UserError(`${state}. Wait for Helm to end; if it is stuck, scan says how to mend that`);
+  const status = `${describeParty(party)} is ${inFlight.revision.header.status}`;
+  throw new UserError(
+    `${status}. Wait for Helm to end; if it is stuck, scan says how to mend that`,
+  );
 }
 
 async function wholeRelease({ view, manifests, request }: Context): Promise<Wanted[]> {
@@ -54,7 +55,7 @@ async function wholeRelease({ view, manifests, request }: Context): Promise<Want
   const history = requireHistory(view.releases, named);
   requireAtRest(history);
   const { base, party } = history;
-  const release = describeParty(party.name);
+  const release = describeParty(party);
   if (!base) throw new UserError(`${release} was never deployed; helm upgrade makes its objects`);
   if (base.content?.problem) {
     const cause = base.content.problem.message;

@@ -1,12 +1,11 @@
 /** Draws each contested object with a line from every party that claims it, and says what to do. */
 import type { StoredDecision } from '../../audit/stored-decision';
-import { isContested } from '../../model/facts';
 import type { Finding } from '../../model/finding';
 import { objectKey, type ObjectRef } from '../../model/objects';
 import { groupBy } from '../../util/groups';
 import { counted, empty, html, type Html, wrappable } from './html';
 import { explainCommand, objectLink } from './losses';
-import { countOf, isRefusalInAnyMode, OUTCOME_NAMES, type Outcome, partiesOf } from './outcomes';
+import { countOf, isRefusalInAnyMode, type Outcome, OUTCOME_NAMES, partiesOf } from './outcomes';
 
 interface Contest {
   object: ObjectRef;
@@ -29,11 +28,11 @@ function findContests(decisions: StoredDecision[], findings: Finding[]): Contest
   const contests = new Map<string, Contest>();
   for (const finding of findings) {
     const { type, object, releases } = finding;
-    if (type !== 'contested' || !object || !isContested(releases)) continue;
+    if (type !== 'contested' || !object || new Set(releases).size < 2) continue;
     contests.set(objectKey(object), { object, refusals: [], finding });
   }
   for (const decision of decisions.filter(isRefusalInAnyMode)) {
-    if (!isContested(partiesOf(decision))) continue;
+    if (partiesOf(decision).length < 2) continue;
     const { object } = decision;
     const contest = contests.get(objectKey(object)) ?? { object, refusals: [] };
     contest.refusals.push(decision);

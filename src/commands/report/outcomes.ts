@@ -4,7 +4,8 @@
  */
 import type { StoredDecision } from '../../audit/stored-decision';
 import { namespaceOf } from '../../model/objects';
-import { namespaceOfRelease, type PartyName, toolOf } from '../../model/party';
+import { isRelease, namespaceOfRelease, type PartyName } from '../../model/party';
+import { partyNamed } from '../../sources/tools';
 
 interface Description {
   /** Names one such decision. */
@@ -112,6 +113,6 @@ export function partiesOf({ actor, owner, holders }: StoredDecision): PartyName[
 export function namespacesOf(decision: StoredDecision): string[] {
   const namespace = namespaceOf(decision.object);
   if (namespace) return [namespace];
-  const releases = partiesOf(decision).filter((party) => !toolOf(party));
+  const releases = partiesOf(decision).filter((name) => isRelease(partyNamed(name)));
   return [...new Set(releases.map(namespaceOfRelease))];
 }

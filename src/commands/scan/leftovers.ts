@@ -10,15 +10,15 @@ import {
   kubectlTarget,
   type ObjectRef,
 } from '../../model/objects';
-import { describeParty, namespaceOfRelease, type PartyName } from '../../model/party';
+import { describeRelease, namespaceOfRelease, type PartyName } from '../../model/party';
 import { isStatefulType } from '../../policy/protection';
 import { helmCommand, newRelease } from '../../sources/helm/advice';
 import { UnreadableError } from '../../sources/helm/format/limits';
-import { bodyOf, StoredManifests, type StoredObject } from '../shared/helm/stored-manifests';
-import { isKeptOnPurpose } from '../../sources/keep-marks';
+import { isKeptOnPurpose } from '../../sources/marks';
 import { addToGroup } from '../../util/groups';
 import { summarise } from '../../util/text';
 import type { ClusterView } from '../shared/cluster-view';
+import { bodyOf, StoredManifests, type StoredObject } from '../shared/helm/stored-manifests';
 import { wasTransferred } from '../shared/transferred';
 
 interface Leftover {
@@ -69,7 +69,7 @@ export class Leftovers {
   /** Call this for every object, since any may be inside a leftover. */
   noteObject(type: ResourceType, target: MarkedObject): void {
     const { ref, object, marks } = target;
-    const isHeld = marks.isState || this.view.ledger.itemsFor(ref).some((item) => item.hold);
+    const isHeld = marks.isRecord || this.view.ledger.itemsFor(ref).some((item) => item.hold);
     const isKept = isKeptOnPurpose(object.metadata) || wasTransferred(target);
     if (isHeld || isKept || this.isProtected(ref, marks.owner)) this.noteWanted(type, ref);
     const crd = crdNameOf(type);
@@ -91,7 +91,7 @@ export class Leftovers {
     }
     return unwanted.map((leftover) => {
       const { ref, owner } = leftover;
-      const marked = `${describeObject(ref)} is marked for ${describeParty(owner)}`;
+      const marked = `${describeObject(ref)} is marked for ${describeRelease(owner)}`;
       const message = `${marked}, but no release holds it`;
       const fix = this.fixFor(leftover, sight);
       return { type: 'leftover', object: ref, releases: [owner], message, fix };

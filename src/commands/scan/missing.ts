@@ -11,11 +11,18 @@ import {
   objectKey,
   type ObjectRef,
   qualifiedKind,
+  runsToCompletion,
 } from '../../model/objects';
-import { describeParties, includesParty, namesOf, type Party, toolOf } from '../../model/party';
-import { restoreCommand, restorerAmong, runsToCompletion } from '../../sources/restoring';
-import type { RolloutWatch } from './rollouts';
+import {
+  describeParties,
+  includesParty,
+  isRelease,
+  namesOf,
+  type Party,
+  restorerAmong,
+} from '../../model/party';
 import type { ClusterView } from '../shared/cluster-view';
+import type { RolloutWatch } from './rollouts';
 
 interface Absence {
   ref: ObjectRef;
@@ -34,8 +41,8 @@ function withoutContents(absences: Absence[]): Absence[] {
 
 /** A GitOps tool knows nothing of the volume that a claim had, and would give it an empty one. */
 export function fixForLoss(restorer: Party, ref: ObjectRef): string {
-  const command = restoreCommand(restorer, ref);
-  if (!isClaim(ref) || !toolOf(restorer.name)) return command;
+  const command = restorer.tool.restoreCommand(restorer, ref);
+  if (!isClaim(ref) || isRelease(restorer)) return command;
   return `${command}  # first look for its volume: release-guard recover ${kubectlTarget(ref)}`;
 }
 

@@ -1,29 +1,27 @@
 /** The findings that come from holding one live object's metadata against the ledger. */
-import {
-  type Facts,
-  contendersFor,
-  holdersAgainstGitOps,
-  isContested,
-  takersOf,
-} from '../../model/facts';
+import { contendersFor, type Facts, holdersAgainst, takersOf } from '../../model/facts';
 import type { Finding } from '../../model/finding';
 import type { MarkedObject } from '../../model/marks';
 import { DISOWNED_FROM } from '../../model/names';
 import { describeObject, hasController, kubectlTarget, type ObjectRef } from '../../model/objects';
 import {
   describeParty,
+  describeRelease,
   includesParty,
+  isGitOps,
+  isRelease,
   namesOf,
   type Party,
   type PartyName,
-  toolOf,
+  type PartyRef,
 } from '../../model/party';
 import { activeOverride, describeOverride, endOverrideCommand } from '../../rules/override';
 import { helmCommand, markCommand, retireCommand, unmarkCommand } from '../../sources/helm/advice';
 import type { Sources } from '../../sources/sources';
+import { partyNamed } from '../../sources/tools';
 import { summarise } from '../../util/text';
-import type { Leftovers } from './leftovers';
 import type { Simulator } from '../shared/simulator';
+import type { Leftovers } from './leftovers';
 
 export class ObjectInspector {
   /** Their latest revisions cannot be read, so they may hold anything that is marked for them. */
@@ -54,7 +52,8 @@ export class ObjectInspector {
 
   leftBehindFindings(): Finding[] {
     return [...this.successions.values()].map(({ release, successors }) => {
-      const names = summarise([...successors].map(describeParty)) || 'a GitOps tool';
+      const names =
+        summarise([...successors].map(partyNamed).map(describeParty)) || 'a GitOps tool';
       const caution = this.stillHolding.has(release.id)
         ? 'but first put its other objects into Git, or nothing will manage them'
         : 'its objects stay; helm uninstall would try to delete them';
@@ -62,14 +61,14 @@ export class ObjectInspector {
         type: 'left-behind',
         object: null,
         releases: [release.name, ...successors],
-        message: `${describeParty(release.name)} was left behind when ${names} took it over`,
+        message: `${describeParty(release)} was left behind when ${names} took it over`,
         fix: `${retireCommand(release)}  # ${caution}`,
       };
     });
   }
 
   private noteSuccessions({ marks }: MarkedObject, { holders, leftBehind }: Facts): void {
-    const successors = [...marks.trackers, ...namesOf(holders).filter(toolOf)];
+    const successors = namesOf([...marks.trackers, ...holders.filter(isGitOps)]);
     for (const release of leftBehind) {
       const known = this.successions.get(release.id)?.successors ?? [];
       this.successions.set(release.id, { release, successors: new Set([...known, ...successors]) });
@@ -84,14 +83,14 @@ export class ObjectInspector {
   private ownership(target: MarkedObject): Finding | undefined {
     const facts = this.simulator.factsAbout(target);
     const isBeingDropped = facts.droppers.some(
-      ({ phase, isExpected }) => phase === 'in-flight' && isExpected,
+      ({ party, phase, isExpected }) => isRelease(party) && phase === 'in-flight' && isExpected,
     );
     if (isBeingDropped || target.object.metadata.deletionTimestamp) return undefined;
 
     this.noteSuccessions(target, facts);
     const [holder] = facts.holders;
-    if (holder && isContested(contendersFor(facts))) return this.contested(target, facts, holder);
-    const release = holdersAgainstGitOps(facts).find(({ name }) => !toolOf(name));
+    if (holder && contendersFor(facts).length > 1) return this.contested(target, facts, holder);
+    const release = holdersAgainst(facts, 'GitOps').find(isRelease);
     if (release) return wrongMarks(target, release.name);
     return facts.leftBehind.length > 0 ? undefined : this.unheld(target, facts);
   }
@@ -99,7 +98,7 @@ export class ObjectInspector {
   /** For an object that no release holds. */
   private unheld(target: MarkedObject, facts: Facts): Finding | undefined {
     if (!facts.owner || !this.isAbandoned(target, facts.owner)) return undefined;
-    const [taker] = [...namesOf(facts.holders), ...takersOf(facts)];
+    const [taker] = [...facts.holders, ...takersOf(facts)];
     if (taker) return staleMarks(target.ref, facts.owner, taker);
     // The advice on a leftover depends on objects that are not listed yet.
     this.leftovers.add(target, facts.owner);
@@ -109,23 +108,23 @@ export class ObjectInspector {
   /** One finding for the whole tug of war, however often the owner changes. */
   private contested(target: MarkedObject, facts: Facts, firstHolder: Party): Finding {
     const contenders = contendersFor(facts);
-    const keeper = takersOf(facts)[0] ?? facts.owner;
+    const keeper = takersOf(facts)[0]?.name ?? facts.owner;
     const others = facts.holders.filter((holder) => holder.name !== keeper);
-    const quitter = others.find(({ name }) => !toolOf(name)) ?? others[0] ?? firstHolder;
+    const quitter = others.find(isRelease) ?? others[0] ?? firstHolder;
     const names = summarise(contenders.map(describeParty));
     return {
       type: 'contested',
       object: target.ref,
-      releases: contenders,
+      releases: namesOf(contenders),
       message: `${describeObject(target.ref)} is claimed by ${names}`,
       fix: this.howToQuit(quitter, target),
     };
   }
 
   private howToQuit(quitter: Party, target: MarkedObject): string {
-    if (toolOf(quitter.name)) {
+    if (isGitOps(quitter)) {
       const show = `kubectl get ${kubectlTarget(target.ref)}`;
-      return `${show}  # then remove it from the source of ${describeParty(quitter.name)}`;
+      return `${show}  # then remove it from the source of ${describeParty(quitter)}`;
     }
     const { decision } = this.simulator.deleteBy(quitter, target);
     const condition =
@@ -147,22 +146,22 @@ function wrongMarks({ ref, object, marks }: MarkedObject, holder: PartyName): Fi
   const owner = marks.owner ?? holder;
   if (marks.owner === holder && marks.toolFields.length > 0) return undefined;
   if (object.metadata.annotations?.[DISOWNED_FROM] === holder) return undefined;
-  const flaw = owner === holder ? 'lacks its marks' : `is marked for ${describeParty(owner)}`;
+  const flaw = owner === holder ? 'lacks its marks' : `is marked for ${describeRelease(owner)}`;
   return {
     type: 'drift',
     object: ref,
     releases: [...new Set([holder, owner])],
-    message: `${describeObject(ref)} is held by ${describeParty(holder)} but ${flaw}`,
+    message: `${describeObject(ref)} is held by ${describeRelease(holder)} but ${flaw}`,
     fix: markCommand(ref, holder),
   };
 }
 
-function staleMarks(ref: ObjectRef, owner: PartyName, taker: PartyName): Finding {
-  const flaw = `is still marked for ${describeParty(owner)}`;
+function staleMarks(ref: ObjectRef, owner: PartyName, taker: PartyRef): Finding {
+  const flaw = `is still marked for ${describeRelease(owner)}`;
   return {
     type: 'drift',
     object: ref,
-    releases: [taker, owner],
+    releases: [taker.name, owner],
     message: `${describeObject(ref)} belongs to ${describeParty(taker)} but ${flaw}`,
     fix: unmarkCommand(ref),
   };

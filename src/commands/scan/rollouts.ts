@@ -1,19 +1,17 @@
 /**
- * Objects cannot be listed in the same instant as their parties' state. So that state is read
+ * Objects cannot be listed in the same instant as what their parties have stored. So that is read
  * before and after, and only a party that was at rest throughout can be said to miss an object.
  */
 import { type Api, ApiError } from '../../kube/api';
 import type { Discovery } from '../../kube/discovery';
 import { listAll, listPages, resourcePath } from '../../kube/requests';
+import type { Rollout } from '../../model/inventory';
 import { objectKey, type ObjectRef } from '../../model/objects';
 import type { Party } from '../../model/party';
-import type { Rollout } from '../../model/rollout';
 import type { Policy } from '../../policy/policy';
-import { rolloutOfApplication } from '../../sources/argocd/rollout';
-import { rolloutOfKustomization } from '../../sources/flux/rollout';
 import {
-  DRIVERS,
   type Driver,
+  DRIVERS,
   readHeader,
   type RecordHeader,
 } from '../../sources/helm/format/record';
@@ -22,7 +20,6 @@ import { RecordLoader } from '../../sources/helm/watch/record-loader';
 import { emptySources, type Sources } from '../../sources/sources';
 
 const PARTIES_PER_PAGE = 100;
-const READERS = { argocd: rolloutOfApplication, flux: rolloutOfKustomization };
 
 type View = Sources & { api: Api; discovery: Discovery; policy: Policy };
 
@@ -49,13 +46,13 @@ async function gitOpsRollouts(view: View): Promise<Rollouts> {
   const rollouts: Rollouts = new Map();
   const { ledger, gitOps } = emptySources(view.policy, view.api.server);
   for (const parties of gitOps) {
-    const type = view.discovery.typeOf(parties.format);
-    if (!type || !view.ledger.toolsInSight.has(parties.format.tool)) continue;
+    const type = view.discovery.typeOf(parties.tool);
+    if (!type || !view.ledger.toolsInSight.has(parties.tool)) continue;
     const path = resourcePath(type.apiVersion, type.plural);
     for await (const page of listPages(view.api, path, PARTIES_PER_PAGE)) {
       for (const resource of page.items) {
         const { party } = parties.put(resource);
-        const rollout = READERS[parties.format.tool](resource);
+        const rollout = parties.tool.rolloutOf(resource);
         const holds = (ref: ObjectRef): boolean =>
           ledger.itemsFor(ref).some((item) => item.party.id === party.id && item.hold);
         const made = (ref: ObjectRef): boolean => holds(ref) && Boolean(rollout?.made(ref));
@@ -89,7 +86,7 @@ async function latestRecords(
 
 export class RolloutWatch {
   private before: Rollouts = new Map();
-  /** Set if the parties' state could not be read again. */
+  /** Set if the parties could not be read again. */
   failure: string | undefined;
 
   constructor(private readonly view: View) {}

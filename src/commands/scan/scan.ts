@@ -7,7 +7,7 @@ import { isLeaseOrEvent, objectKey, qualifiedKind } from '../../model/objects';
 import { unservedKinds } from '../../sources/helm/model/findings';
 import { withMarks } from '../../sources/marks';
 import { RolloutWatch } from './rollouts';
-import { stateFindings } from '../../sources/sources';
+import { partyFindings } from '../../sources/sources';
 import { mapParallel } from '../../util/parallel';
 import { summarise } from '../../util/text';
 import type { ClusterView } from '../shared/cluster-view';
@@ -83,7 +83,7 @@ class Scan {
       gaps.push(`you lack the permission to list ${summarise(this.forbiddenKinds.sort(), 5)}`);
     }
     const all = [
-      ...(await stateFindings(this.view, this.now)),
+      ...(await partyFindings(this.view, this.now)),
       ...this.findings,
       ...this.inspector.leftBehindFindings(),
       ...(await this.leftovers.findings({ namespace, hasGaps: gaps.length > 0 })),

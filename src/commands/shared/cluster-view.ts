@@ -3,13 +3,13 @@ import { type Api, hasStatus } from '../../kube/api';
 import { Discovery } from '../../kube/discovery';
 import { getIfExists, resourcePath } from '../../kube/requests';
 import { POLICY_KEY, POLICY_NAME } from '../../model/names';
-import { loadPolicy, parsePolicy } from './policy-file';
 import type { Policy } from '../../policy/policy';
 import { PastReader } from '../../sources/helm/watch/past-reader';
-import { takeSnapshot } from './snapshot';
 import type { Sources } from '../../sources/sources';
-import { Surveyor, type TypeFinder } from '../../sources/surveyor';
+import { Surveyor } from '../../sources/surveyor';
 import { plural } from '../../util/text';
+import { loadPolicy, parsePolicy } from './policy-file';
+import { takeSnapshot } from './snapshot';
 
 export interface Cluster {
   api: Api;
@@ -64,11 +64,7 @@ export async function viewCluster(cluster: Cluster, options: ViewOptions): Promi
     findPolicy(cluster, options),
     Discovery.load(api),
   ]);
-  const finder: TypeFinder = {
-    findTypes: (kinds) => kinds.flatMap((kind) => discovery.types.get(kind) ?? []),
-    allTypes: () => [...discovery.types.values()],
-  };
-  const surveyor = new Surveyor(api, finder, policy.protect);
+  const surveyor = new Surveyor(api, discovery, policy.protect);
   const known = { api, policy, discovery, surveyor, guardNamespace };
   const onProgress = (count: number): void =>
     options.onProgress(`Read ${plural(count, 'release')}`);

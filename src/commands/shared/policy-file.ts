@@ -1,12 +1,15 @@
 /** Reads a policy, and says where and why a bad one is bad. */
 import yaml from 'js-yaml';
 import * as v from 'valibot';
+import { show } from '../../policy/fields';
+import { type Policy, policySchema } from '../../policy/policy';
+import { TOOL_DEFAULTS } from '../../sources/tools';
 import { messageOf, UserError } from '../../util/errors';
 import { readTextFile } from '../../util/files';
-import { show } from '../../policy/fields';
-import { POLICY, type Policy } from '../../policy/policy';
 
 const MAX_POLICY_MIB = 1;
+
+export const POLICY = policySchema(TOOL_DEFAULTS);
 
 /** Gives a place such as `exempt.users[0]`. */
 function placeOf(issue: v.BaseIssue<unknown>): string {

@@ -5,18 +5,16 @@
 import type { Ledger } from '../../ledger/ledger';
 import type { Facts } from '../../model/facts';
 import type { Drop, Inventory, Item } from '../../model/inventory';
-import type { MarkedObject } from '../../model/marks';
+import type { MarkedObject, Survey } from '../../model/marks';
 import { isContainer, objectKey, qualifiedKind } from '../../model/objects';
-import { type Party, toolOf } from '../../model/party';
+import { isGitOps, type Party } from '../../model/party';
 import type { DeleteRequest } from '../../model/request';
-import type { Survey } from '../../model/survey';
 import type { Mode } from '../../policy/policy';
 import { type Loss, lossOf } from '../../rules/delete/loss';
 import { judge, type Knowledge } from '../../rules/judge';
 import type { Outcome } from '../../rules/mode';
 import { kindsForGitOps } from '../../rules/survey';
-import { releasesOfUnknownTenure } from '../../sources/closer-look';
-import type { PastReader } from '../../sources/helm/watch/past-reader';
+import { type PastReader, releasesOfUnknownTenure } from '../../sources/helm/watch/past-reader';
 import type { Surveyor } from '../../sources/surveyor';
 import { MINUTE } from '../../util/time';
 
@@ -74,7 +72,7 @@ export class Simulator {
   async surveyFor(inventory: Inventory, targets: MarkedObject[]): Promise<void> {
     for (const target of targets.filter(({ ref }) => isContainer(ref))) {
       const deadline = Date.now() + SURVEY_TIMEOUT;
-      const kinds = toolOf(inventory.party.name)
+      const kinds = isGitOps(inventory.party)
         ? kindsForGitOps(this.knowledge.ledger, target.ref.name)
         : inventory.items.map((item) => qualifiedKind(item.object));
       const survey = await this.knowledge.surveyor?.survey(target, kinds, deadline);
@@ -130,8 +128,7 @@ export class Simulator {
     const real = ledger.inventoryOf(party) ?? empty;
     const listed = ledger.itemsFor(ref).filter((item) => item.party.id === party.id);
     const undeployedSince = listed[0]?.undeployedSince;
-    // A Kustomization publishes no intent, so the server never sees it announce a prune.
-    const isExpected = toolOf(party.name) !== 'flux';
+    const isExpected = party.tool.announcesPrunes !== 'never';
     const dropped: Item = {
       party,
       object: ref,
@@ -150,7 +147,7 @@ export class Simulator {
     return {
       user: IMAGINARY_USER,
       writtenAt: this.now,
-      state: 'running',
+      progress: 'running',
       until: Infinity,
       isExpected: true,
       isCertain: true,

@@ -3,6 +3,7 @@ import { type Api, ApiError } from '../../kube/api';
 import type { Discovery } from '../../kube/discovery';
 import { listPages, resourcePath } from '../../kube/requests';
 import type { Ledger } from '../../ledger/ledger';
+import { qualifiedKind } from '../../model/objects';
 import type { Policy } from '../../policy/policy';
 import type { GitOpsParties } from '../../sources/gitops/parties';
 import { DRIVERS } from '../../sources/helm/format/record';
@@ -14,7 +15,7 @@ export interface SnapshotOptions {
   policy: Policy;
   discovery: Discovery;
   guardNamespace: string;
-  /** Load only the state that is stored in this namespace. */
+  /** Load only the records that are stored in this namespace. */
   namespace?: string;
   onProgress(parties: number): void;
   onNote(text: string): void;
@@ -28,17 +29,18 @@ async function loadParties(
   ledger: Ledger,
   options: SnapshotOptions,
 ): Promise<void> {
-  const type = options.discovery.typeOf(parties.format);
-  if (!type) return;
-  const path = resourcePath(type.apiVersion, type.plural);
+  const { tool } = parties;
   try {
+    const [type] = options.discovery.typesOf([qualifiedKind(tool)]);
+    if (!type) return;
+    const path = resourcePath(type.apiVersion, type.plural);
     for await (const page of listPages(api, path, PARTIES_PER_PAGE)) {
       for (const resource of page.items) parties.put(resource);
     }
-    ledger.toolsInSight.add(parties.format.tool);
+    ledger.toolsInSight.add(tool);
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
-    options.onNote(`only marks speak for ${type.kind}s, which were not listed: ${error.message}`);
+    options.onNote(`only marks speak for ${tool.kind}s, which were not listed: ${error.message}`);
   }
 }
 

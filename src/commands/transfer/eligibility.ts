@@ -4,7 +4,7 @@ import { takersOf } from '../../model/facts';
 import type { MarkedObject } from '../../model/marks';
 import { DISOWNED_FROM } from '../../model/names';
 import { hasController, type ObjectRef } from '../../model/objects';
-import { describeParty, namesOf, type PartyName } from '../../model/party';
+import { describeParty, type PartyName, withoutNamesakes } from '../../model/party';
 import { splitReleaseName } from '../../sources/helm/marks';
 import { summarise } from '../../util/text';
 
@@ -40,13 +40,15 @@ function whyNotFree(ledger: Ledger, target: MarkedObject, { to }: Move): string 
   const { ref, object, marks } = target;
   if (marks.owner) return `it belongs to release ${marks.owner}`;
   if (marks.ownerFields.length > 0) return "it bears half of a release's marks";
-  if (marks.isState) return "it is one of Helm's records";
+  if (marks.isRecord) return "it is one of Helm's records";
   if (hasController(object.metadata)) return 'a controller owns it';
 
   const facts = ledger.factsAbout(target, Date.now());
   const hooks = ledger.itemsFor(ref).filter((item) => item.hook);
-  const listers = namesOf([...facts.holders, ...hooks.map((item) => item.party)]);
-  const others = [...new Set([...listers, ...takersOf(facts)])].filter((name) => name !== to);
+  const listers = [...facts.holders, ...hooks.map((item) => item.party)];
+  const others = withoutNamesakes([...listers, ...takersOf(facts)]).filter(
+    ({ name }) => name !== to,
+  );
   return others.length > 0 ? `it is claimed by ${summarise(others.map(describeParty))}` : undefined;
 }
 

@@ -1,87 +1,108 @@
-/** The parts that the answers of the DELETE table share. */
-import { type Dropper, surrenderOf } from '../../model/facts';
-import type { Refuse, Rule } from '../../model/decision';
-import type { Surrender } from '../../model/notes';
-import { describeObject } from '../../model/objects';
-import { describeParty, type PartyName } from '../../model/party';
-import { setOverrideCommand } from '../override';
+/** The answers to a delete that no check objects to. Each answers only if it matches. */
+import type { Allow, Decision, Refuse } from '../../model/decision';
+import { blockedFinalizers } from '../../model/facts';
+import { describeObject, isContainer } from '../../model/objects';
+import { describeParties, describeParty, isGitOps } from '../../model/party';
+import { summarise } from '../../util/text';
 import type { Deleting } from '../situation';
+import { describeHeldContents } from './contents';
+import { describeContents, describeState, lossOf } from './loss';
+import { codeFor, refuse } from './refusal';
+import { describeSender, type Senders } from './sender';
 
-/** Why a party may not delete an object. */
-export interface Objection {
-  rule: Rule;
-  /** Ends the sentence "The party may not delete the object: ...". */
-  why: string;
-  /** Follows the object's name in a list of what a Namespace or CRD would take along. */
-  remark: string;
-  advice: string;
-  /** Set if the object is another's than its ownership marks say. */
-  owner?: PartyName;
-  contents?: string[];
+export function ownDelete({ facts }: Deleting, { actor }: Senders): Allow | undefined {
+  if (!actor) return undefined;
+  const { sender, freshness } = actor;
+  const tracker = sender.side === 'GitOps' ? facts.trackers[0] : undefined;
+  return {
+    action: 'allow',
+    notice: 'logged',
+    rule: 'own-delete',
+    message: `${sender.profile.someParty} deleted its own object`,
+    owner: tracker?.name ?? facts.owner,
+    actor: sender.party?.name,
+    freshness,
+  };
 }
 
-export function refuse(situation: Deleting, rule: Rule, message: string, advice: string): Refuse {
+export function ownDeleteOfState(situation: Deleting, senders: Senders): Allow | undefined {
+  const sender = senders.actor?.sender;
+  const loss = sender && lossOf(situation, sender.party?.name);
+  if (!loss || loss.action === 'allow') return undefined;
+  const own = ownDelete(situation, senders);
+  const contents = describeContents(loss);
+  const object = describeState(situation.request.stored);
+  const consequence = contents ? `and with it ${summarise(contents)}` : 'which holds state';
+  const message = `${describeSender(sender)} deletes ${object}, ${consequence}`;
+  const advice =
+    "After a mistake, see release-guard recover. The policy's protect can keep such objects";
+  return own && { ...own, notice: 'warned', rule: 'protected', message, advice, contents };
+}
+
+/** A script that ignored the refused removal would run the very clean-up that it meant to avoid. */
+export function finalizerPending(situation: Deleting, senders: Senders): Refuse | undefined {
+  const { request, facts, now } = situation;
+  // All the users of a tool's web page share its account, so a note on it is about none of them.
+  if (senders.isByGitOps && senders.possible.length === 0) return undefined;
+  const blocked = blockedFinalizers(facts, request.user, now);
+  const pending = request.stored.object.metadata.finalizers?.filter((one) => blocked.includes(one));
+  if (!pending?.length) return undefined;
+  const message =
+    `deleting ${describeObject(request.ref)} would run finalizer ${summarise(pending)}, ` +
+    'which you have just tried to remove';
+  const advice = 'Remove it under an override first, or wait five minutes to let it run';
+  const refusal = refuse(situation, 'finalizer-pending', message, advice);
+  return { ...refusal, code: codeFor(situation, senders.possible) };
+}
+
+export function hookCollision(situation: Deleting, { collision }: Senders): Refuse | undefined {
+  if (!collision) return undefined;
+  const { holder, intruder } = collision;
+  const { threat, advice } = holder.tool.profile.hookCollision(intruder);
+  const object = describeObject(situation.request.ref);
+  const message = `${object} belongs to ${describeParty(holder)}, and ${threat}`;
+  const refusal = refuse(situation, 'hook-collision', message, advice);
+  return { ...refusal, owner: holder.name, actor: intruder?.name };
+}
+
+export function directDelete(situation: Deleting, senders: Senders): Decision | undefined {
+  const { request, facts, policy, tools } = situation;
+  // A GitOps controller that has passed the checks destroys nothing that counts against it.
+  if (senders.possible.some(({ side }) => side === 'GitOps')) return undefined;
+  const { holders } = facts;
+  const contents = describeHeldContents(facts.contents);
+  if (holders.length === 0 && !contents) return undefined;
+  const object = describeObject(request.ref);
+  const message =
+    holders.length > 0
+      ? `${object} is held by ${describeParties(holders)}`
+      : `deleting ${object} destroys ${contents}`;
+  const action = policy.directDeletes(request);
+  if (action === 'deny') {
+    const profile = holders.find(isGitOps)?.tool.profile ?? tools.releaseProfile;
+    return refuse(situation, 'direct-delete', message, profile.howToRemove);
+  }
   return {
-    action: 'refuse',
-    code: 403,
-    rule,
+    action: 'allow',
+    notice: action === 'warn' ? 'warned' : 'stored',
+    rule: 'direct-delete',
     message,
-    advice,
-    command: setOverrideCommand(situation.request.ref, situation.now),
-    owner: situation.facts.owner,
+    owner: facts.owner,
+    // The delete may be that of a party whose intent the ledger has not seen yet.
     freshness: 'fresh',
   };
 }
 
-/** Whether the delete may be the prune or uninstall of an operation that is in flight. */
-function mayBePrune(suspects: Dropper[]): boolean {
-  const inFlight = suspects.filter((suspect) => suspect.phase === 'in-flight');
-  const expected = inFlight.filter((suspect) => suspect.isExpected);
-  const isForHook = expected.length > 0 && expected.every((suspect) => suspect.forHook);
-  return inFlight.length > 0 && !isForHook;
-}
-
-/**
- * Helm skips a 404 and finishes, where a 403 wedges the release. But kubectl takes a 404 for
- * success and waits for the object to vanish, and so does Helm for a hook. So a 404 goes only to
- * an operation that is in flight, which is the only kind that can still be wedged.
- */
-export function codeFor({ policy }: Deleting, suspects: Dropper[]): 403 | 404 {
-  return policy.refusal === 'skip' && mayBePrune(suspects) ? 404 : 403;
-}
-
-/** An owner gives the object up to the others by dropping it, unless one of them is its twin. */
-function surrenderAmong(suspects: Dropper[], { request, facts, now }: Deleting): Surrender[] {
-  const { uid } = request.stored.object.metadata;
-  const { owner, holders } = facts;
-  const quitter = suspects.find(
-    ({ party, isExpected, phase }) => party.name === owner && isExpected && phase === 'in-flight',
-  );
-  if (!uid || !owner || !quitter || surrenderOf(facts)) return [];
-  const parties = [...holders, ...suspects.filter((one) => one.isExpected).map((one) => one.party)];
-  const others = parties.filter((party) => party.id !== quitter.party.id);
-  if (others.length === 0 || others.some((party) => party.name === owner)) return [];
-  return [{ kind: 'surrender', uid, owner, object: request.ref, at: now }];
-}
-
-export function refuseSuspect(
-  situation: Deleting,
-  suspects: Dropper[],
-  { party, forHook, caveats, isExpected }: Dropper,
-  objection: Objection,
-): Refuse {
-  const object = describeObject(situation.request.ref);
-  const message = `${describeParty(party.name)} may not delete ${object}: ${objection.why}`;
-  const isNameClash = forHook && objection.rule !== 'protected';
-  const advice = isNameClash ? 'Rename the hook' : objection.advice;
-  const code = codeFor(situation, suspects);
+export function unclaimed({ request, facts }: Deleting, { isByGitOps }: Senders): Allow {
+  // Waiting would slow every delete in the cluster, so it takes a sign that a hold may be coming.
+  // A GitOps tool's cache may show marks that are gone, and then only its newest status tells.
+  const mayBeHeld = facts.owner !== undefined || isContainer(request.ref) || isByGitOps;
   return {
-    ...refuse(situation, objection.rule, message, advice),
-    code,
-    caveat: isExpected && mayBePrune(suspects) ? caveats?.[code] : undefined,
-    contents: objection.contents,
-    owner: objection.owner ?? situation.facts.owner,
-    actor: party.name,
-    notes: surrenderAmong(suspects, situation),
+    action: 'allow',
+    notice: 'silent',
+    rule: 'unclaimed',
+    message: 'nobody holds the object',
+    owner: facts.owner,
+    freshness: mayBeHeld ? 'fresh' : 'any',
   };
 }

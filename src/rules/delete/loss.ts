@@ -3,7 +3,7 @@
  * `protect` says to that. A Namespace or CRD is no state by itself: it counts for what is in it.
  * So a hook may always be replaced, unless it is one of those two and has state in it.
  */
-import type { Subject } from '../../model/facts';
+import { isDropping, type Subject } from '../../model/facts';
 import type { MarkedObject } from '../../model/marks';
 import { DECISIONS_REPORT, FINDINGS_REPORT } from '../../model/names';
 import {
@@ -60,7 +60,7 @@ function actionOn(situation: Deleting, target: MarkedObject): ProtectAction {
 }
 
 function isDisposable({ ref, object, marks }: MarkedObject): boolean {
-  if (marks.isHook || marks.isState || isLeaseOrEvent(ref)) return true;
+  if (marks.isHook || marks.isRecord || isLeaseOrEvent(ref)) return true;
   if (FURNITURE.includes(`${qualifiedKind(ref)}/${ref.name}`)) return true;
   const owners = object.metadata.ownerReferences ?? [];
   return owners.some(({ kind = '' }) => OWNERS_OF_SCRATCH_CLAIMS.includes(kind));
@@ -75,10 +75,7 @@ function holdsState(situation: Deleting, target: MarkedObject): boolean {
 function isGoingAnyway(situation: Deleting, subject: Subject, deployer?: PartyName): boolean {
   const { target, facts } = subject;
   if (target.object.metadata.deletionTimestamp) return true;
-  const isDropped = [...facts.droppers, ...facts.syncers].some(
-    ({ party, isExpected }) => party.name === deployer && isExpected,
-  );
-  return isDropped && actionOn(situation, target) !== 'keep';
+  return isDropping(facts, deployer) && actionOn(situation, target) !== 'keep';
 }
 
 function lossInside(situation: Deleting, deployer: PartyName | undefined): Loss | undefined {
@@ -116,6 +113,8 @@ export function describeState({ ref, object }: MarkedObject): string {
   return volume ? `${describeObject(ref)} (volume ${volume})` : describeObject(ref);
 }
 
-export function describeContents({ contents }: Loss): string[] {
+/** Undefined if the object has no contents that count. */
+export function describeContents({ contents }: Loss): string[] | undefined {
+  if (contents.length === 0) return undefined;
   return [...new Set(contents.map(({ target }) => describeState(target)))].sort();
 }

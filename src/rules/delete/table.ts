@@ -1,57 +1,109 @@
-/** The DELETE table. The first row that matches wins, so the order here is the meaning. */
-import type { Dropper } from '../../model/facts';
-import type { Decision, Refuse } from '../../model/decision';
+/** The DELETE table. The first row that answers wins, so the order here is the meaning. */
+import type { Decision, Refuse, Rule } from '../../model/decision';
 import { activeOverride, overrideUsed } from '../override';
 import { EXEMPT, isControllersOwn, isExempt } from '../scope';
 import type { Deleting } from '../situation';
-import { refuseSuspect } from './answers';
-import * as anyone from './by-anyone';
-import { byGitOps, isByGitOps } from './by-gitops';
-import { objectionTo, ownDelete } from './by-party';
-import { containsHeld } from './contents';
-import { keptByPolicy, withWarningOfLoss } from './protect';
-import { actorOf, suspectsOf } from './suspects';
+import {
+  directDelete,
+  finalizerPending,
+  hookCollision,
+  ownDelete,
+  ownDeleteOfState,
+  unclaimed,
+} from './answers';
+import { objectionTo } from './checks';
+import { refuseSender } from './refusal';
+import type { Senders } from './sender';
+import { sendersOf } from './senders';
 
-export function decideDelete(situation: Deleting): Decision {
-  const { metadata } = situation.request.stored.object;
-  if (
-    isExempt(situation) ||
-    metadata.deletionTimestamp ||
-    isControllersOwn(situation.request.stored)
-  ) {
-    return { ...EXEMPT, owner: situation.facts.owner };
-  }
-  const suspects = suspectsOf(situation);
-  const actor = actorOf(situation, suspects);
-  const override = activeOverride(metadata, situation.now);
-  if (override) return { ...overrideUsed(situation, override), actor: actor?.party.name };
-  if (suspects.length === 0 && isByGitOps(situation)) return byGitOps(situation);
-  return bySuspects(situation, suspects, actor);
+export interface Row {
+  rule: Rule;
+  /** When it answers, and with what. Both are Markdown for docs/rules.md. */
+  summary: string;
+  verdict: string;
+  test(situation: Deleting, senders: Senders): Decision | undefined;
 }
 
-function bySuspects(situation: Deleting, suspects: Dropper[], actor?: Dropper): Decision {
-  return (
-    wrongForASuspect(situation, suspects) ??
-    anyone.finalizerPending(situation, suspects) ??
-    (actor ? withWarningOfLoss(situation, ownDelete(situation, actor)) : byAnyoneElse(situation))
-  );
-}
+export const BEFORE_CHECKS: Row[] = [
+  {
+    rule: 'exempt',
+    summary: 'The request is [left alone](#what-is-left-alone).',
+    verdict: 'allow',
+    test(situation) {
+      const { stored } = situation.request;
+      const isTerminating = Boolean(stored.object.metadata.deletionTimestamp);
+      const isLeftAlone = isExempt(situation) || isTerminating || isControllersOwn(stored);
+      return isLeftAlone ? { ...EXEMPT, owner: situation.facts.owner } : undefined;
+    },
+  },
+  {
+    rule: 'override',
+    summary: 'The object is under an [override](#overrides).',
+    verdict: 'allow, store',
+    test(situation, { actor }) {
+      const override = activeOverride(situation.request.stored.object.metadata, situation.now);
+      const release = actor?.sender.operation?.party;
+      return override && { ...overrideUsed(situation, override), actor: release?.name };
+    },
+  },
+];
 
-/** Any of the suspects may have sent the delete, so it must be right for each of them. */
-function wrongForASuspect(situation: Deleting, suspects: Dropper[]): Refuse | undefined {
-  const subject = { target: situation.request.stored, facts: situation.facts };
-  for (const suspect of suspects) {
-    const objection =
-      objectionTo(subject, suspect) ??
-      containsHeld(situation, suspect) ??
-      keptByPolicy(situation, suspect);
-    if (objection) return refuseSuspect(situation, suspects, suspect, objection);
+export const AFTER_CHECKS: Row[] = [
+  {
+    rule: 'finalizer-pending',
+    summary:
+      'The object still has a [finalizer](#finalizers) that this user was kept from removing in ' +
+      'the last five minutes.',
+    verdict: '**refuse**',
+    test: finalizerPending,
+  },
+  {
+    rule: 'protected',
+    summary: 'The delete has an actor and destroys state, and `protect` says `warn`.',
+    verdict: 'allow, warn, store',
+    test: ownDeleteOfState,
+  },
+  { rule: 'own-delete', summary: 'The delete has an actor.', verdict: 'allow', test: ownDelete },
+  {
+    rule: 'hook-collision',
+    summary:
+      'The owner holds the object, and another release has a test or pre-delete hook of the same ' +
+      'name. Or an idle [pruner](#pruners) holds it, and another Application is syncing.',
+    verdict: '**refuse**',
+    test: hookCollision,
+  },
+  {
+    rule: 'direct-delete',
+    summary: 'A party holds the object, or something in that Namespace or of that CRD.',
+    verdict: '`directDeletes`',
+    test: directDelete,
+  },
+  {
+    rule: 'unclaimed',
+    summary: 'Nobody holds the object. It may be a ReplicaSet that only inherited its marks.',
+    verdict: 'allow',
+    test: unclaimed,
+  },
+];
+
+/** Any of the senders may be the real one, so the delete must be right for each of them. */
+function runChecks(situation: Deleting, { possible }: Senders): Refuse | undefined {
+  const { request, facts } = situation;
+  for (const sender of possible) {
+    const attempt = { target: request.stored, facts, sender, situation, isInside: false };
+    const objection = objectionTo(attempt);
+    if (objection) return refuseSender(attempt, objection, possible);
   }
   return undefined;
 }
 
-function byAnyoneElse(situation: Deleting): Decision {
-  return (
-    anyone.hookCollision(situation) ?? anyone.directDelete(situation) ?? anyone.unclaimed(situation)
-  );
+const STEPS = [...BEFORE_CHECKS, { test: runChecks }, ...AFTER_CHECKS];
+
+export function decideDelete(situation: Deleting): Decision {
+  const senders = sendersOf(situation);
+  for (const step of STEPS) {
+    const decision = step.test(situation, senders);
+    if (decision) return decision;
+  }
+  throw new Error('the last row of the DELETE table always answers');
 }

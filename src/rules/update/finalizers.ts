@@ -6,8 +6,8 @@
  * objects with every verb. So only a rebuild, or a general client touching another's finalizer,
  * counts as an accident. Where a person plainly means to remove one, the policy decides.
  */
-import { blockedFinalizers } from '../../model/facts';
 import type { Allow, Freshness, Refuse } from '../../model/decision';
+import { blockedFinalizers } from '../../model/facts';
 import type { MetadataField } from '../../model/managed-fields';
 import type { BlockedRemoval } from '../../model/notes';
 import { describeObject } from '../../model/objects';
@@ -15,7 +15,7 @@ import { describeParties } from '../../model/party';
 import { summarise } from '../../util/text';
 import { setOverrideCommand } from '../override';
 import { isDeliberate, leftItsManifest, likelyWriterManages } from './intent';
-import { isStrangersApply } from './marks';
+import { isStrangersApply } from './ownership';
 import { type Write, writerManages } from './write';
 
 /**
@@ -51,7 +51,7 @@ function fateInEdit(write: Write, field: MetadataField, isMeant: () => boolean):
   const { isTerminating, policy } = write;
   if (!write.byGeneralClient) return 'allow';
   const isOwn = writerManages(write, field);
-  // Flux's controllers are general clients, and also finish their own clean-up this way.
+  // A GitOps tool's controllers are general clients, and also finish their own clean-up this way.
   if (isOwn && isTerminating) return 'allow';
   if (isOwn || isTerminating || policy.neverRestore(field.key)) return 'report';
   if (!isMeant()) return 'restore';

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { entriesManaging, managersOf, type MetadataField } from '../../model/managed-fields';
 import { isCrd, isMapping, type KubeObject, type ObjectMeta } from '../../model/objects';
 import { parseJson } from '../../util/json';
-import { gitOpsManages, isGeneralClient, type Write } from './write';
+import { gitOpsManages, type Write } from './write';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
@@ -51,7 +51,7 @@ function lastAppliedFinalizers({ annotations }: ObjectMeta): unknown[] | undefin
  */
 function isSuccessors(write: Write, field: MetadataField): boolean {
   const { facts, request, byGitOps } = write;
-  if (!byGitOps || field.key.includes('fluxcd.io')) return false;
+  if (!byGitOps || write.tools.isToolsFinalizer(field.key)) return false;
   const isInherited = facts.leftBehind.length > 0 && facts.manifestFinalizers.includes(field.key);
   const isTracked = request.written.marks.trackers.length > 0 || isCrd(request.ref);
   return isInherited || (isTracked && gitOpsManages(write, field));
@@ -85,6 +85,7 @@ export function likelyWriterManages(write: Write, field: MetadataField): boolean
   // A write to the object itself leaves its status alone, whoever manages that.
   const surviving = (write.after.managedFields ?? []).filter((entry) => !entry.subresource);
   const [manager, ...others] = new Set(surviving.map((entry) => entry.manager ?? ''));
-  if (manager === undefined || others.length > 0 || isGeneralClient(manager)) return false;
+  if (manager === undefined || others.length > 0) return false;
+  if (write.tools.isGeneralClient(manager)) return false;
   return managersOf(write.before, field).includes(manager);
 }

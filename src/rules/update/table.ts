@@ -1,6 +1,6 @@
 /** Combines the UPDATE rules. One write can bring several decisions. */
-import { ownerHolds } from '../../model/facts';
 import type { Allow, Decision, Restore } from '../../model/decision';
+import { ownerHolds } from '../../model/facts';
 import { describeField, type MetadataField } from '../../model/managed-fields';
 import { describeObject } from '../../model/objects';
 import { summarise } from '../../util/text';
@@ -13,9 +13,7 @@ import {
 import { EXEMPT, isExempt } from '../scope';
 import type { Updating } from '../situation';
 import { type FinalizerJudgement, judgeFinalizers } from './finalizers';
-import { keysToRestore } from './keys';
-import { lostMarks, marksToRestore } from './marks';
-import { ownerReferencesToRestore } from './owner-references';
+import { lostMarks, ownershipToRestore } from './ownership';
 import { judgeTransfer } from './transfer';
 import { describeWrite, type Write } from './write';
 
@@ -51,15 +49,6 @@ function judgeLosses(write: Write): Decision[] {
   const others = transfer || write.isTerminating ? [] : ownershipToRestore(write);
   const restore = restoration(write, finalizers, others);
   return [restore, transfer, finalizers.removal].filter((decision) => decision !== undefined);
-}
-
-function ownershipToRestore(write: Write): MetadataField[] {
-  const isWanted = (field: MetadataField): boolean => !write.policy.neverRestore(field.key);
-  return [
-    ...marksToRestore(write).filter(isWanted),
-    ...ownerReferencesToRestore(write),
-    ...keysToRestore(write).filter(isWanted),
-  ];
 }
 
 function restoration(

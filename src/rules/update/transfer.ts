@@ -1,12 +1,12 @@
 /**
  * A change of owner is reported, or refused if the policy says so. It is never undone silently: a
- * controller with a standing claim would loop on that.
+ * controller with a standing wish for the object would loop on that.
  */
 import { ownerHolds, surrendersIn } from '../../model/facts';
 import type { Allow, Refuse } from '../../model/decision';
 import { DISOWNED_FROM } from '../../model/names';
 import { describeObject } from '../../model/objects';
-import { describeParty } from '../../model/party';
+import { describeRelease } from '../../model/party';
 import { setOverrideCommand } from '../override';
 import type { Write } from './write';
 
@@ -22,15 +22,15 @@ export function judgeTransfer(write: Write): Allow | Refuse | undefined {
   if (!owner || !changesOwner(write)) return undefined;
   const newOwner = request.written.marks.owner;
   const object = describeObject(request.ref);
-  const destination = newOwner ? `to ${describeParty(newOwner)}` : 'out of Helm';
-  const route = `from ${describeParty(owner)} ${destination}`;
+  const destination = newOwner ? `to ${describeRelease(newOwner)}` : 'out of Helm';
+  const route = `from ${describeRelease(owner)} ${destination}`;
   const transfer = {
     rule: 'transfer',
     owner,
     actor: newOwner,
     message: `${object} moved ${route}`,
     freshness: 'fresh',
-    // Should the object return to an owner that gave it up, that is a new claim.
+    // Should the object return to an owner that gave it up, that is a new hold.
     voidNotes: surrendersIn(facts),
   } satisfies Partial<Allow>;
 

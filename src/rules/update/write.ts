@@ -1,25 +1,8 @@
 /** What kind of write an UPDATE is, and who made it. The request says neither outright. */
-import { holdersAgainstGitOps } from '../../model/facts';
+import { holdersAgainst } from '../../model/facts';
 import { isSameEntry, managersOf, type MetadataField } from '../../model/managed-fields';
-import { GITOPS_MANAGERS } from '../../model/names';
 import type { FieldSet, ManagedFieldsEntry, ObjectMeta } from '../../model/objects';
 import type { Updating } from '../situation';
-
-/** They write on others' behalf, so their managing a field says little about what they intend. */
-const GENERAL_CLIENTS = [
-  /^kubectl(-.*)?$/i,
-  /^helm(\d.*|\.exe)?$/i,
-  /^(helm|kustomize)-controller$/i,
-  /^argocd(-.*)?$/i,
-  /^(hashicorp|terraform|opentofu)([-_ ].*)?$/i,
-];
-
-export function isGeneralClient(manager: string): boolean {
-  return GENERAL_CLIENTS.some((pattern) => pattern.test(manager));
-}
-
-/** With `Replace=true`, Argo CD names no manager, so the API server takes its program's name. */
-const GITOPS_WRITERS = [...GITOPS_MANAGERS, 'argocd-application-controller'];
 
 export interface Write extends Updating {
   before: ObjectMeta;
@@ -65,17 +48,18 @@ function inferWriter(before: ObjectMeta, after: ObjectMeta): string | undefined 
 }
 
 export function describeWrite(situation: Updating): Write {
-  const { request, facts, policy, guardNamespace, now } = situation;
+  const { request, facts, policy, tools, guardNamespace, now } = situation;
   const before = request.stored.object.metadata;
   const after = request.written.object.metadata;
   const writer = request.fieldManager || inferWriter(before, after);
   // A write that only removes fields advances no manager, and then only its user tells.
-  const byGitOps = writer ? GITOPS_WRITERS.includes(writer) : policy.gitOpsUsers(request.user);
-  const holders = byGitOps ? holdersAgainstGitOps(facts) : facts.holders;
+  const byGitOps = writer ? tools.isGitOpsWriter(writer) : policy.gitOpsUsers(request.user);
+  const holders = holdersAgainst(facts, byGitOps ? 'GitOps' : 'release');
   return {
     request,
     facts,
     policy,
+    tools,
     guardNamespace,
     now,
     before,
@@ -84,7 +68,7 @@ export function describeWrite(situation: Updating): Write {
     // A client that read the object first sends its creation time back.
     isRebuild: !after.creationTimestamp,
     isTerminating: Boolean(before.deletionTimestamp),
-    byGeneralClient: isGeneralClient(writer ?? ''),
+    byGeneralClient: tools.isGeneralClient(writer ?? ''),
     byGitOps,
     isOwnerHolding: holders.some((holder) => holder.name === facts.owner),
   };
@@ -94,6 +78,6 @@ export function writerManages({ before, writer }: Write, field: MetadataField): 
   return writer !== undefined && managersOf(before, field).includes(writer);
 }
 
-export function gitOpsManages({ before }: Write, field: MetadataField): boolean {
-  return managersOf(before, field).some((manager) => GITOPS_WRITERS.includes(manager));
+export function gitOpsManages({ before, tools }: Write, field: MetadataField): boolean {
+  return managersOf(before, field).some((manager) => tools.isGitOpsWriter(manager));
 }

@@ -2,7 +2,13 @@
  * An Application's `status.resources` lists what it wants, and what it tracks but no longer wants.
  * It deletes only while a sync is running, or while it is being deleted itself.
  */
-import { ANY_GITOPS_USER, type Drop, type Item, PLAIN_HOLD } from '../../model/inventory';
+import {
+  ANY_GITOPS_USER,
+  type Drop,
+  type Inventory,
+  type Item,
+  PLAIN_HOLD,
+} from '../../model/inventory';
 import { isMapping, type KubeObject, type ObjectRef } from '../../model/objects';
 import type { Party } from '../../model/party';
 import { isOptional, isText } from '../../model/shape';
@@ -10,7 +16,6 @@ import {
   corruptStatus,
   dropBy,
   entriesOf,
-  type GitOpsFormat,
   itemOf,
   type ReadingContext,
   sharingStrings,
@@ -42,7 +47,10 @@ function withoutSlash(address: string): string {
   return address.replace(/\/+$/, '');
 }
 
-function siteOf({ spec }: Application, context: ReadingContext): string | undefined {
+export function siteOfApplication(
+  { spec }: Application,
+  context: ReadingContext,
+): string | undefined {
   const [destination] = [spec?.destination?.server, spec?.destination?.name]
     .filter(isText)
     .filter(Boolean);
@@ -52,17 +60,11 @@ function siteOf({ spec }: Application, context: ReadingContext): string | undefi
     : site;
 }
 
-function partyOf(application: Application, context: ReadingContext): Party {
-  const { namespace = '', name = '' } = application.metadata;
-  const home = application.status?.controllerNamespace;
-  // This is how a tracking id names an Application outside Argo CD's own namespace.
-  const trackedAs = isText(home) && home && home !== namespace ? `${namespace}_${name}` : name;
-  return {
-    id: `argocd/${namespace}/${name}`,
-    name: `argocd:${trackedAs}`,
-    storage: { kind: 'Application', namespace },
-    site: siteOf(application, context),
-  };
+/** This is how a tracking id names an Application, inside Argo CD's own namespace or outside it. */
+export function nameOfApplication({ metadata, status }: Application): string {
+  const { namespace = '', name = '' } = metadata;
+  const home = status?.controllerNamespace;
+  return isText(home) && home && home !== namespace ? `${namespace}_${name}` : name;
 }
 
 function readResource(entry: unknown): Resource {
@@ -97,17 +99,13 @@ function itemsOf(application: Application, party: Party): Item[] {
   });
 }
 
-export const ARGO_CD: GitOpsFormat = {
-  tool: 'argocd',
-  group: 'argoproj.io',
-  kind: 'Application',
-  partyOf,
-  inventoryOf: (application, party) => ({
+export function inventoryOfApplication(application: Application, party: Party): Inventory {
+  return {
     party,
     items: itemsOf(application, party),
     // An Application is an object like any other, which its parent may hold.
     storageHold: undefined,
     blindDrops: NO_DROPS,
     isSyncing: isSyncing(application),
-  }),
-};
+  };
+}

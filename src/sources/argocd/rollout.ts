@@ -1,7 +1,7 @@
 /** An Application lists all that is in Git, synced or not. This tells what it has synced. */
 import { isDeepStrictEqual } from 'node:util';
+import type { Rollout } from '../../model/inventory';
 import { isMapping, type KubeObject, objectKey, type ObjectRef } from '../../model/objects';
-import type { Rollout } from '../../model/rollout';
 
 interface Sourced {
   source?: unknown;

@@ -7,13 +7,14 @@ import { Discovery, type ResourceType } from '../../kube/discovery';
 import { ListWatch, versionOf } from '../../kube/list-watch';
 import { getIfExists, listAll, listPages, resourcePath } from '../../kube/requests';
 import type { Ledger } from '../../ledger/ledger';
-import type { KubeObject } from '../../model/objects';
-import { type Party, toolOf } from '../../model/party';
+import { type KubeObject, qualifiedKind } from '../../model/objects';
+import type { Party } from '../../model/party';
 import { messageOf } from '../../util/errors';
 import type { Log } from '../../util/log';
 import { sharedRuns } from '../../util/parallel';
 import { SECOND, sleep, withDeadline } from '../../util/time';
 import type { GitOpsParties } from './parties';
+import { resourceNameOf } from './tool';
 
 const LOOK_INTERVAL = 5 * SECOND;
 /** Up to this many, listing every party's metadata takes a few milliseconds. */
@@ -22,6 +23,8 @@ const PARTIES_PER_PAGE = 100;
 
 export class GitOpsFeed {
   private following: { type: ResourceType; watch: ListWatch } | undefined;
+  /** The last look showed that the tool is not installed, or that the guard may not read it. */
+  private isOutOfReach = false;
   private lastCause: string | undefined;
   private readonly newestVersion = sharedRuns((type: ResourceType) => this.listNewest(type));
 
@@ -49,7 +52,8 @@ export class GitOpsFeed {
    * that it must reach.
    */
   async catchUp(involved: Party[], deadline: number): Promise<boolean> {
-    if (!this.following) return true;
+    // After any other failure, the tool may have parties of which the ledger knows nothing.
+    if (!this.following) return this.isOutOfReach;
     const { type, watch } = this.following;
     try {
       const asking =
@@ -72,9 +76,8 @@ export class GitOpsFeed {
 
   private async newestAmong({ apiVersion, plural }: ResourceType, all: Party[]): Promise<bigint> {
     let newest = 0n;
-    for (const party of all.filter(({ name }) => toolOf(name) === this.parties.format.tool)) {
-      const name = party.id.slice(party.id.lastIndexOf('/') + 1);
-      const path = resourcePath(apiVersion, plural, party.storage.namespace, name);
+    for (const party of all.filter(({ tool }) => tool === this.parties.tool)) {
+      const path = resourcePath(apiVersion, plural, party.storage.namespace, resourceNameOf(party));
       const resource = await getIfExists(this.api, path, { metadataOnly: 'object' });
       if (resource && versionOf(resource) > newest) newest = versionOf(resource);
     }
@@ -82,14 +85,16 @@ export class GitOpsFeed {
   }
 
   private async run(stopping: AbortSignal, attempted: () => void): Promise<void> {
-    const { group, kind, tool } = this.parties.format;
+    const { tool } = this.parties;
     while (!stopping.aborted) {
       try {
-        const discovery = await Discovery.load(this.api, { groups: [group] });
-        const type = discovery.typeOf({ group, kind });
+        const discovery = await Discovery.load(this.api, { groups: [tool.group] });
+        const [type] = discovery.typesOf([qualifiedKind(tool)]);
         if (type) await this.follow(type, stopping, attempted);
+        this.isOutOfReach = !type;
       } catch (error) {
         this.report(error);
+        this.isOutOfReach = hasStatus(error, 403, 404);
       }
       this.following = undefined;
       this.ledger.toolsInSight.delete(tool);
@@ -125,7 +130,7 @@ export class GitOpsFeed {
   }
 
   private async load(path: string): Promise<bigint> {
-    const { tool } = this.parties.format;
+    const { tool } = this.parties;
     const startedAt = Date.now();
     const seen = new Set<string>();
     const version = await this.list(path, (resource) => seen.add(this.put(resource).id));
@@ -133,7 +138,7 @@ export class GitOpsFeed {
     this.ledger.toolsInSight.add(tool);
     this.lastCause = undefined;
     const milliseconds = Date.now() - startedAt;
-    this.log.info({ tool, parties: seen.size, milliseconds }, 'loaded the GitOps parties');
+    this.log.info({ tool: tool.id, parties: seen.size, milliseconds }, 'loaded the GitOps parties');
     return BigInt(version);
   }
 
@@ -156,11 +161,11 @@ export class GitOpsFeed {
     return party;
   }
 
-  /** A withheld right is a lasting state, which is told once. */
+  /** A withheld right lasts, so it is told once. */
   private report(error: unknown): void {
     const cause = messageOf(error);
     if (cause === this.lastCause) return;
     this.lastCause = cause;
-    this.log.warn({ tool: this.parties.format.tool, cause }, 'cannot follow the GitOps parties');
+    this.log.warn({ tool: this.parties.tool.id, cause }, 'cannot follow the GitOps parties');
   }
 }

@@ -1,13 +1,17 @@
 import type { Ledger } from '../../ledger/ledger';
 import type { Finding } from '../../model/finding';
-import type { Inventory, Item } from '../../model/inventory';
+import type { Inventory, Item, Problem } from '../../model/inventory';
 import type { KubeObject, ObjectRef } from '../../model/objects';
 import { describeParty, type Party } from '../../model/party';
-import type { Problem } from '../../model/problem';
 import { shellWord } from '../../util/text';
-import { BYTES_PER_PARTY, bytesOfObject, LEDGER_IS_FULL, RAISE_MEMORY_LIMIT } from '../footprint';
-import type { Room } from '../room';
-import { type GitOpsFormat, type ReadingContext, UnreadableStatus } from './tool';
+import {
+  BYTES_PER_PARTY,
+  bytesOfObject,
+  LEDGER_IS_FULL,
+  RAISE_MEMORY_LIMIT,
+  type Room,
+} from '../room';
+import { type GitOpsTool, type ReadingContext, UnreadableStatus } from './tool';
 
 function isSameObject(left: ObjectRef, right: ObjectRef): boolean {
   const isSameKind = left.group === right.group && left.kind === right.kind;
@@ -35,7 +39,7 @@ export class GitOpsParties {
   private readonly unreadable = new Map<string, { party: Party; name: string; problem: Problem }>();
 
   constructor(
-    readonly format: GitOpsFormat,
+    readonly tool: GitOpsTool,
     private readonly ledger: Ledger,
     private readonly context: ReadingContext,
     private readonly room: Room,
@@ -47,10 +51,10 @@ export class GitOpsParties {
 
   /** Returns the party, and the problem with its status if that is new. */
   put(resource: KubeObject): { party: Party; problem?: Problem } {
-    const party = this.format.partyOf(resource, this.context);
+    const party = this.partyOf(resource);
     this.known.set(party.id, party);
     try {
-      const inventory = this.format.inventoryOf(resource, party);
+      const inventory = this.tool.inventoryOf(resource, party);
       if (!isSameInventory(inventory, this.ledger.inventoryOf(party))) this.putIfRoom(inventory);
       this.clearProblem(party);
       return { party };
@@ -68,7 +72,7 @@ export class GitOpsParties {
   }
 
   remove(resource: KubeObject): void {
-    this.forget(this.format.partyOf(resource, this.context));
+    this.forget(this.partyOf(resource));
   }
 
   /** Call this after a list, with the ids of the parties in it. */
@@ -77,7 +81,7 @@ export class GitOpsParties {
   }
 
   findings(): Finding[] {
-    const { group, kind } = this.format;
+    const { group, kind } = this.tool;
     return [...this.unreadable.values()].map(({ party, name, problem }) => {
       const object = { group, kind, namespace: party.storage.namespace, name };
       const target = `${kind.toLowerCase()}.${group}/${name}`;
@@ -87,10 +91,22 @@ export class GitOpsParties {
         type: 'unreadable',
         object,
         releases: [party.name],
-        message: `${describeParty(party.name)} cannot be read: ${problem.message}`,
+        message: `${describeParty(party)} cannot be read: ${problem.message}`,
         fix: problem.code === 'no-memory' ? RAISE_MEMORY_LIMIT : look,
       };
     });
+  }
+
+  private partyOf(resource: KubeObject): Party {
+    const { tool } = this;
+    const { namespace = '', name = '' } = resource.metadata;
+    return {
+      id: `${tool.id}/${namespace}/${name}`,
+      name: tool.prefix + tool.nameOf(resource),
+      tool,
+      storage: { kind: tool.kind, namespace },
+      site: tool.siteOf(resource, this.context),
+    };
   }
 
   private putIfRoom(inventory: Inventory): void {

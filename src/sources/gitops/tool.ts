@@ -1,8 +1,10 @@
 /** What the GitOps tools have in common: a custom resource whose status lists its objects. */
-import type { Drop, Hold, Inventory, Item } from '../../model/inventory';
-import type { KubeObject, ObjectRef } from '../../model/objects';
-import type { GitOpsTool, Party } from '../../model/party';
-import type { Problem } from '../../model/problem';
+import type { Drop, Hold, Inventory, Item, Problem, Rollout } from '../../model/inventory';
+import type { KeyField } from '../../model/managed-fields';
+import type { KubeObject, ObjectMeta, ObjectRef } from '../../model/objects';
+import type { Party } from '../../model/party';
+import type { Tool } from '../../model/tool';
+import type { ToolDefaults } from '../../policy/policy';
 
 /** As many as one of Helm's records may list. */
 export const MAX_OBJECTS_PER_PARTY = 20_000;
@@ -12,14 +14,45 @@ export interface ReadingContext {
   localDestinations: string[];
 }
 
-/** One tool's format. */
-export interface GitOpsFormat {
-  tool: GitOpsTool;
+/** All that is particular to one GitOps tool. Its folder defines it, and tools.ts registers it. */
+export interface GitOpsTool extends Tool {
+  /** Names it in the log. */
+  id: string;
+
+  /** The custom resource of which each is one party. */
   group: string;
   kind: string;
-  partyOf(resource: KubeObject, context: ReadingContext): Party;
+  /** The party's name as its tracking marks give it, without the prefix. */
+  nameOf(resource: KubeObject): string;
+  siteOf(resource: KubeObject, context: ReadingContext): Party['site'];
   /** It throws an UnreadableStatus if the resource is not as the tool writes it. */
   inventoryOf(resource: KubeObject, party: Party): Inventory;
+  /** Undefined while the party is at work. */
+  rolloutOf(resource: KubeObject): Rollout | undefined;
+
+  trackingFields: KeyField[];
+  /** The name that those fields give. Given `ref`, only marks that are valid for it count. */
+  trackerOf(metadata: ObjectMeta, ref?: ObjectRef): string | undefined;
+  /** Whether people have told the tool to leave the object in place. */
+  isKept(metadata: ObjectMeta): boolean;
+  isHook?(metadata: ObjectMeta): boolean;
+  isReplacedBySync?(metadata: ObjectMeta): boolean;
+
+  /** The field manager under which it applies what is in Git, and others that it may write as. */
+  manager: string;
+  otherWriters?: string[];
+  /** The field managers of all its programs. */
+  clients: RegExp;
+  /** The finalizers that it sets for its own clean-up. */
+  ownFinalizers?: RegExp;
+  /** The accounts that are named after it. */
+  ownAccounts: RegExp;
+  policyDefaults: Omit<ToolDefaults, 'recordOwners'>;
+}
+
+/** The name of the party's custom resource. */
+export function resourceNameOf({ id }: Party): string {
+  return id.slice(id.lastIndexOf('/') + 1);
 }
 
 export class UnreadableStatus extends Error {
@@ -59,7 +92,7 @@ export function dropBy(user: string, isExpected: boolean): Drop {
   return {
     user,
     writtenAt: 0,
-    state: 'running',
+    progress: 'running',
     until: Infinity,
     isExpected,
     isCertain: false,

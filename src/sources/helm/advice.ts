@@ -3,11 +3,12 @@ import { kubectlTarget, type ObjectRef } from '../../model/objects';
 import type { Party, PartyName } from '../../model/party';
 import { shellWord } from '../../util/text';
 import { MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE, splitReleaseName } from './marks';
+import { HELM } from './tool';
 
 /** A release that has no records yet, stored where Helm puts them by default. */
 export function newRelease(name: PartyName): Party {
   const { namespace } = splitReleaseName(name);
-  return { id: `new/${name}`, name, storage: { kind: 'Secret', namespace } };
+  return { id: `new/${name}`, name, tool: HELM, storage: { kind: 'Secret', namespace } };
 }
 
 /** Helm is pointed at where the records are, which need not be the release's namespace. */

@@ -32,7 +32,7 @@ function newStamp(
   const oldStatus = statusOf(oldRecord);
   const oldStamp = stampOf(oldRecord);
   const deployed = oldStatus !== undefined && everDeployed({ status: oldStatus, stamp: oldStamp });
-  // The status `failed` names no operation, so the record's earlier state has to tell it.
+  // The status `failed` names no operation, so the record's earlier status has to tell it.
   const operation = verbOf(statusOf(record)) ?? verbOf(oldStatus) ?? oldStamp?.operation;
   return { user, at: now, deployed, operation };
 }

@@ -1,6 +1,6 @@
 /** The guard's notes are the keys of ConfigMaps. Each key holds one note as JSON. */
 import { createHash } from 'node:crypto';
-import type { NotePage } from '../../ledger/note-pages';
+import type { NotePage } from '../../ledger/inventories';
 import { SURRENDERS_NAME } from '../../model/names';
 import type { Note } from '../../model/notes';
 import { isMapping, type KubeObject, type ObjectRef } from '../../model/objects';

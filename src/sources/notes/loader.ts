@@ -1,8 +1,8 @@
 import type { Api, WatchEvent } from '../../kube/api';
 import { OWN_OWNER_LABEL } from '../../kube/own-object';
 import { ignoring, resourcePath } from '../../kube/requests';
+import type { NotePage } from '../../ledger/inventories';
 import type { Ledger } from '../../ledger/ledger';
-import type { NotePage } from '../../ledger/note-pages';
 import { MAX_PAGES, pageName, pageNumberOf, readPage } from './format';
 
 /** Brings the guard's notes into the ledger. */

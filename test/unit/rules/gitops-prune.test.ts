@@ -1,7 +1,18 @@
 import { ago } from '../../support/judge';
 import { record } from '../../support/objects';
 import { judgeDelete, testDeletes } from '../../support/rule-cases';
-import { ARGO_MARKS, FLUX_MARKS, holding, owned } from '../../support/situations';
+import { pruning, trackedBy } from '../../support/gitops-parties';
+import {
+  ARGO_MARKS,
+  dropping,
+  FLUX_MARKS,
+  holding,
+  owned,
+  STALE,
+  stamp,
+  unowned,
+  unreadable,
+} from '../../support/situations';
 
 const ARGO = 'system:serviceaccount:argocd:argocd-application-controller';
 const FLUX = 'system:serviceaccount:flux-system:kustomize-controller';
@@ -51,4 +62,50 @@ test.each([
   const message = `${described} may not prune ConfigMap prod/x: it is held by release prod/a`;
   expect(entries).toMatchObject([{ code: 403, message }]);
   expect(response.status.message).toContain(advice);
+});
+
+describe('Helm under an account in gitOpsUsers', () => {
+  const unstamped = (secondsAgo = 1, rest = {}) =>
+    dropping('a', secondsAgo, { stamp: undefined, createdAt: ago(secondsAgo), ...rest });
+  const stampedBy = (user) => dropping('a', 1, { stamp: stamp(1, { user }) });
+  const prunedByShop = { object: trackedBy('shop', unowned()) };
+
+  testDeletes(
+    {
+      "may not prune another release's object with its stamp": {
+        records: stampedBy(ARGO),
+        expected: 'refuse foreign-owner 404 by a',
+      },
+      'nor with no stamp': { records: unstamped(), expected: 'refuse foreign-owner 404 by a' },
+      'nor when its record cannot be read': {
+        records: unstamped().map(unreadable),
+        expected: 'refuse foreign-owner 404 by a',
+      },
+      'nor when another account wrote its record': {
+        records: stampedBy('system:serviceaccount:ops:operator'),
+        expected: 'refuse foreign-owner 404 by a',
+      },
+      'nor what has tracking marks that its chart wrote': {
+        object: trackedBy('shop', owned('b')),
+        records: unstamped(),
+        expected: 'refuse foreign-owner 404 by a',
+      },
+      'may prune its own object with no stamp': {
+        object: owned('a'),
+        records: unstamped(),
+        expected: 'allow own-delete by a',
+      },
+      'a stuck release with no stamp does not stop a pruner': {
+        ...prunedByShop,
+        records: [...unstamped(STALE), pruning('shop')],
+        expected: 'allow own-delete by argocd:shop',
+      },
+      "nor does another user's release": {
+        ...prunedByShop,
+        records: [...stampedBy('alice'), pruning('shop')],
+        expected: 'allow own-delete by argocd:shop',
+      },
+    },
+    { object: owned('b'), user: ARGO },
+  );
 });

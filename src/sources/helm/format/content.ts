@@ -1,10 +1,10 @@
+import type { Problem } from '../../../model/inventory';
 import { groupOf, type KubeObject, type ObjectRef } from '../../../model/objects';
 import type { PartyName } from '../../../model/party';
-import type { Problem } from '../../../model/problem';
 import { detached } from '../../../util/strings';
 import { UnreadableError } from './limits';
 import { ManifestReader } from './manifest';
-import type { ManifestEntry } from './manifest-entry';
+import type { ManifestEntry } from './manifest-parse';
 import { type ChunkSource, type Payload, readPayload } from './payload';
 import type { RecordAddress } from './record';
 

@@ -1,5 +1,5 @@
 /** Bounds on what one release record may cost. docs/limits.md lists them for users. */
-import type { Problem, ProblemCode } from '../../../model/problem';
+import type { Problem, ProblemCode } from '../../../model/inventory';
 
 export const MAX_INFLATED_MIB = 64;
 /**

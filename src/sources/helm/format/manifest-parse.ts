@@ -1,10 +1,9 @@
 /** The thorough way to read a document: js-yaml, bent to accept what Helm's Go reader accepts. */
 import yaml from 'js-yaml';
-import { isMapping } from '../../../model/objects';
-import type { PartyName } from '../../../model/party';
-import { ARGO_TRACKING_ID } from '../../argocd/marks';
-import { FLUX_NAME, FLUX_NAMESPACE } from '../../flux/marks';
-import { trackersOf } from '../../trackers';
+import type { KeyField } from '../../../model/managed-fields';
+import { isMapping, type ObjectMeta } from '../../../model/objects';
+import { namesOf, type PartyName } from '../../../model/party';
+import { trackersOf, TRACKING_FIELDS } from '../../marks';
 import {
   MAX_ALIAS_STEPS,
   MAX_FINALIZERS_PER_OBJECT,
@@ -12,7 +11,18 @@ import {
   overLimit,
   UnreadableError,
 } from './limits';
-import type { ManifestEntry } from './manifest-entry';
+
+/** An object as one manifest document names it. */
+export interface ManifestEntry {
+  apiVersion: string;
+  kind: string;
+  /** Empty when the document gives none. */
+  namespace: string;
+  name: string;
+  /** GitOps tracking marks that the chart itself wrote. */
+  trackers?: PartyName[];
+  finalizers?: string[];
+}
 
 const NULL = new yaml.Type('tag:yaml.org,2002:null', {
   kind: 'scalar',
@@ -119,15 +129,11 @@ class DocumentReader {
   }
 
   private trackersIn(metadata: unknown): PartyName[] {
-    const labels = this.field(metadata, 'labels');
-    const annotations = this.field(metadata, 'annotations');
-    return trackersOf({
-      annotations: { [ARGO_TRACKING_ID]: this.text(annotations, ARGO_TRACKING_ID) },
-      labels: {
-        [FLUX_NAME]: this.text(labels, FLUX_NAME),
-        [FLUX_NAMESPACE]: this.text(labels, FLUX_NAMESPACE),
-      },
-    });
+    const marks: Required<Pick<ObjectMeta, KeyField['section']>> = { labels: {}, annotations: {} };
+    for (const { section, key } of TRACKING_FIELDS) {
+      marks[section][key] = this.text(this.field(metadata, section), key);
+    }
+    return namesOf(trackersOf(marks));
   }
 }
 

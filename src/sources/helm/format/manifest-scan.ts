@@ -9,7 +9,8 @@
  * appears twice, which ends the scan. `namespace` is optional and has no such protection, so no
  * string may stay open at the end of a line in the metadata block.
  */
-import type { ManifestEntry } from './manifest-entry';
+import { TRACKING_FIELDS } from '../../marks';
+import type { ManifestEntry } from './manifest-parse';
 
 const TOP_LEVEL_LINE = /^[^ \n#].*/gm;
 /** `key:` or `key: rest`. */
@@ -22,11 +23,10 @@ const NO_VALUE = /^(?:#.*)?$/;
 const CLOSED_LINE = /^[^"'[\]{}]*(?:(?:"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'|\{\}|\[\])(?: +#.*| *))?$/;
 /** Characters that the parser turns into a line break, or drops. */
 const OTHER_LINE_BREAKS = ['\r', '\x85', '\u2028', '\u2029', '\ufeff'];
-/**
- * Only the parser reads finalizers and GitOps marks, and the escapes and aliases that hide them.
- */
-const NEEDS_PARSER =
-  /finalizers|argocd\.argoproj\.io\/tracking-id|kustomize\.toolkit\.fluxcd\.io\/|\\[xuU/]|: +\*/;
+/** Only the parser reads finalizers and GitOps marks. */
+const PARSERS_WORDS = ['finalizers', ...TRACKING_FIELDS.map(({ key }) => key)];
+/** An escape or an alias could hide one of those words. */
+const MAY_HIDE_WORDS = /\\[xuU/]|: +\*/;
 /** Longer lines could overflow the stack of the regular expressions above. */
 const MAX_METADATA_LINE = 10_000;
 
@@ -95,7 +95,8 @@ function scanNames(lines: string[], childIndent: number): Names | undefined {
 }
 
 function scanMetadata(block: string): Pick<ManifestEntry, 'name' | 'namespace'> | undefined {
-  if (NEEDS_PARSER.test(block)) return undefined;
+  if (PARSERS_WORDS.some((word) => block.includes(word))) return undefined;
+  if (MAY_HIDE_WORDS.test(block)) return undefined;
   const lines = block.split('\n').filter(hasContent);
   const childIndent = indentOf(lines[0] ?? '');
   if (!lines.every((line) => isScannable(line, childIndent))) return undefined;

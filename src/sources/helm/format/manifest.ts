@@ -1,4 +1,4 @@
-import type { Problem } from '../../../model/problem';
+import type { Problem } from '../../../model/inventory';
 import { memory, MIB } from '../../../util/memory';
 import { Turns } from '../../../util/turns';
 import {
@@ -11,8 +11,7 @@ import {
   overLimit,
   UnreadableError,
 } from './limits';
-import type { ManifestEntry } from './manifest-entry';
-import { parseDocument } from './manifest-parse';
+import { type ManifestEntry, parseDocument } from './manifest-parse';
 import { scanDocument } from './manifest-scan';
 
 /** At worst, as in `[{},{},{}]`. */

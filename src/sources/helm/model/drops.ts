@@ -1,5 +1,7 @@
 /** What one operation of Helm's means for one object. */
-import type { Drop } from '../../../model/inventory';
+import type { Caveats, Drop } from '../../../model/inventory';
+import type { Party } from '../../../model/party';
+import { helmCommand } from '../advice';
 import type { ListedHook } from '../format/content';
 import { everDeployed } from '../format/record';
 import type { Verb } from '../format/stamp';
@@ -23,36 +25,39 @@ export function isReadWhole({ content }: Revision): boolean {
 }
 
 /** Whether the operation works from a record whose objects are unknown, and so may delete any. */
-export function isBlind({ revision, sources, state }: Operation): boolean {
+export function isBlind({ revision, sources, progress }: Operation): boolean {
   const worksFrom = [revision, ...sources];
   if (worksFrom.some(({ content }) => content?.problem !== undefined)) return true;
   // A record that was removed unread stays unknown. Suspecting a run that has most likely ended of
   // every delete in the cluster would refuse other releases their own objects.
-  return state === 'running' && !worksFrom.every(wasRead);
+  return progress === 'running' && !worksFrom.every(wasRead);
 }
 
 /**
  * An uninstall writes its record again after these hooks, so until then it deletes nothing else.
  */
-function isHeldUp({ verb, state, revision }: Operation): boolean {
-  return verb === 'uninstall' && state === 'running' && revision.isInPreDeleteHook;
+function isHeldUp({ verb, progress, revision }: Operation): boolean {
+  return verb === 'uninstall' && progress === 'running' && revision.isInPreDeleteHook;
 }
 
 /** Whether it is known what the operation keeps, and no hook stands between it and its deletes. */
 export function isSureToGoOn(operation: Operation): boolean {
-  const { verb, state, revision } = operation;
-  if (state !== 'running' || !isReadWhole(revision)) return false;
+  const { verb, progress, revision } = operation;
+  if (progress !== 'running' || !isReadWhole(revision)) return false;
   if (verb === 'uninstall') return !isHeldUp(operation);
   // No record tells when these hooks have passed, and a rollback's none when one has failed.
   return !revision.content?.hooks.some(({ events }) => events.includes(HOOK_EVENTS[verb].pre));
 }
 
-export function prunes({ verb, revision, sources, state }: Operation, mentions: Mentions): boolean {
+export function prunes(
+  { verb, revision, sources, progress }: Operation,
+  mentions: Mentions,
+): boolean {
   const isInSource = sources.some((source) => isListedIn(mentions, source));
   const isWanted = verb !== 'uninstall' && isListedIn(mentions, revision);
   if (!isWanted) return isInSource;
   // `--cleanup-on-fail` deletes what the failed run added.
-  return state === 'failed' && verb !== 'install' && !isInSource;
+  return progress === 'failed' && verb !== 'install' && !isInSource;
 }
 
 /** When the first revision to list the object was made, if none up to `version` went live. */
@@ -71,7 +76,7 @@ export function possibleDrop(operation: Operation): Drop {
   return {
     user: stamp?.user,
     writtenAt,
-    state: isHeld ? 'uncertain' : operation.state,
+    progress: isHeld ? 'uncertain' : operation.progress,
     until: isHeld ? Infinity : operation.until,
     isExpected: false,
     isCertain: false,
@@ -100,4 +105,22 @@ export function expectedDrop(
     forHook,
     undeployedSince: forHook ? undefined : undeployedSince(mentions, version),
   };
+}
+
+const WAITS_IN_VAIN =
+  'With --wait, Helm waits for this object until its timeout, and then reports a failure.';
+
+/** Helm may take a refused delete for one that worked, and then does not expect the object. */
+export function caveatsOf(release: Party, { verb, sources }: Operation): Caveats | undefined {
+  // A 403 ends an uninstall before it waits.
+  if (verb === 'uninstall') return { 404: WAITS_IN_VAIN };
+  const [source] = sources;
+  if (verb !== 'upgrade' || !source) return undefined;
+  // With no revision named, the second rollback would go to the broken one.
+  const rollback = helmCommand(release, 'rollback', String(source.header.version));
+  const failsRollback =
+    'Helm 3 fails its first rollback onto a kept object, even under --atomic. ' +
+    `If that happens, a second one mends it: ${rollback}`;
+  // Helm 3 goes on with an upgrade after either answer.
+  return { 403: failsRollback, 404: failsRollback };
 }

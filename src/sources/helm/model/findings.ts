@@ -1,14 +1,14 @@
 /** The findings that Helm's records give by themselves. */
 import type { Discovery } from '../../../kube/discovery';
 import type { Finding } from '../../../model/finding';
+import type { ProblemCode } from '../../../model/inventory';
 import { kubectlTarget, type ObjectRef } from '../../../model/objects';
 import { describeParty, describeStorage, type Party, type PartyName } from '../../../model/party';
-import type { ProblemCode } from '../../../model/problem';
 import { addToGroup } from '../../../util/groups';
 import { summarise } from '../../../util/text';
 import { DAY, formatAge } from '../../../util/time';
 import { forEachInTurns } from '../../../util/turns';
-import { RAISE_MEMORY_LIMIT } from '../../footprint';
+import { RAISE_MEMORY_LIMIT } from '../../room';
 import { helmCommand } from '../advice';
 import { everDeployed, recordRef } from '../format/record';
 import { type History, ROLLBACK_WINDOW } from './history';
@@ -19,7 +19,7 @@ const ROLLBACKS_IN_A_LOOP = 3;
 
 /** `trouble` ends a sentence that begins with the release. */
 function about(party: Party, type: Finding['type'], trouble: string, fix: string): Finding {
-  const message = `${describeParty(party.name)} ${trouble}`;
+  const message = `${describeParty(party)} ${trouble}`;
   return { type, object: null, releases: [party.name], message, fix };
 }
 
@@ -85,7 +85,7 @@ function unreadable({ party, revisions }: History): Finding[] {
     if (!content?.problem) return [];
     const { code, message: cause } = content.problem;
     const object = recordRef(header);
-    const revision = `revision ${header.version} of ${describeParty(party.name)}`;
+    const revision = `revision ${header.version} of ${describeParty(party)}`;
     const message = `${revision} cannot be read: ${cause}`;
     const fix = fixFor(code, party, object);
     return [{ type: 'unreadable', object, releases: [party.name], message, fix }];

@@ -23,6 +23,7 @@ import type { Party } from '../../../model/party';
 import { MINUTE } from '../../../util/time';
 import { type RecordHeader, STORAGE_KINDS, type StorageAddress } from '../format/record';
 import { releaseName } from '../marks';
+import { HELM } from '../tool';
 import { type Operation, operationsIn } from './operations';
 import { baseOf, newRevision, type Revision, sinceLastInstall, wasRead } from './revisions';
 
@@ -56,6 +57,7 @@ export class History {
     this.party = {
       id: historyId(address),
       name: releaseName(storageNamespace, name),
+      tool: HELM,
       storage: { kind: STORAGE_KINDS[driver], namespace: storageNamespace },
     };
   }
@@ -65,12 +67,14 @@ export class History {
   }
 
   get inFlight(): Operation | undefined {
-    return this.operations.find((operation) => operation.state === 'running');
+    return this.operations.find((operation) => operation.progress === 'running');
   }
 
   /** Whether a later review could find otherwise, though no record changes. */
   get changesWithTime(): boolean {
-    return this.removed.length > 0 || this.operations.some(({ state }) => state !== 'running');
+    return (
+      this.removed.length > 0 || this.operations.some(({ progress }) => progress !== 'running')
+    );
   }
 
   find(version: number): Revision | undefined {

@@ -16,8 +16,8 @@ import {
   PLAIN_HOLD,
 } from '../../../model/inventory';
 import type { Scopes } from '../../../model/scopes';
-import { caveatsOf } from './caveats';
 import {
+  caveatsOf,
   expectedDrop,
   isBlind,
   isReadWhole,
@@ -27,10 +27,9 @@ import {
   undeployedSince,
 } from './drops';
 import type { History } from './history';
-import { type Mentions, mentionsIn } from './mentions';
+import { type Mentions, mentionsIn, tenureOf } from './mentions';
 import type { Operation } from './operations';
 import type { Revision } from './revisions';
-import { tenureOf } from './tenure';
 
 const NONE: readonly never[] = [];
 

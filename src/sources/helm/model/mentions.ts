@@ -1,8 +1,9 @@
 /** Turns a history inside out: from what each revision lists, to where each object is listed. */
+import type { Tenure } from '../../../model/inventory';
 import { objectKey, type ObjectRef } from '../../../model/objects';
 import type { Scopes } from '../../../model/scopes';
 import type { ListedHook, ListedObject } from '../format/content';
-import type { History } from './history';
+import { type History, MAX_PAST_REVISIONS } from './history';
 import type { Revision } from './revisions';
 
 export interface Mention<Listed> {
@@ -44,4 +45,35 @@ export function mentionsIn(history: History, scopes: Scopes): Mentions[] {
     for (const listed of revisions.flatMap(knownObjectsOf)) mentionsOf(listed);
   }
   return [...byObject.values()];
+}
+
+/** Undefined if the revision has not been read. */
+function wasListedIn(revision: Revision, mentions: Mentions): boolean | undefined {
+  if (revision.content) return isListedIn(mentions, revision);
+  return revision.laterObjects && !revision.laterObjects.includes(objectKey(mentions.object));
+}
+
+/**
+ * Since when the release has listed the object, which tells whether it made it or adopted it.
+ * Undefined while that depends on a revision that has not been read.
+ */
+export function tenureOf(history: History, mentions: Mentions): Tenure | undefined {
+  const recent = history.revisions.slice(-MAX_PAST_REVISIONS);
+  let first = mentions.listings[0]?.revision;
+  if (!first) return undefined;
+  const { version } = first.header;
+  const firstDeployed = first.content?.firstDeployed;
+  const lastRunAt = history.latest?.header.createdAt ?? Infinity;
+  const startingWith = ({ header }: Revision, perhapsSince = header.createdAt): Tenure => ({
+    since: header.createdAt,
+    perhapsSince,
+    lastRunAt,
+  });
+  for (const revision of recent.filter(({ header }) => header.version < version).reverse()) {
+    const wasListed = wasListedIn(revision, mentions);
+    if (wasListed === undefined) return undefined;
+    if (!wasListed) return startingWith(first);
+    first = revision;
+  }
+  return startingWith(first, first.header.version === 1 ? undefined : firstDeployed);
 }

@@ -1,5 +1,5 @@
 /** Tells from a release's revisions which runs of Helm may not have ended. */
-import type { OperationState } from '../../../model/inventory';
+import type { Progress } from '../../../model/inventory';
 import { MINUTE } from '../../../util/time';
 import { type RecordHeader, verbOf } from '../format/record';
 import type { Verb } from '../format/stamp';
@@ -15,7 +15,7 @@ export interface Operation {
   revision: Revision;
   /** The revisions whose objects it starts from. */
   sources: Revision[];
-  state: OperationState;
+  progress: Progress;
   /** From then on a running operation is stale, and any other is over. */
   until: number;
 }
@@ -28,7 +28,7 @@ export interface Revisions {
   staleAfter: number;
 }
 
-type Progress = Pick<Operation, 'verb' | 'state' | 'until'>;
+type Standing = Pick<Operation, 'verb' | 'progress' | 'until'>;
 
 /** Helm prunes from its copy in memory, so a source may be one whose record is gone. */
 function revisionsBefore(revision: Revision, { revisions, removed }: Revisions): Revision[] {
@@ -50,33 +50,33 @@ function sourcesOf(verb: Verb, revision: Revision, history: Revisions): Revision
   return [...new Set([base, ...previous])];
 }
 
-function failure({ status, stamp, version, writtenAt }: RecordHeader): Progress | undefined {
+function failure({ status, stamp, version, writtenAt }: RecordHeader): Standing | undefined {
   // Only a record that never deployed keeps its stamp when a rollback relabels it `superseded`.
   const hasFailed = status === 'failed' || (status === 'superseded' && stamp?.deployed === false);
   if (!hasFailed) return undefined;
   const verb = stamp?.operation ?? (version === 1 ? 'install' : 'upgrade');
-  return { verb, state: 'failed', until: writtenAt + DROPS_AFTER_FAILURE };
+  return { verb, progress: 'failed', until: writtenAt + DROPS_AFTER_FAILURE };
 }
 
-function progressOf(revision: Revision, history: Revisions): Progress | undefined {
+function standingOf(revision: Revision, history: Revisions): Standing | undefined {
   const { header, removal } = revision;
   const verb = verbOf(header.status);
   if (!verb) return failure(header);
   if (revision === history.revisions.at(-1)) {
-    return { verb, state: 'running', until: header.writtenAt + history.staleAfter };
+    return { verb, progress: 'running', until: header.writtenAt + history.staleAfter };
   }
   // An uninstall ends by removing its record. But it cannot have ended while a hook held it up.
   if (verb === 'uninstall' && !revision.isInPreDeleteHook) return undefined;
   // The record was removed by hand, or a later revision has overtaken it. People do that when Helm
   // is stuck, and it may be stuck only in a hook that is about to end.
   const lastSign = removal?.wasLatest ? removal.at : header.writtenAt;
-  return { verb, state: 'uncertain', until: lastSign + history.staleAfter };
+  return { verb, progress: 'uncertain', until: lastSign + history.staleAfter };
 }
 
 export function operationsIn(history: Revisions, now: number): Operation[] {
   return [...history.removed, ...history.revisions].flatMap((revision) => {
-    const progress = progressOf(revision, history);
-    if (!progress || (progress.state !== 'running' && now >= progress.until)) return [];
-    return [{ ...progress, revision, sources: sourcesOf(progress.verb, revision, history) }];
+    const standing = standingOf(revision, history);
+    if (!standing || (standing.progress !== 'running' && now >= standing.until)) return [];
+    return [{ ...standing, revision, sources: sourcesOf(standing.verb, revision, history) }];
   });
 }

@@ -1,11 +1,9 @@
 import type { Ledger } from '../../../ledger/ledger';
-import type { Inventory } from '../../../model/inventory';
+import type { Inventory, Problem } from '../../../model/inventory';
 import { objectKey } from '../../../model/objects';
 import type { Party } from '../../../model/party';
-import type { Problem } from '../../../model/problem';
 import { MINUTE } from '../../../util/time';
-import { LEDGER_IS_FULL, ledgerRoom } from '../../footprint';
-import { Room } from '../../room';
+import { LEDGER_IS_FULL, ledgerRoom, Room } from '../../room';
 import { type Content, unreadable } from '../format/content';
 import type { Driver, RecordAddress, RecordHeader } from '../format/record';
 import { History, historyId } from './history';

@@ -1,5 +1,5 @@
 /** What a release takes of the ledger's room. */
-import { BYTES_PER_PARTY, BYTES_PER_REVISION, bytesOfObject, bytesOfTexts } from '../../footprint';
+import { BYTES_PER_PARTY, BYTES_PER_REVISION, bytesOfObject, bytesOfTexts } from '../../room';
 import type { ListedObject } from '../format/content';
 import type { History } from './history';
 import type { Revision } from './revisions';

@@ -1,10 +1,13 @@
 import type { Api } from '../../../kube/api';
 import { getIfExists } from '../../../kube/requests';
-import type { Party } from '../../../model/party';
-import { fetchContent } from './chunks';
+import type { Ledger } from '../../../ledger/ledger';
+import type { Facts } from '../../../model/facts';
+import type { MarkedObject } from '../../../model/marks';
+import { isGitOps, isRelease, type Party } from '../../../model/party';
 import type { History } from '../model/history';
-import { recordPath } from './record-loader';
 import type { Releases } from '../model/releases';
+import { fetchContent } from './chunks';
+import { recordPath } from './record-loader';
 
 /**
  * Reads a settled release's past revisions, which tell since when it has listed each object. That
@@ -41,4 +44,23 @@ export class PastReader {
       this.releases.addPast(history, revision, content, Date.now());
     }
   }
+}
+
+export function isSharedWithGitOps({ marks }: MarkedObject, facts: Facts): boolean {
+  if (marks.trackers.length > 0 || marks.syncedAt !== undefined) return true;
+  return facts.holders.some(isGitOps);
+}
+
+/** The releases for which it is unknown whether they came before a GitOps tool or after it. */
+export function releasesOfUnknownTenure(
+  ledger: Ledger,
+  target: MarkedObject,
+  facts: Facts,
+): Party[] {
+  const subjects = [{ target, facts }, ...facts.contents.objects];
+  const items = subjects
+    .filter((subject) => isSharedWithGitOps(subject.target, subject.facts))
+    .flatMap((subject) => ledger.itemsFor(subject.target.ref));
+  const unknown = items.filter((item) => item.hold && !item.tenure && isRelease(item.party));
+  return [...new Map(unknown.map(({ party }) => [party.id, party])).values()];
 }

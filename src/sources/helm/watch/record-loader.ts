@@ -2,12 +2,10 @@ import type { Api, CallOptions, Query, WatchEvent } from '../../../kube/api';
 import type { Follower } from '../../../kube/list-watch';
 import { OWN_OWNER_LABEL } from '../../../kube/own-object';
 import { getIfExists, listPages, resourcePath } from '../../../kube/requests';
+import type { Problem } from '../../../model/inventory';
 import type { KubeObject } from '../../../model/objects';
-import type { Problem } from '../../../model/problem';
 import { mapParallel } from '../../../util/parallel';
 import { forEachInTurns, Turns } from '../../../util/turns';
-import { Backlog, type FailureListener } from './backlog';
-import { fetchContent } from './chunks';
 import type { Content } from '../format/content';
 import {
   addressOf,
@@ -20,7 +18,9 @@ import {
 import type { History } from '../model/history';
 import type { Releases } from '../model/releases';
 import { type Revision, wasRead } from '../model/revisions';
-import { type SlowRelease, slowRelease } from './slow-releases';
+import { Backlog, type FailureListener } from './backlog';
+import { fetchContent } from './chunks';
+import { slowRelease, type SlowRelease } from './slow-releases';
 
 /** A record is at most 1 MiB, which bounds what a page can take in memory. */
 const RECORDS_PER_PAGE = 40;

@@ -1,0 +1,78 @@
+/** Puts a refusal together: its status code, its words, and the note that it leaves. */
+import type { Refuse, Rule } from '../../model/decision';
+import { type Dropper, surrenderOf } from '../../model/facts';
+import type { Surrender } from '../../model/notes';
+import { describeObject } from '../../model/objects';
+import type { Objection } from '../../model/tool';
+import { setOverrideCommand } from '../override';
+import type { Deleting } from '../situation';
+import { type Attempt, describeSender, operationsOf, type Sender } from './sender';
+
+export function refuse(situation: Deleting, rule: Rule, message: string, advice: string): Refuse {
+  return {
+    action: 'refuse',
+    code: 403,
+    rule,
+    message,
+    advice,
+    command: setOverrideCommand(situation.request.ref, situation.now),
+    owner: situation.facts.owner,
+    freshness: 'fresh',
+  };
+}
+
+/** Whether the delete may be the prune or uninstall of an operation that is in flight. */
+function mayBePrune(operations: Dropper[]): boolean {
+  const inFlight = operations.filter(({ phase }) => phase === 'in-flight');
+  const expected = inFlight.filter(({ isExpected }) => isExpected);
+  const isForHook = expected.length > 0 && expected.every(({ forHook }) => forHook);
+  return inFlight.length > 0 && !isForHook;
+}
+
+/**
+ * Helm skips a 404 and finishes, where a 403 wedges the release. But kubectl takes a 404 for
+ * success and waits for the object to vanish, and so does Helm for a hook. So a 404 goes only to
+ * an operation that is in flight, which is the only kind that can still be wedged.
+ */
+export function codeFor({ policy }: Deleting, senders: Sender[]): 403 | 404 {
+  const skipping = senders.filter(({ profile }) => profile.skipsNotFound);
+  return policy.refusal === 'skip' && mayBePrune(operationsOf(skipping)) ? 404 : 403;
+}
+
+/** An owner gives the object up to the others by dropping it, unless one of them is its twin. */
+function surrenderAmong(operations: Dropper[], { request, facts, now }: Deleting): Surrender[] {
+  const { uid } = request.stored.object.metadata;
+  const { owner, holders } = facts;
+  const dropping = operations.filter(({ isExpected }) => isExpected);
+  const quitter = dropping.find(
+    ({ party, phase }) => party.name === owner && phase === 'in-flight',
+  );
+  if (!uid || !owner || !quitter || surrenderOf(facts)) return [];
+  const parties = [...holders, ...dropping.map(({ party }) => party)];
+  const others = parties.filter((party) => party.id !== quitter.party.id);
+  if (others.length === 0 || others.some((party) => party.name === owner)) return [];
+  return [{ kind: 'surrender', uid, owner, object: request.ref, at: now }];
+}
+
+export function refuseSender(attempt: Attempt, objection: Objection, all: Sender[]): Refuse {
+  const { situation, sender, target, facts } = attempt;
+  const { party, profile, operation } = sender;
+  const object = describeObject(target.ref);
+  const message = `${describeSender(sender)} ${profile.mayNot} ${object}: ${objection.why}`;
+  const forHook = operation?.forHook === true;
+  const { advice, remedy } = profile.advise({ target, facts, objection, sender: party, forHook });
+  // A GitOps tool must see its refusal, whatever a release may be doing at the same time.
+  const code = profile.skipsNotFound ? codeFor(situation, all) : 403;
+  const operations = operationsOf(all);
+  const goesOn = operation?.isExpected && mayBePrune(operations);
+  return {
+    ...refuse(situation, objection.rule, message, advice),
+    code,
+    remedy,
+    caveat: goesOn ? operation.caveats?.[code] : undefined,
+    contents: objection.contents,
+    owner: objection.owner ?? facts.owner,
+    actor: party?.name,
+    notes: surrenderAmong(operations, situation),
+  };
+}
