@@ -1,6 +1,8 @@
 module.exports = {
   testMatch: ['<rootDir>/test/**/*.test.ts'],
-  transform: { '\\.(ts|yaml|css|browser\\.js)$': '<rootDir>/test/support/transform.js' },
+  transform: { '\\.(ts|yaml|css|js)$': '<rootDir>/test/support/transform.js' },
+  // These packages are ES modules, which jest cannot require as they are.
+  transformIgnorePatterns: ['/node_modules/(?!p-queue|p-timeout|matcher|@exodus/bytes)'],
   moduleFileExtensions: ['ts', 'js', 'json', 'yaml', 'css'],
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   runner: '<rootDir>/test/support/runner.js',

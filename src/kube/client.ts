@@ -1,24 +1,15 @@
 import type { IncomingMessage } from 'node:http';
+import pTimeout, { TimeoutError } from 'p-timeout';
+import type { KubeObject } from '../model/objects';
 import { messageOf, UserError } from '../util/errors';
 import { parseJson } from '../util/json';
-import type { KubeObject } from '../model/objects';
 import { SECOND, sleep } from '../util/time';
-import {
-  type Api,
-  ApiError,
-  type CallOptions,
-  hasStatus,
-  type Query,
-  type WatchEvent,
-} from './api';
-import { type Identity, isPlainHttp } from './identity';
-import { type ClusterOptions, findTarget, type Target } from './kubeconfig';
+import { type Api, ApiError, type CallOptions, type Query, type WatchEvent } from './api';
+import type { ClusterOptions } from './kubeconfig';
 import { ListSplitter } from './list-splitter';
-import { isSameIdentity, Login } from './login';
-import { Pool } from './pool';
+import { findLogin, type Login } from './login';
 import { RETRY_PATIENCE, waitBeforeRetry } from './retry';
-import { TimeLimit } from './time-limit';
-import { lines, open, parseEvent, readBody } from './wire';
+import { lines, newPool, open, parseEvent, readBody } from './wire';
 
 const DEFAULT_TIMEOUT = 30 * SECOND;
 /** The API server's own limit on a request. */
@@ -27,6 +18,8 @@ const LIST_TIMEOUT = 60 * SECOND;
 const WATCH_SECONDS = 8;
 const WATCH_SILENCE = (WATCH_SECONDS + 3) * SECOND;
 const POOL_SIZE = 32;
+
+type Reader = (response: IncomingMessage) => Promise<unknown>;
 
 interface Call {
   method: string;
@@ -43,30 +36,27 @@ interface Call {
 class Client implements Api {
   readonly server: string;
   /** A barrier is a pressed call and a watch, so no number of slow lists can hold it up. */
-  private readonly pools: Record<'pressed' | 'patient' | 'watches', Pool>;
+  private readonly pools = {
+    pressed: newPool(POOL_SIZE),
+    patient: newPool(POOL_SIZE),
+    // A watch holds its connection, so one that had to queue would wait for seconds.
+    watches: newPool(Infinity),
+  };
   private backgroundClient?: Client;
 
-  constructor(
-    private readonly target: Target,
-    private readonly login: Login,
-  ) {
-    // The address is shown to users, so it loses any password.
-    this.server = target.server.replace(/\/\/[^/]*@/, '//');
-    this.pools = {
-      pressed: new Pool(target, POOL_SIZE),
-      patient: new Pool(target, POOL_SIZE),
-      // A watch holds its connection, so one that had to queue would wait for seconds.
-      watches: new Pool(target, Infinity),
-    };
+  constructor(private readonly login: Login) {
+    this.server = login.server;
   }
 
   get background(): Api {
-    this.backgroundClient ??= new Client(this.target, this.login);
+    this.backgroundClient ??= new Client(this.login);
     return this.backgroundClient;
   }
 
   async logIn(): Promise<void> {
-    await this.login.current();
+    await this.login.route().catch((error: unknown) => {
+      throw this.explain(error);
+    });
   }
 
   call<Result>(method: string, path: string, options: CallOptions = {}): Promise<Result> {
@@ -101,118 +91,66 @@ class Client implements Api {
     const options = {
       query: { ...query, watch: true, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS },
     };
-    const call = { method: 'GET', path, options, attemptTimeout: WATCH_SILENCE };
-    const silence = new TimeLimit(signal);
+    const ending = new AbortController();
+    const request = { method: 'GET', path, options, signal: ending.signal };
+    // Only the waits are timed. What the caller spends on an event is not the server's silence.
+    const message = `the watch stalled: silent for ${WATCH_SILENCE / SECOND} s`;
+    const limit = { milliseconds: WATCH_SILENCE, message, signal };
     try {
-      const identity = await silence.race(this.login.current());
-      silence.start(WATCH_SILENCE);
-      const response = await this.attempt(call, identity, this.pools.watches, silence);
-      for await (const line of lines(response)) {
-        // The time that the caller spends on an event is not the server's silence.
-        silence.stop();
-        yield parseEvent<Item>(line);
-        silence.start(WATCH_SILENCE);
+      const events = lines(await pTimeout(open(this.login, this.pools.watches, request), limit));
+      for (;;) {
+        const line = await pTimeout(events.next(), limit);
+        if (line.done) return;
+        yield parseEvent<Item>(line.value);
       }
-    } catch (error) {
-      if (!silence.hasRunOut) throw error;
-      const message = `the watch stalled: silent for ${WATCH_SILENCE / SECOND} s`;
-      throw new Error(message, { cause: error });
     } finally {
-      silence.release();
-    }
-  }
-
-  /** A call and the reading of its answer. */
-  private async exchange<Result>(
-    call: Call,
-    read: (response: IncomingMessage) => Promise<unknown>,
-  ): Promise<Result> {
-    const { timeout, signal } = call.options;
-    const limit = new TimeLimit(signal);
-    if (timeout !== undefined) limit.start(timeout);
-    try {
-      const body = await read(await this.persist(call, limit));
-      if (body === undefined) throw new Error('its answer is not JSON');
-      return body as Result;
-    } catch (error) {
-      signal?.throwIfAborted();
-      if (error instanceof ApiError || error instanceof UserError) throw error;
-      const milliseconds = timeout ?? call.attemptTimeout;
-      throw this.unreachable(
-        limit.hasRunOut ? `no answer in ${milliseconds} ms` : messageOf(error),
-      );
-    } finally {
-      limit.release();
+      ending.abort();
     }
   }
 
   /** Attempts the call for as long as the API server asks for another try, within bounds. */
-  private async persist(call: Call, limit: TimeLimit): Promise<IncomingMessage> {
-    const deadline = Date.now() + (call.options.timeout ?? RETRY_PATIENCE);
+  private async exchange<Result>(call: Call, read: Reader): Promise<Result> {
+    const { timeout, signal } = call.options;
+    const deadline = Date.now() + (timeout ?? RETRY_PATIENCE);
     for (let retries = 0; ; retries++) {
+      const milliseconds = timeout === undefined ? call.attemptTimeout : deadline - Date.now();
       try {
-        return await this.attemptWithRenewal(call, limit);
+        signal?.throwIfAborted();
+        return (await this.attempt(call, read, Math.max(1, milliseconds))) as Result;
       } catch (error) {
+        signal?.throwIfAborted();
         const wait = waitBeforeRetry(error, retries, deadline);
-        if (wait === undefined) throw error;
-        await sleep(wait, limit.signal);
+        if (wait === undefined) throw this.explain(error, timeout ?? call.attemptTimeout);
+        await sleep(wait, signal);
       }
     }
   }
 
-  /** A token can be replaced or revoked early, so a 401 gets one more attempt with a new one. */
-  private async attemptWithRenewal(call: Call, limit: TimeLimit): Promise<IncomingMessage> {
-    const identity = await limit.race(this.login.current());
+  private async attempt(call: Call, read: Reader, milliseconds: number): Promise<unknown> {
+    const { timeout, signal } = call.options;
+    const pool = timeout === undefined ? this.pools.patient : this.pools.pressed;
+    const ending = new AbortController();
+    let reading: Promise<unknown> | undefined;
+    const work = open(this.login, pool, { ...call, signal: ending.signal }).then((response) => {
+      reading = read(response);
+      return reading;
+    });
     try {
-      return await this.timedAttempt(call, identity, limit);
+      const body = await pTimeout(work, { milliseconds, signal });
+      if (body === undefined) throw new Error('its answer is not JSON');
+      return body;
     } catch (error) {
-      if (!hasStatus(error, 401)) throw error;
-      const renewed = await limit.race(this.login.current());
-      if (isSameIdentity(renewed, identity)) throw error;
-      return this.timedAttempt(call, renewed, limit);
-    }
-  }
-
-  /** A patient call's clock runs only during an attempt, since a person may be slow to log in. */
-  private async timedAttempt(
-    call: Call,
-    identity: Identity,
-    limit: TimeLimit,
-  ): Promise<IncomingMessage> {
-    const isPressed = call.options.timeout !== undefined;
-    if (isPressed) return this.attempt(call, identity, this.pools.pressed, limit);
-    limit.start(call.attemptTimeout);
-    try {
-      return await this.attempt(call, identity, this.pools.patient, limit);
-    } catch (error) {
-      limit.stop();
+      ending.abort();
+      // A list hands over its items as it reads. None may arrive after the call has failed.
+      await reading?.catch(() => undefined);
       throw error;
     }
   }
 
-  private async attempt(
-    { method, path, options }: Call,
-    identity: Identity,
-    pool: Pool,
-    limit: TimeLimit,
-  ): Promise<IncomingMessage> {
-    const url = this.target.server + path;
-    const agent = await pool.agentFor(identity.certificates);
-    try {
-      // Node tells an aborted request nothing until it has a connection, hence the race.
-      return await limit.race(
-        open({ method, url, options, identity, agent, signal: limit.signal }),
-      );
-    } catch (error) {
-      if (hasStatus(error, 401)) this.login.noteRefusal(identity);
-      throw error;
-    }
-  }
-
-  private unreachable(cause: string): UserError {
-    const { proxy } = this.target;
-    const route = proxy ? ` through the proxy ${proxy.host}` : '';
-    return new UserError(`cannot reach the API server at ${this.server}${route}: ${cause}`);
+  private explain(error: unknown, timeout?: number): Error {
+    if (error instanceof ApiError || error instanceof UserError) return error;
+    const cause = error instanceof TimeoutError ? `no answer in ${timeout} ms` : messageOf(error);
+    return new UserError(`cannot reach the API server at ${this.server}: ${cause}`);
   }
 }
 
@@ -228,9 +166,6 @@ export interface ConnectOptions extends ClusterOptions {
 }
 
 export function connect(options: ConnectOptions): Connection {
-  const { warn = console.error } = options;
-  const target = findTarget(options);
-  const api = new Client(target, new Login(target));
-  if (isPlainHttp(target)) warn(`${api.server} is plain HTTP, so it is sent no credentials`);
-  return { api, context: target.context, defaultNamespace: target.namespace };
+  const login = findLogin(options, options.warn ?? console.error);
+  return { api: new Client(login), context: login.context, defaultNamespace: login.namespace };
 }

@@ -1,135 +1,110 @@
-/** Chooses the cluster and the user, by kubectl's rules. */
-import { existsSync } from 'node:fs';
+/** Finds the cluster and the user that a kubeconfig chooses, by kubectl's rules. */
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
-// The package's index would bring in every generated API class.
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { UserError } from '../util/errors';
-import { didYouMean } from '../util/text';
-import {
-  type AuthProvider,
-  type Cluster,
-  clusterWith,
-  KubeconfigFile,
-  type User,
-  userWith,
-} from './kubeconfig-file';
-import { chooseProxy } from './proxy';
+import { delimiter, dirname, join } from 'node:path';
+import yaml from 'js-yaml';
+import { isMapping } from '../model/objects';
+import { messageOf, UserError } from '../util/errors';
+import { decodeText, didYouMean } from '../util/text';
+
+const MERGE = new yaml.Type('tag:yaml.org,2002:merge', {
+  kind: 'scalar',
+  resolve: (text) => text === '<<',
+});
+/** With YAML's default schema, a context that is named like a date would become one. */
+const YAML_SCHEMA = yaml.CORE_SCHEMA.extend({ implicit: [MERGE] });
 
 export interface ClusterOptions {
   kubeconfig?: string;
   context?: string;
 }
 
-/** Whom to call, and as whom. */
-export interface Target {
-  /** The file, if one was named. */
-  kubeconfig?: string;
-  context: string;
-  namespace: string;
-  cluster: Cluster;
-  /** The cluster's server with its scheme, and with no slash at the end. */
-  server: string;
-  proxy?: URL;
+/** A whole file, or one of its contexts, clusters or users. */
+export interface Entry {
+  settings: Record<string, unknown>;
+  /** Where its relative paths start. */
+  folder: string;
+}
+
+export interface ChosenContext {
+  name: string;
+  namespace?: string;
+  cluster: Entry;
   userName: string;
-  /** Undefined if the context names none, or one that no file has. */
-  user?: User;
+  user?: Entry;
 }
 
-/** The Pod that this process runs in, if any. */
-function podTarget(): Target | undefined {
-  if (!process.env.KUBERNETES_SERVICE_HOST) return undefined;
-  const config = new KubeConfig();
-  config.loadFromCluster();
-  const { server = '', caFile } = config.getCurrentCluster() ?? {};
-  const provider = config.getCurrentUser()?.authProvider as AuthProvider;
-  const tokenFile = String(provider.config.tokenFile);
-  if (!existsSync(tokenFile)) return undefined;
-  const context = config.getCurrentContext();
-  const ownNamespace = config.getContextObject(context)?.namespace?.trim();
-  // It has no proxy, so that a variable that was meant for the internet cannot cut the guard off.
-  return {
-    context,
-    namespace: process.env.POD_NAMESPACE || ownNamespace || 'default',
-    cluster: clusterWith({ server, 'certificate-authority': caFile }),
-    server,
-    userName: 'service account',
-    user: userWith({ tokenFile }),
-  };
+type EntryKind = 'context' | 'cluster' | 'user';
+
+export function textOf(setting: unknown): string {
+  return typeof setting === 'string' || typeof setting === 'number' ? String(setting) : '';
 }
 
-/** Among several files, the first that has a thing supplies the whole of it. */
-function firstAmong<Found>(
-  files: KubeconfigFile[],
-  find: (file: KubeconfigFile) => Found | undefined,
-): Found | undefined {
-  for (const file of files) {
-    const found = find(file);
-    if (found) return found;
+function readFile(path: string): Entry {
+  try {
+    // With `json`, the last of two equal keys wins. kubectl reads the first document alone.
+    const text = decodeText(readFileSync(path));
+    const settings = yaml.loadAll(text, null, { schema: YAML_SCHEMA, json: true })[0] ?? {};
+    if (!isMapping(settings)) throw new Error('it is not a mapping');
+    return { settings, folder: dirname(path) };
+  } catch (error) {
+    // The parser's own message quotes the file, credentials included.
+    const cause =
+      error instanceof yaml.YAMLException
+        ? `it is not valid YAML at line ${(error.mark?.line ?? 0) + 1}`
+        : messageOf(error);
+    throw new UserError(`cannot read the kubeconfig ${path}: ${cause}`);
   }
-  return undefined;
 }
 
-/** With no scheme, a cluster that has TLS settings is taken to speak TLS. */
-function serverOf(cluster: Cluster, name: string): string {
-  if (!cluster.server) throw new UserError(`the kubeconfig's cluster "${name}" has no server`);
-  const hasTls =
-    cluster['certificate-authority'] ||
-    cluster['certificate-authority-data'] ||
-    cluster['insecure-skip-tls-verify'];
-  const impliedScheme = hasTls ? 'https://' : 'http://';
-  const address = cluster.server.includes('://') ? cluster.server : impliedScheme + cluster.server;
-  if (!/^https?:/i.test(address) || !URL.canParse(address)) {
-    throw new UserError(`the server of the kubeconfig's cluster "${name}" is not an HTTP(S) URL`);
+/** By name. Among several files, the first that has a name supplies the whole entry. */
+function entriesOf(files: Entry[], kind: EntryKind): Map<string, Entry> {
+  const entries = new Map<string, Entry>();
+  for (const { settings, folder } of files.toReversed()) {
+    const list = settings[`${kind}s`];
+    for (const item of Array.isArray(list) ? list.filter(isMapping) : []) {
+      const content = item[kind];
+      entries.set(textOf(item.name), { settings: isMapping(content) ? content : {}, folder });
+    }
   }
-  const withoutQuery = address.replace(/[?#].*/, '');
-  return withoutQuery.replace(/\/+$/, '').replace(/^https?/i, (scheme) => scheme.toLowerCase());
+  return entries;
 }
 
-function contextTarget(files: KubeconfigFile[], name: string): Target {
-  const context = firstAmong(files, (file) => file.context(name));
+function contextNamed(name: string, files: Entry[]): ChosenContext {
+  const contexts = entriesOf(files, 'context');
+  const context = contexts.get(name)?.settings;
   if (!context) {
-    const knownNames = files.flatMap((file) => file.contextNames);
-    const hint = knownNames.length > 0 ? didYouMean(name, knownNames) : '';
+    const hint = contexts.size > 0 ? didYouMean(name, [...contexts.keys()]) : '';
     throw new UserError(`the kubeconfig has no usable context "${name}".${hint}`);
   }
-  const cluster = firstAmong(files, (file) => file.cluster(context.cluster));
-  if (!cluster) {
+  const clusterName = textOf(context.cluster);
+  const cluster = entriesOf(files, 'cluster').get(clusterName);
+  if (!cluster?.settings.server) {
     throw new UserError(
-      `the kubeconfig has no cluster "${context.cluster}", which the context "${name}" needs`,
+      `the kubeconfig has no server for the cluster "${clusterName}" of the context "${name}"`,
     );
   }
-  const server = serverOf(cluster, context.cluster);
-  return {
-    context: name,
-    // In a Pod, kubectl and Helm fall back on its namespace even when they use a kubeconfig.
-    namespace: context.namespace || (podTarget()?.namespace ?? 'default'),
-    cluster,
-    server,
-    proxy: chooseProxy(new URL(server), cluster['proxy-url'], process.env),
-    userName: context.user,
-    user: firstAmong(files, (file) => file.user(context.user)),
-  };
+  const userName = textOf(context.user);
+  const user = entriesOf(files, 'user').get(userName);
+  return { name, namespace: textOf(context.namespace) || undefined, cluster, userName, user };
 }
 
-function searchedPaths(): string[] {
+/** Undefined if nothing names a context, and the caller has a Pod's account to fall back on. */
+export function chooseContext(
+  { kubeconfig, context }: ClusterOptions,
+  isInPod: boolean,
+): ChosenContext | undefined {
   const { KUBECONFIG } = process.env;
-  return KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(homedir(), '.kube', 'config')];
-}
-
-function noKubeconfig(): UserError {
-  const places = searchedPaths().join(' or ');
-  return new UserError(`no kubeconfig at ${places}; pass --kubeconfig or set KUBECONFIG`);
-}
-
-export function findTarget({ kubeconfig, context }: ClusterOptions): Target {
-  const paths = kubeconfig ? [kubeconfig] : searchedPaths().filter(existsSync);
-  const files = paths.map((path) => new KubeconfigFile(path));
-  const name = context || firstAmong(files, (file) => file.currentContext);
+  const searched = KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(homedir(), '.kube', 'config')];
+  const files = (kubeconfig ? [kubeconfig] : searched.filter(existsSync)).map(readFile);
+  const currentContexts = files.map(({ settings }) => textOf(settings['current-context']));
+  const name = context || currentContexts.find(Boolean);
   // Whoever names a file or a context does not mean the cluster that they happen to run in.
-  const pod = name || kubeconfig ? undefined : podTarget();
-  if (pod) return pod;
-  if (files.length === 0) throw noKubeconfig();
+  if (isInPod && !name && !kubeconfig) return undefined;
+  if (files.length === 0) {
+    const places = searched.join(' or ');
+    throw new UserError(`no kubeconfig at ${places}; pass --kubeconfig or set KUBECONFIG`);
+  }
   if (!name) throw new UserError('the kubeconfig has no current context. Pass --context.');
-  return { ...contextTarget(files, name), kubeconfig };
+  return contextNamed(name, files);
 }

@@ -1,15 +1,18 @@
 /** One HTTP request to the API server, and the reading of its answer. */
-import { type Agent, request as httpRequest, type IncomingMessage } from 'node:http';
-import { request as httpsRequest, type RequestOptions } from 'node:https';
+import { Agent as HttpAgent, request as httpRequest, type IncomingMessage } from 'node:http';
+import { Agent as HttpsAgent, request as httpsRequest, type RequestOptions } from 'node:https';
 import { GUARD } from '../model/names';
-import { isMapping } from '../model/objects';
+import { isMapping, type KubeObject } from '../model/objects';
 import { codeOf } from '../util/errors';
 import { parseJson } from '../util/json';
+import { SECOND } from '../util/time';
 import { ApiError, type CallOptions, type Query, type WatchEvent } from './api';
-import type { Identity } from './identity';
+import type { Login } from './login';
 import { parseRetryAfter } from './retry';
 
 const NEWLINE = 0x0a;
+/** An unused connection is closed after this long, before a load balancer drops it unannounced. */
+const IDLE_TIMEOUT = 30 * SECOND;
 
 const ACCEPT_METADATA = {
   object: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1',
@@ -72,13 +75,43 @@ export function parseEvent<Item>(line: string): WatchEvent<Item> {
   return event as unknown as WatchEvent<Item>;
 }
 
+/** Connections that are kept for reuse. */
+export interface Pool {
+  http: HttpAgent;
+  https: HttpsAgent;
+}
+
+/** Past `size` connections, a request waits for one. */
+export function newPool(size: number): Pool {
+  const options = { keepAlive: true, maxSockets: size, timeout: IDLE_TIMEOUT };
+  return { http: new HttpAgent(options), https: new HttpsAgent(options) };
+}
+
+export interface ApiRequest {
+  method: string;
+  path: string;
+  options: CallOptions;
+  signal: AbortSignal;
+}
+
+/**
+ * A connection may break after the API server has acted. A second create would then double an
+ * Event or meet its own object, and a write that names a version would conflict with itself.
+ */
+function isSafeToRepeat({ method, options }: ApiRequest): boolean {
+  if (method === 'GET') return true;
+  const patch = options.body as Partial<KubeObject> | undefined;
+  return method === 'PATCH' && patch?.metadata?.resourceVersion === undefined;
+}
+
 /** Resolves when the response's headers have arrived. */
 function send(
   url: string,
   options: RequestOptions,
   body: Buffer | undefined,
+  mayRepeat: boolean,
 ): Promise<IncomingMessage> {
-  const request = url.startsWith('https:') ? httpsRequest : httpRequest;
+  const request = options.agent instanceof HttpsAgent ? httpsRequest : httpRequest;
   return new Promise((resolve, reject) => {
     let isAnswered = false;
     const sent = request(url, options, (response) => {
@@ -88,29 +121,24 @@ function send(
     sent.on('error', (error) => {
       // A kept-alive connection that the server has closed fails on its next use. Try another.
       const wasStale = !isAnswered && sent.reusedSocket && codeOf(error) === 'ECONNRESET';
-      if (wasStale) resolve(send(url, options, body));
+      if (wasStale && mayRepeat) resolve(send(url, options, body, mayRepeat));
       else reject(error);
     });
     sent.end(body);
   });
 }
 
-export interface ApiRequest {
-  method: string;
-  /** Without the query. */
-  url: string;
-  options: CallOptions;
-  identity: Identity;
-  agent: Agent;
-  signal: AbortSignal;
-}
-
 /** Resolves when the headers of a success have arrived. Any other answer is an ApiError. */
-export async function open(apiRequest: ApiRequest): Promise<IncomingMessage> {
-  const { method, url, options, identity, agent, signal } = apiRequest;
+export async function open(
+  login: Login,
+  pool: Pool,
+  request: ApiRequest,
+): Promise<IncomingMessage> {
+  const { method, path, options, signal } = request;
+  const { base, ...credentials } = await login.route();
   const body = options.body === undefined ? undefined : Buffer.from(JSON.stringify(options.body));
   const headers = {
-    ...identity.headers,
+    ...credentials.headers,
     accept: options.metadataOnly ? ACCEPT_METADATA[options.metadataOnly] : 'application/json',
     'user-agent': GUARD,
     ...(body && {
@@ -118,8 +146,10 @@ export async function open(apiRequest: ApiRequest): Promise<IncomingMessage> {
       'content-length': body.length,
     }),
   };
-  const address = url + queryString(options.query);
-  const response = await send(address, { method, headers, agent, signal }, body);
+  const agent = base.startsWith('https:') ? pool.https : pool.http;
+  const url = base + path + queryString(options.query);
+  const settings = { ...credentials, method, headers, agent, signal };
+  const response = await send(url, settings, body, isSafeToRepeat(request));
   passOnWarnings(response, options);
   const status = response.statusCode ?? 0;
   if (status < 300) return response;

@@ -1,3 +1,4 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { closest, distance } from 'fastest-levenshtein';
 import { UserError } from './errors';
 
@@ -57,26 +58,9 @@ export function didYouMean(word: string, choices: readonly string[]): string {
   return edits <= MAX_TYPO_DISTANCE ? ` Did you mean "${guess}"?` : '';
 }
 
-/** UTF-16 starts with a BOM, or with an ASCII character, whose high byte is zero. */
-function startsAsUtf16(lowByte: number | undefined, highByte: number | undefined): boolean {
-  const isBom = lowByte === 0xff && highByte === 0xfe;
-  return isBom || (lowByte !== 0 && highByte === 0);
-}
-
-function decodeBytes(bytes: Buffer): string {
-  const isLittleEndian = startsAsUtf16(bytes[0], bytes[1]);
-  const isBigEndian = startsAsUtf16(bytes[1], bytes[0]);
-  if (!isLittleEndian && !isBigEndian) return bytes.toString('utf8');
-  if (bytes.length % 2 !== 0) {
-    throw new UserError('the file is neither UTF-8 nor whole UTF-16 text');
-  }
-  // Buffer decodes only little-endian UTF-16. It swaps bytes in place, so it is given a copy.
-  const littleEndian = isBigEndian ? Buffer.from(bytes).swap16() : bytes;
-  return littleEndian.toString('utf16le');
-}
-
-/** Reads a text file however it was saved: UTF-8 or UTF-16, BOM or none, any line ending. */
+/** Reads UTF-8, or the UTF-16 that a byte order mark announces, with any line ending. */
 export function decodeText(bytes: Buffer): string {
-  const text = decodeBytes(bytes);
+  const text = legacyHookDecode(bytes);
+  if (text.includes('\0')) throw new UserError('it is not text in UTF-8. Save it as UTF-8.');
   return text.replace(/^\ufeff+/, '').replace(/\r*\n|\r/g, '\n');
 }

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import pTimeout from 'p-timeout';
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -70,17 +71,7 @@ export function backoff(failures: number, ceiling = 2 * SECOND): number {
 }
 
 /** Fails if the work has not ended by then. The work itself goes on. */
-export async function withDeadline<Result>(
-  work: Promise<Result>,
-  deadline: number,
-): Promise<Result> {
-  let timer: NodeJS.Timeout | undefined;
-  const expiry = new Promise<never>((_resolve, reject) => {
-    timer = setTimeout(() => reject(new Error('it took too long')), deadline - Date.now());
-  });
-  try {
-    return await Promise.race([work, expiry]);
-  } finally {
-    clearTimeout(timer);
-  }
+export function withDeadline<Result>(work: Promise<Result>, deadline: number): Promise<Result> {
+  const milliseconds = Math.max(1, deadline - Date.now());
+  return pTimeout(work, { milliseconds, message: 'it took too long' });
 }

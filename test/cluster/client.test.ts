@@ -1,5 +1,4 @@
-import { readFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { BUNDLE, GuardProcess, untilUnguarded } from '../../sandbox/guard-process';
 import { run, until } from '../../sandbox/processes';
 import { program } from '../../sandbox/programs';
@@ -108,13 +107,41 @@ describeCluster('the API client', OPTIONS, (cluster) => {
       expect([reference.code, (await result.user()).username]).toEqual([0, 'bob']);
     });
 
+    test('a plain kubeconfig needs no kubectl', async () => {
+      const desk = openDesk();
+      const result = await ours(desk, { env: { ...desk.use().env, PATH: '/absent' } });
+      expect((await result.user()).username).toBe('alice');
+    });
+
+    test.each(['SIGINT', 'SIGKILL'])('after %s, no kubectl and no socket is left', async (signal) => {
+      const desk = openDesk();
+      const tokenFile = desk.write('tmp/token', tokenOf('admin'));
+      const { env } = desk.use({ user: { tokenFile } });
+      const args = [BUNDLE, 'audit', '--follow', '--guard-namespace', 'default'];
+      const running = run(process.execPath, args, {
+        env: { ...env, PATH: desk.searchPath, TMPDIR: desk.path('tmp') },
+      });
+      const isProxyRunning = async () =>
+        (await run('ps', ['-A', '-ww', '-o', 'args'])).stdout
+          .split('\n')
+          .some((line) => line.startsWith('kubectl proxy') && line.includes(desk.path('tmp')));
+      await until('kubectl to start', isProxyRunning);
+      const folder = readdirSync(desk.path('tmp')).find((name) => name !== 'token');
+      expect(statSync(desk.path(`tmp/${folder}`)).mode & 0o777).toBe(0o700);
+
+      running.child.kill(signal);
+      await running;
+      await until('kubectl to end', async () => !(await isProxyRunning()));
+      expect(readdirSync(desk.path('tmp'))).toEqual(['token']);
+    });
+
     describe('with an expired id-token', () => {
       const EXPIRED = `e30.${Buffer.from('{"exp":1}').toString('base64url')}.e30`;
       let issuer;
       beforeEach(async () => (issuer = await startIssuer(shared.proxyPair, shared.jwt)));
       afterEach(() => issuer.stop());
 
-      function expired(desk, refreshToken, path = dirname(program('kubectl'))) {
+      function expired(desk, refreshToken, path) {
         const config = {
           'id-token': EXPIRED,
           'refresh-token': refreshToken,
@@ -123,7 +150,7 @@ describeCluster('the API client', OPTIONS, (cluster) => {
           'idp-certificate-authority': cluster.plane.path('ca.crt'),
         };
         const { env } = desk.use({ user: { 'auth-provider': { name: 'oidc', config } } });
-        return { env: { ...env, PATH: path } };
+        return { env: { ...env, ...(path && { PATH: path }) } };
       }
 
       test('it is renewed once, and kubectl still works afterwards', async () => {
@@ -136,8 +163,8 @@ describeCluster('the API client', OPTIONS, (cluster) => {
       });
 
       test.each([
-        ['a revoked refresh token', 'revoked', undefined, 'could not be renewed'],
-        ['no kubectl', 'refresh-0', '/absent', 'kubectl, which renews it, is not on PATH'],
+        ['a revoked refresh token', 'revoked', undefined, 'failed to refresh token'],
+        ['no kubectl', 'refresh-0', '/absent', 'needs kubectl, which is not on PATH'],
       ])('%s is an error', async (_name, refreshToken, path, message) => {
         const desk = openDesk();
         const result = await ours(desk, expired(desk, refreshToken, path));

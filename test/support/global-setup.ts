@@ -37,7 +37,6 @@ function bundleKubeConfig(rootDir) {
     bundle: true,
     platform: 'node',
     target: 'node20',
-    alias: { 'whatwg-url': 'node:url' },
     logLevel: 'warning',
   });
   renameSync(draft, bundle);

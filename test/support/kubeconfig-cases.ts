@@ -147,7 +147,7 @@ const PLUGINS = [
       const status = { clientCertificateData: d.carol.cert, clientKeyData: d.carol.key };
       d.plugin(status, V1_BETA);
       const { env } = d.use({ user: { exec: { apiVersion: V1_BETA, command: 'login' } } });
-      return { env: { ...env, PATH: `${d.path('bin')}${delimiter}${process.env.PATH}` } };
+      return { env: { ...env, PATH: `${d.path('bin')}${delimiter}${d.searchPath}` } };
     },
   ],
   ...['Always', 'IfAvailable', 'Never'].map((interactiveMode) => [
@@ -255,16 +255,16 @@ export const ACCEPTED = [...FILES, ...USERS, ...PLUGINS, ...SERVERS, ...PROXIES]
 
 /** kubectl fails on each of these too. In place of the user stands what the error must say. */
 export const REFUSED = [
-  ['a missing tokenFile', 'tokenFile: ENOENT', (d) => d.use({ user: { tokenFile: 'absent' } })],
+  ['a missing tokenFile', 'absent: no such file', (d) => d.use({ user: { tokenFile: 'absent' } })],
   ['a user with no credentials', 'user "me" has no credentials', (d) => d.use({ user: {} })],
   [
     'as-groups without as',
-    'need "as" beside them',
+    'without impersonating a user',
     (d) => d.use({ user: { token: d.tokens.alice, 'as-groups': ['dev'] } }),
   ],
   [
     'a plugin that returns nothing',
-    'neither a token nor a certificate',
+    "didn't return a token or cert/key pair",
     (d) => d.use({ user: { exec: d.plugin({}) } }),
   ],
   [
@@ -277,7 +277,7 @@ export const REFUSED = [
   ],
   [
     "a tls-server-name that is not the server's",
-    "does not match certificate's altnames",
+    'not other.example',
     (d) => d.use({ cluster: { 'tls-server-name': 'other.example' } }),
   ],
 ];

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { end, launch, run, until } from '../../sandbox/processes';
 import { program } from '../../sandbox/programs';
 import { shellWord } from '../../src/util/text';
@@ -31,6 +31,7 @@ export function newDesk(plane, shared) {
     port: Number(new URL(plane.url).port),
     authority: plane.authority.cert,
     path: (name) => join(home, name),
+    searchPath: [dirname(program('kubectl')), process.env.PATH].join(delimiter),
 
     write(name, content) {
       mkdirSync(dirname(desk.path(name)), { recursive: true });
@@ -80,7 +81,7 @@ export function newDesk(plane, shared) {
     async run(command, { env, typed }) {
       const [executable, ...args] = typed ? onTerminal(command) : command;
       const result = await run(executable, args, {
-        env: { PATH: process.env.PATH, HOME: home, ...env },
+        env: { PATH: desk.searchPath, HOME: home, ...env },
         cwd: plane.directory,
         input: typed,
       });

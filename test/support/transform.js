@@ -11,7 +11,7 @@ const OWN_TEXT = readFileSync(__filename, 'utf8');
 // The same loaders as the build, so that tests import what the bundle does.
 module.exports = {
   process(source, path) {
-    const isCode = path.endsWith('.ts');
+    const isCode = /(?<!\.browser)\.[jt]s$/.test(path);
     const { code, map } = transformSync(source, {
       loader: isCode ? 'ts' : 'text',
       format: 'cjs',

@@ -1,9 +1,9 @@
-import { DecisionQueue } from '../../src/audit/sinks/queue';
 import { evictions } from '../../src/audit/retention';
+import { DecisionQueue } from '../../src/audit/sinks/queue';
 import { DecisionStore } from '../../src/audit/sinks/store';
-import { csvLine } from '../../src/commands/shared/csv';
-import { DAY } from '../../src/util/time';
+import { csvLine } from '../../src/commands/shared/output';
 import { ApiError } from '../../src/kube/api';
+import { DAY } from '../../src/util/time';
 import { judge, NOW } from '../support/judge';
 import { review } from '../support/objects';
 import { holding, owned } from '../support/situations';
@@ -152,6 +152,6 @@ describe('the store', () => {
 
 test('CSV cells stay text', () => {
   expect(csvLine(['=1+1', ' @x', '-2', 'a,"b"', 'x\r\n=y', '\t=z', 'a;=b', 'plain'])).toBe(
-    `'=1+1,' @x,'-2,"a,""b""",x\\u000d\\u000a=y,\\u0009=z,"a;=b",plain`,
+    `"'=1+1","' @x","'-2","a,""b""",x\\u000d\\u000a=y,\\u0009=z,"a;=b",plain`,
   );
 });

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
@@ -12,7 +12,6 @@ import { getIfExists, listAll } from '../../src/kube/requests';
 import { makeAuthority, makeCertificate } from '../../src/server/tls/certificates';
 import { elapse, soon, useFakeTime } from '../support/fake-time';
 import { NOW } from '../support/judge';
-import { startTunnel } from '../support/tunnel';
 
 const PODS = '/api/v1/pods';
 const directory = mkdtempSync(join(tmpdir(), 'client-test-'));
@@ -22,6 +21,10 @@ let answer;
 let received;
 
 useFakeTime();
+
+// With a proxy in the developer's shell, kubectl would log in.
+delete process.env.HTTPS_PROXY;
+delete process.env.https_proxy;
 
 beforeAll(async () => {
   authority = await makeAuthority(Date.now(), DAY);
@@ -115,11 +118,6 @@ describe('finding the cluster', () => {
       () => ({ kubeconfig: kubeconfig('staging'), context: 'stagin' }),
       /no usable context "stagin".*staging/,
     ],
-    [
-      'a server that is no web address',
-      () => ({ kubeconfig: kubeconfig('odd', { cluster: { server: 'ftp://127.0.0.1' } }) }),
-      'cluster "odd" is not an HTTP(S) URL',
-    ],
   ])('%s is named as the cause', (_name, options, message) => {
     expect(() => connect(options())).toThrow(UserError);
     expect(() => connect(options())).toThrow(message);
@@ -190,7 +188,8 @@ describe('a call', () => {
   });
 
   test('sends nothing to a server that the kubeconfig does not trust', async () => {
-    const api = client({ cluster: { 'certificate-authority-data': undefined } });
+    const stranger = await makeAuthority(jest.getRealSystemTime(), DAY);
+    const api = client({ cluster: { 'certificate-authority-data': btoa(stranger.cert) } });
     await expect(api.call('GET', PODS)).rejects.toThrow('certificate');
     expect(received).toEqual([]);
   });
@@ -215,14 +214,33 @@ describe('a call', () => {
     expect(warnings).toEqual(['one, two', 'say "no"']);
   });
 
-  test('reuses its connection, and sends again if the server has dropped that', async () => {
-    answer = (response, count) => (count === 2 ? response.destroy() : response.end(`${count}`));
-    const api = client();
-    await api.call('GET', PODS);
-    expect(await api.call('PUT', PODS, { body: 'again' })).toBe(3);
-    const [first, dropped, repeated] = received;
-    expect(dropped.port).toBe(first.port);
-    expect(repeated).toMatchObject({ method: 'PUT', body: '"again"' });
+  describe('on a connection that the server drops', () => {
+    async function secondCall(method, body) {
+      answer = (response, count) => (count === 2 ? response.destroy() : response.end(`${count}`));
+      const api = client();
+      await api.call('GET', PODS);
+      return api.call(method, PODS, { body });
+    }
+
+    test.each([
+      ['GET', undefined],
+      ['PATCH', { metadata: { labels: { a: 'b' } } }],
+    ])('is sent again if it is a %s of %j', async (method, body) => {
+      expect(await secondCall(method, body)).toBe(3);
+      const [first, dropped, repeated] = received;
+      expect(dropped.port).toBe(first.port);
+      expect(repeated).toMatchObject({ method, body: dropped.body });
+    });
+
+    test.each([
+      ['POST', {}],
+      ['PUT', { metadata: { resourceVersion: '7' } }],
+      ['PATCH', { metadata: { resourceVersion: '7' } }],
+      ['DELETE', undefined],
+    ])('fails if it is a %s of %j, which may have been carried out', async (method, body) => {
+      await expect(secondCall(method, body)).rejects.toThrow('socket hang up');
+      expect(received).toHaveLength(2);
+    });
   });
 
   test('for an object that may be absent hides a 404, and no other status', async () => {
@@ -233,107 +251,17 @@ describe('a call', () => {
   });
 });
 
-describe('credentials', () => {
-  const inAMinute = () => new Date(Date.now() + MINUTE).toISOString();
-  const SOURCES = {
-    file: (token) => ({ tokenFile: file('token', token) }),
-    plugin: (token, status) => {
-      const path = file('credential', JSON.stringify({ status: { token, ...status } }));
-      return { exec: { command: 'cat', args: [path] } };
-    },
-    'expiring plugin': (token) => SOURCES.plugin(token, { expirationTimestamp: inAMinute() }),
-  };
-  const tokensSent = () => received.map(({ headers }) => headers.authorization.slice(7));
-
-  test.each([
-    ['file', 0, 'old'],
-    ['file', 31 * SECOND, 'new'],
-    ['plugin', DAY / 2, 'old'],
-    ['expiring plugin', 59 * SECOND, 'old'],
-    ['expiring plugin', 61 * SECOND, 'new'],
-  ])('from a %s are, after %i ms, the %s ones', async (source, wait, token) => {
-    const api = client({ user: SOURCES[source]('old') });
+test('a new client certificate gets a new connection', async () => {
+  const api = client({ user: { 'client-certificate': 'me.crt', 'client-key': 'me.key' } });
+  for (const name of ['first', 'second']) {
+    const pair = await makeCertificate(authority, [name], jest.getRealSystemTime(), DAY);
+    file('me.crt', pair.cert);
+    file('me.key', pair.key);
     await api.call('GET', PODS);
-    SOURCES[source]('new');
-    await elapse(wait);
     await api.call('GET', PODS);
-    expect(tokensSent()).toEqual(['old', token]);
-  });
-
-  test.each([
-    ['file', 401, 'new', ['old', 'new']],
-    ['plugin', 401, 'new', ['old', 'new']],
-    ['plugin', 401, 'old', ['old']],
-    ['plugin', 403, 'new', ['old']],
-  ])('from a %s, after a %i, with a %s token at hand: %j', async (source, status, next, sent) => {
-    const api = client({ user: SOURCES[source]('old') });
-    await api.logIn();
-    SOURCES[source](next);
-    answer = (response) => response.writeHead(status).end('{}');
-    await expect(api.call('GET', PODS)).rejects.toMatchObject({ status });
-    expect(tokensSent()).toEqual(sent);
-  });
-
-  test('come from one run of a plugin, however many ask at once', async () => {
-    const runs = file('runs', '');
-    const script = `echo run >> "$0"; echo '{"status":{"token":"t"}}'`;
-    const api = client({ user: { exec: { command: 'sh', args: ['-c', script, runs] } } });
-    await Promise.all([api, api, api.background].map((one) => one.call('GET', PODS)));
-    expect(readFileSync(runs, 'utf8')).toBe('run\n');
-  });
-
-  test('may take a person long, and only a call with a timeout gives up on them', async () => {
-    const done = join(directory, 'logged-in');
-    const script = `until [ -e "$0" ]; do sleep 0.02; done; echo '{"status":{"token":"t"}}'`;
-    const api = client({ user: { exec: { command: 'sh', args: ['-c', script, done] } } });
-    const patient = api.call('GET', PODS);
-    const pressed = failureOf(api.call('GET', PODS, { timeout: 500 }));
-    await elapse(5 * MINUTE);
-    file('logged-in', '');
-    expect((await pressed).message).toContain('no answer in 500 ms');
-    expect(await patient).toEqual({});
-  });
-
-  test('that are a new client certificate get a new connection', async () => {
-    const user = { 'client-certificate': 'me.crt', 'client-key': 'me.key' };
-    const api = client({ user });
-    for (const name of ['first', 'second']) {
-      const pair = await makeCertificate(authority, [name], jest.getRealSystemTime(), DAY);
-      file('me.crt', pair.cert);
-      file('me.key', pair.key);
-      for (let call = 0; call < 2; call++) {
-        await api.call('GET', PODS);
-        await elapse(31 * SECOND);
-      }
-    }
-    expect(received.map(({ peer }) => peer)).toEqual(['first', 'first', 'second', 'second']);
-    expect(new Set(received.map(({ port }) => port)).size).toBe(2);
-  });
-});
-
-describe('a proxy', () => {
-  const pairFor = (name) => makeCertificate(authority, [name], jest.getRealSystemTime(), DAY);
-
-  test.each(['http', 'https', 'socks5'])('over %s keeps its tunnel for reuse', async (scheme) => {
-    const tunnel = await startTunnel(scheme, server.address().port, await pairFor('localhost'));
-    const api = client({ cluster: { 'proxy-url': tunnel.url } });
-    try {
-      for (let call = 0; call < 3; call++) await api.call('GET', PODS);
-      expect([received.length, tunnel.asked.length]).toEqual([3, 1]);
-    } finally {
-      tunnel.stop();
-    }
-  });
-
-  test.each(['http', 'socks5'])('over %s does not weaken the check of a server', async (scheme) => {
-    const tunnel = await startTunnel(scheme, server.address().port);
-    const url = tunnel.url.replace('//', '//me:hunter2@');
-    const api = client({ cluster: { 'proxy-url': url, server: 'https://localhost:1' } });
-    const { message } = await failureOf(api.call('GET', PODS));
-    tunnel.stop();
-    expect(message).toMatch(/through the proxy localhost:\d+: Hostname\/IP does not match/);
-    expect([received, message.includes('hunter2')]).toEqual([[], false]);
-  });
+  }
+  expect(received.map(({ peer }) => peer)).toEqual(['first', 'first', 'second', 'second']);
+  expect(new Set(received.map(({ port }) => port)).size).toBe(2);
 });
 
 describe('a throttled call', () => {

@@ -13,7 +13,6 @@ test.each([
   ['with no first separator', (OBJECTS + HOOKS).slice(4)],
   ['with CRLF and a BOM', windows(OBJECTS + HOOKS)],
   ['as UTF-16', Buffer.from(windows(OBJECTS + HOOKS), 'utf16le')],
-  ['as UTF-16 with no BOM', Buffer.from(OBJECTS + HOOKS, 'utf16le')],
   [
     'after warnings',
     `WARNING: this chart is deprecated: really\nPulled: example/app:1\n${OBJECTS}${HOOKS}`,
@@ -35,6 +34,10 @@ test.each([
     objects.map(({ name }) => name),
     hooks.map(({ name, events }) => [name, events]),
   ]).toEqual([['a', 'b'], [['h', ['pre-upgrade', 'test']]]]);
+});
+
+test('UTF-16 with no byte order mark is named as the cause', () => {
+  expect(() => decodeText(Buffer.from(OBJECTS, 'utf16le'))).toThrow('Save it as UTF-8');
 });
 
 test.each([

@@ -1,8 +1,7 @@
 import type { StoredDecision } from '../../audit/stored-decision';
 import { describeObject, qualifiedKind } from '../../model/objects';
 import { formatTime } from '../../util/time';
-import { csvLine } from './csv';
-import { type Format, printLines, Table } from './output';
+import { csvLine, type Format, printLines, Table } from './output';
 
 type Columns = Record<string, (decision: StoredDecision) => string | number | null | undefined>;
 

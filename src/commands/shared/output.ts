@@ -1,3 +1,4 @@
+import Papa from 'papaparse';
 import { Option } from 'commander';
 import { printable } from '../../util/text';
 
@@ -58,4 +59,13 @@ export class Table {
     const padded = row.map((cell, column) => cell.padEnd(this.widths[column] ?? 0));
     return padded.join('   ').trimEnd();
   }
+}
+
+/** A spreadsheet runs a cell that starts with one of `=+-@`, or with the full-width form of one. */
+const FORMULA_START = /^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]/;
+
+export function csvLine(cells: string[]): string {
+  // In some locales a spreadsheet splits cells at semicolons.
+  const quotes = (cell: string): boolean => cell.includes(';');
+  return Papa.unparse([cells.map(printable)], { escapeFormulae: FORMULA_START, quotes });
 }
