@@ -104,6 +104,8 @@ function isSafeToRepeat({ method, options }: ApiRequest): boolean {
   return method === 'PATCH' && patch?.metadata?.resourceVersion === undefined;
 }
 
+const ignore = (): void => undefined;
+
 /** Resolves when the response's headers have arrived. */
 function send(
   url: string,
@@ -118,6 +120,9 @@ function send(
       isAnswered = true;
       resolve(response);
     });
+    // Node stops listening for a socket's errors as the answer ends. Without a listener of our
+    // own, an abort at that moment would end the process.
+    sent.on('socket', (socket) => socket.off('error', ignore).on('error', ignore));
     sent.on('error', (error) => {
       // A kept-alive connection that the server has closed fails on its next use. Try another.
       const wasStale = !isAnswered && sent.reusedSocket && codeOf(error) === 'ECONNRESET';
