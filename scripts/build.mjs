@@ -1,4 +1,4 @@
-import { chmodSync } from 'node:fs';
+import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
 const outfile = 'dist/release-guard.js';
@@ -19,8 +19,18 @@ const options = {
   logLevel: 'warning',
 };
 
+/**
+ * One character beyond Latin-1 makes Node keep the whole source at two bytes a character, which was
+ * measured to cost 12 MiB. esbuild escapes such characters, except in regular expressions.
+ */
+function escapeWideCharacters(source) {
+  const escape = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return source.replace(/[\u0080-\uffff]/g, escape);
+}
+
 try {
   await build(options);
+  writeFileSync(outfile, escapeWideCharacters(readFileSync(outfile, 'utf8')));
   chmodSync(outfile, 0o755);
 } catch (error) {
   // esbuild has printed each error with its place in the source. A stack trace would bury them.

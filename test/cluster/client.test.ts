@@ -113,27 +113,30 @@ describeCluster('the API client', OPTIONS, (cluster) => {
       expect((await result.user()).username).toBe('alice');
     });
 
-    test.each(['SIGINT', 'SIGKILL'])('after %s, no kubectl and no socket is left', async (signal) => {
-      const desk = openDesk();
-      const tokenFile = desk.write('tmp/token', tokenOf('admin'));
-      const { env } = desk.use({ user: { tokenFile } });
-      const args = [BUNDLE, 'audit', '--follow', '--guard-namespace', 'default'];
-      const running = run(process.execPath, args, {
-        env: { ...env, PATH: desk.searchPath, TMPDIR: desk.path('tmp') },
-      });
-      const isProxyRunning = async () =>
-        (await run('ps', ['-A', '-ww', '-o', 'args'])).stdout
-          .split('\n')
-          .some((line) => line.startsWith('kubectl proxy') && line.includes(desk.path('tmp')));
-      await until('kubectl to start', isProxyRunning);
-      const folder = readdirSync(desk.path('tmp')).find((name) => name !== 'token');
-      expect(statSync(desk.path(`tmp/${folder}`)).mode & 0o777).toBe(0o700);
+    test.each(['SIGINT', 'SIGKILL'])(
+      'after %s, no kubectl and no socket is left',
+      async (signal) => {
+        const desk = openDesk();
+        const tokenFile = desk.write('tmp/token', tokenOf('admin'));
+        const { env } = desk.use({ user: { tokenFile } });
+        const args = [BUNDLE, 'audit', '--follow', '--guard-namespace', 'default'];
+        const running = run(process.execPath, args, {
+          env: { ...env, PATH: desk.searchPath, TMPDIR: desk.path('tmp') },
+        });
+        const isProxyRunning = async () =>
+          (await run('ps', ['-A', '-ww', '-o', 'args'])).stdout
+            .split('\n')
+            .some((line) => line.startsWith('kubectl proxy') && line.includes(desk.path('tmp')));
+        await until('kubectl to start', isProxyRunning);
+        const folder = readdirSync(desk.path('tmp')).find((name) => name !== 'token');
+        expect(statSync(desk.path(`tmp/${folder}`)).mode & 0o777).toBe(0o700);
 
-      running.child.kill(signal);
-      await running;
-      await until('kubectl to end', async () => !(await isProxyRunning()));
-      expect(readdirSync(desk.path('tmp'))).toEqual(['token']);
-    });
+        running.child.kill(signal);
+        await running;
+        await until('kubectl to end', async () => !(await isProxyRunning()));
+        expect(readdirSync(desk.path('tmp'))).toEqual(['token']);
+      },
+    );
 
     describe('with an expired id-token', () => {
       const EXPIRED = `e30.${Buffer.from('{"exp":1}').toString('base64url')}.e30`;
