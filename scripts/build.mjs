@@ -1,7 +1,22 @@
 import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { build } from 'esbuild';
 
 const outfile = 'dist/release-guard.js';
+
+/**
+ * client-node's generated files only define classes, but its package does not say so. Told that,
+ * esbuild keeps those that are used and leaves out the rest, which was measured to save 8 MiB.
+ */
+const onlyUsedClasses = {
+  name: 'only-used-classes',
+  setup({ onResolve }) {
+    onResolve({ filter: /^\./ }, ({ path, resolveDir }) => {
+      const isGenerated = resolveDir.includes(join('client-node', 'dist', 'gen'));
+      return isGenerated ? { path: join(resolveDir, path), sideEffects: false } : undefined;
+    });
+  },
+};
 
 const options = {
   entryPoints: ['src/main.ts'],
@@ -14,6 +29,7 @@ const options = {
   // be 27% higher. Names are not shortened, so that stack traces can still be read.
   minifyWhitespace: true,
   minifySyntax: true,
+  plugins: [onlyUsedClasses],
   legalComments: 'linked',
   banner: { js: '#!/usr/bin/env node' },
   logLevel: 'warning',
@@ -21,7 +37,7 @@ const options = {
 
 /**
  * One character beyond Latin-1 makes Node keep the whole source at two bytes a character, which was
- * measured to cost 12 MiB. esbuild escapes such characters, except in regular expressions.
+ * measured to cost 3 MiB. esbuild escapes such characters, except in regular expressions.
  */
 function escapeWideCharacters(source) {
   const escape = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;

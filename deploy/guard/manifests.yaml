@@ -66,7 +66,7 @@ metadata:
     app.kubernetes.io/name: release-guard
     app.kubernetes.io/version: 0.1.0
 ---
-# Source: release-guard/templates/state.yaml
+# Source: release-guard/templates/own-objects.yaml
 apiVersion: v1
 kind: Secret
 metadata:
@@ -77,7 +77,7 @@ metadata:
     app.kubernetes.io/version: 0.1.0
     owner: release-guard
 ---
-# Source: release-guard/templates/state.yaml
+# Source: release-guard/templates/own-objects.yaml
 apiVersion: v1
 kind: Secret
 metadata:
@@ -86,6 +86,30 @@ metadata:
   labels:
     app.kubernetes.io/name: release-guard
     app.kubernetes.io/version: 0.1.0
+  annotations:
+    argocd.argoproj.io/hook: Skip
+---
+# Source: release-guard/templates/own-objects.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  namespace: "release-guard"
+  name: release-guard-barrier
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: 0.1.0
+    owner: release-guard
+---
+# Source: release-guard/templates/own-objects.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  namespace: "release-guard"
+  name: release-guard-surrenders
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: 0.1.0
+    owner: release-guard
   annotations:
     argocd.argoproj.io/hook: Skip
 ---
@@ -101,30 +125,6 @@ metadata:
 data:
   policy.yaml: |
     mode: enforce
----
-# Source: release-guard/templates/state.yaml
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  namespace: "release-guard"
-  name: release-guard-barrier
-  labels:
-    app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: 0.1.0
-    owner: release-guard
----
-# Source: release-guard/templates/state.yaml
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  namespace: "release-guard"
-  name: release-guard-surrenders
-  labels:
-    app.kubernetes.io/name: release-guard
-    app.kubernetes.io/version: 0.1.0
-    owner: release-guard
-  annotations:
-    argocd.argoproj.io/hook: Skip
 ---
 # Source: release-guard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -64,7 +64,7 @@ describeWith('helm3', 'helm4')('the released chart values', () => {
       expect(names.filter((one) => absent.includes(one))).toEqual([]);
     });
 
-    test('the defaults are accepted, as --reuse-values passes them', async () => {
+    test('the defaults are accepted', async () => {
       const names = objectsIn(await render('defaults')).map(nameOf);
       expect(names).toContain('Deployment/release-guard');
     });

@@ -1,6 +1,5 @@
 {{- $mountedSecret := include "release-guard.mountedSecret" . -}}
-{{- /* An upgrade with --reuse-values may have no notify key. */}}
-{{- $notify := .Values.notify | default dict -}}
+{{- $notify := .Values.notify -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -75,7 +74,7 @@ spec:
             {{- range $key, $value := .Values.commonAnnotations }}
             - {{ printf "--annotation=%s=%s" $key $value | replace "$" "$$" | toJson }}
             {{- end }}
-            {{- if dig "openReports" "enabled" false .Values.AsMap }}
+            {{- if .Values.openReports.enabled }}
             - --open-reports
             {{- end }}
             {{- if $notify.secretName }}

@@ -1,5 +1,4 @@
-{{- /* An upgrade with --reuse-values has no flowSchema key. */}}
-{{- if dig "flowSchema" "enabled" true .Values.AsMap }}
+{{- if .Values.flowSchema.enabled }}
 # A delete keeps its seat in the API server while it waits for the guard. At the priority level of
 # other service accounts, the requests that a verdict needs would queue up behind those deletes.
 apiVersion: flowcontrol.apiserver.k8s.io/v1
@@ -8,7 +7,7 @@ metadata:
   {{- include "release-guard.clusterMetadata" (list . "release-guard") | nindent 2 }}
 spec:
   priorityLevelConfiguration:
-    name: {{ dig "flowSchema" "priorityLevel" "workload-high" .Values.AsMap | quote }}
+    name: {{ .Values.flowSchema.priorityLevel | quote }}
   # Before Kubernetes' own schema for service accounts, which has 9000.
   matchingPrecedence: 1000
   distinguisherMethod:

@@ -13,8 +13,7 @@ rules:
   - apiGroups: ['']
     resources: [secrets, configmaps]
     verbs: [get, list, watch]
-  {{- /* An upgrade with --reuse-values has no rbac key. */}}
-  {{- if dig "rbac" "listContents" true .Values.AsMap }}
+  {{- if .Values.rbac.listContents }}
   # The guard asks for metadata alone, but RBAC has no narrower verb for that.
   - apiGroups: ['*']
     resources: ['*']
@@ -30,7 +29,7 @@ rules:
   - apiGroups: ['']
     resources: [events]
     verbs: [create]
-  {{- if dig "openReports" "enabled" false .Values.AsMap }}
+  {{- if .Values.openReports.enabled }}
   - apiGroups: [openreports.io]
     resources: [reports, clusterreports]
     verbs: [get, list, create, update, patch, delete]

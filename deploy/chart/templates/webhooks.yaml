@@ -1,7 +1,12 @@
+{{- /* Helm renders this file first, so no other fails on a missing value before this says why. */}}
+{{- range list "webhooks" "rbac" "flowSchema" "notify" "openReports" }}
+{{- if not (hasKey $.Values .) }}
+{{- fail (printf "the value %s is missing. --reuse-values leaves out the values that are new in this chart: upgrade with --reset-then-reuse-values" .) }}
+{{- end }}
+{{- end }}
 {{- $hooks := include "release-guard.webhooks" . | fromYaml }}
 {{- with $hooks.Error }}{{ fail (printf "the policy does not fit into files/webhooks.yaml: %s" .) }}{{ end }}
-{{- /* An upgrade with --reuse-values has no webhooks key. */}}
-{{- $settings := .Values.webhooks | default dict }}
+{{- $settings := .Values.webhooks }}
 {{- $annotations := dict "release-guard.io/namespace" .Release.Namespace }}
 {{- if eq .Values.tls.mode "cert-manager" }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (print .Release.Namespace "/release-guard") }}
