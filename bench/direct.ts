@@ -1,7 +1,7 @@
 /** Reviews posted straight to the server, beside Pepr, a bare server and the released build. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ControlPlane } from '../sandbox/control-plane';
-import { buildReleased, RELEASED_COMMIT } from '../sandbox/released-build';
+import { buildReleased, LAST_RELEASE } from '../sandbox/released-build';
 import { document, manifestOf, namespaceOf, objectName, reviewOf, storeRecord } from './fixtures';
 import { check, interleave, report, reportRatio, type Target } from './results';
 import { type Server, startBare, startGuard, startPepr } from './servers';
@@ -72,7 +72,7 @@ async function largeManifests(
 
 type Servers = Record<'guard' | 'released' | 'bare' | 'pepr', Server>;
 
-const RELEASED = `commit ${RELEASED_COMMIT}`;
+const RELEASED = `commit ${LAST_RELEASE}`;
 
 function compareRates(what: string, ours: Load[], theirs: Load[], target: Target): void {
   const rates = (loads: Load[]): number[] => loads.map(({ rate }) => rate);
@@ -116,7 +116,7 @@ export async function direct(controlPlane: ControlPlane): Promise<void> {
     'restores.jsonl',
     BUSY_RELEASES.map((release) => reviewOf(release + 1, 'UPDATE')).join('\n'),
   );
-  const { bundle } = await buildReleased(controlPlane.path('released'));
+  const { bundle } = await buildReleased(LAST_RELEASE, controlPlane.path('released'));
   const servers = {
     guard: await startGuard(controlPlane),
     released: await startGuard(controlPlane, { bundle }),

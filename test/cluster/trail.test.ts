@@ -360,7 +360,7 @@ describeCluster(
           expect(output).not.toContain(value);
       for (const output of shown) expect(output).not.toMatch(/(?!\n)\p{Cc}|^forged/mu);
       expect(table).toContain(`${HOSTILE}\\u001b[2J\\u009b31m\\u000d\\u000aforged line`);
-      expect([csv.split(`,'${HOSTILE}`).length - 1, csv.includes(',=')]).toEqual([2, false]);
+      expect([csv.split(`,"'${HOSTILE}`).length - 1, /,"?=/.test(csv)]).toEqual([2, false]);
       expect([page.includes('<img'), page.includes('&#60;img src=x')]).toEqual([false, true]);
     });
 

@@ -1,8 +1,8 @@
-/** A rolling upgrade from the chart and bundle of the released commit, while Helm is at work. */
+/** A rolling upgrade from the chart and bundle of each released commit, while Helm is at work. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GUARD_NAMESPACE, Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
-import { buildReleased, RELEASED_COMMIT } from '../../sandbox/released-build';
+import { buildReleased, FIRST_RELEASE, LAST_RELEASE } from '../../sandbox/released-build';
 import { describeCluster, describeWith } from '../support/cluster';
 import { configMaps } from '../support/objects';
 import { newStage } from '../support/stage';
@@ -32,7 +32,7 @@ async function uninstall(t, release, reruns = 0) {
 const isOfTraffic = ({ object }) => !NOTED.includes(object.name);
 const refusalsBy = (replica) => replica.decisions.filter(({ verdict }) => verdict === 'refuse');
 
-describeWith('history')(`an upgrade from commit ${RELEASED_COMMIT}`, () => {
+describeWith('history').each([FIRST_RELEASE, LAST_RELEASE])('an upgrade from %s', (commit) => {
   describeCluster('on a cluster', {}, (cluster) => {
     let released;
     let installation;
@@ -90,7 +90,7 @@ describeWith('history')(`an upgrade from commit ${RELEASED_COMMIT}`, () => {
     }
 
     /**
-     * The released version gives up on a note after 0.8 s, says so, and refuses without it. On a
+     * The first release gives up on a note after 0.8 s, says so, and refuses without it. On a
      * busy machine that happens. No other note may be missing.
      */
     async function expectEveryNote(stages, oldReplicas) {
@@ -126,7 +126,7 @@ describeWith('history')(`an upgrade from commit ${RELEASED_COMMIT}`, () => {
     }
 
     beforeAll(async () => {
-      released = await buildReleased(cluster.plane.path('released'));
+      released = await buildReleased(commit, cluster.plane.path('released'));
     });
 
     afterAll(() => installation?.stop());
@@ -146,8 +146,12 @@ describeWith('history')(`an upgrade from commit ${RELEASED_COMMIT}`, () => {
 
       const outcome = await underTraffic(cluster, installation, async () => {
         installation.chart = 'deploy/chart';
-        // This flag also leaves out the defaults of every value that the old chart did not have.
-        await succeeded(installation.apply({}, '--reuse-values'));
+        if (commit === FIRST_RELEASE) {
+          // This flag leaves out the defaults of every value that the old chart did not have.
+          const { stderr } = await installation.apply({}, '--reuse-values');
+          expect(stderr).toContain('upgrade with --reset-then-reuse-values');
+        }
+        await succeeded(installation.apply({}, '--reset-then-reuse-values'));
         const [firstNew] = await installation.startReplicas(1);
         await firstOld.stop();
 

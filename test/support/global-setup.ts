@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { whyNoNamespace } from '../../sandbox/loopback-only';
 import { CONTROL_PLANE_PROGRAMS, findProgram, HOW_TO_GET_PROGRAMS } from '../../sandbox/programs';
-import { hasReleasedCommit, RELEASED_COMMIT } from '../../sandbox/released-build';
+import { FIRST_RELEASE, hasReleases } from '../../sandbox/released-build';
 import { whyNoContainers } from './buildah';
 
 const CLUSTER_PROGRAMS = [
@@ -82,10 +82,10 @@ async function announceMissingRights() {
 }
 
 function announceMissingHistory() {
-  if (hasReleasedCommit()) return;
+  if (hasReleases()) return;
   skipOutsideCi(
     'history',
-    `the test of an upgrade. It builds commit ${RELEASED_COMMIT}, which this checkout lacks.\n` +
+    `the test of an upgrade. It builds commit ${FIRST_RELEASE}, which this checkout lacks.\n` +
       'In a shallow clone, run git fetch --unshallow.',
   );
 }
