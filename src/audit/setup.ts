@@ -2,17 +2,26 @@
 import type { Api } from '../kube/api';
 import type { Policy } from '../policy/policy';
 import type { GuardLog } from '../util/log';
+import type { Receiver } from './notify/receiver';
 import { DecisionSubject } from './open-reports/decisions';
 import { type FindingReader, FindingSubject } from './open-reports/findings';
 import { Publisher } from './open-reports/publisher';
-import type { AuditOptions } from './options';
-import { Retention } from './retention';
+import { Retention, type RetentionLimits } from './retention';
 import { EventSink } from './sinks/events';
 import { LogSink } from './sinks/log';
 import { Metrics, type Readings } from './sinks/metrics';
-import { Notifier, NOTIFY_FORMATS } from './sinks/notifier';
+import { Notifier, NOTIFY_FORMATS, type Topic } from './sinks/notifier';
+import { Trail } from './sinks/sink';
 import { DecisionStore, type StoreListener } from './sinks/store';
-import { Trail } from './trail';
+
+/** What the server's flags and environment say about the audit trail. */
+export interface AuditOptions extends RetentionLimits {
+  /** Without one, no notification is sent. */
+  notifyReceiver?: Receiver;
+  notifyFormat: keyof typeof NOTIFY_FORMATS;
+  notifyOn: Topic[];
+  openReports?: boolean;
+}
 
 export interface AuditSettings {
   api: Api;

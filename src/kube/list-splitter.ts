@@ -1,12 +1,12 @@
-import { parseJson } from '../util/json';
 import {
   BACKSLASH,
   CLOSE_BRACE,
   CLOSE_BRACKET,
   OPEN_BRACE,
   OPEN_BRACKET,
+  parseJson,
   QUOTE,
-} from '../util/json-bytes';
+} from '../util/json';
 
 /** Inside the list's object and its `items`. */
 const ITEM_DEPTH = 2;

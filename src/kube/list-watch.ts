@@ -1,5 +1,7 @@
 import type { KubeObject } from '../model/objects';
-import { backoff, sleep } from '../util/time';
+import { messageOf } from '../util/errors';
+import type { Log } from '../util/log';
+import { backoff, SECOND, sleep } from '../util/time';
 import { type Api, ApiError, type Query, type WatchEvent } from './api';
 
 /** Keeps its own picture of a collection. */
@@ -168,4 +170,31 @@ export class ListWatch<Item extends KubeObject = KubeObject> {
     this.waiters = this.waiters.filter((waiter) => !reached.includes(waiter));
     for (const waiter of reached) waiter.resolve();
   }
+}
+
+/** Calls back whenever one named object may have changed. */
+export function watchChanges(
+  api: Api,
+  collection: string,
+  name: string,
+  onChange: () => void,
+  log: Log,
+  stopping: AbortSignal,
+): Promise<void> {
+  const query = { fieldSelector: `metadata.name=${name}` };
+  const follower: Follower = {
+    path: collection,
+    query,
+    async load() {
+      const { metadata } = await api.call('GET', collection, { query, metadataOnly: 'list' });
+      onChange();
+      return BigInt(metadata.resourceVersion ?? 0);
+    },
+    accept: onChange,
+  };
+  const watch = new ListWatch(api, follower, {
+    maxBackoff: 10 * SECOND,
+    onLost: (error) => log.warn({ collection, cause: messageOf(error) }, 'lost a watch'),
+  });
+  return watch.run(stopping);
 }

@@ -89,7 +89,6 @@ function plainConfig({ cluster, user }: ChosenContext): KubeConfig | undefined {
   const plainCluster = v.safeParse(PLAIN_CLUSTER, cluster.settings);
   const plainUser = v.safeParse(PLAIN_USER, user?.settings);
   if (!user || !plainCluster.success || !plainUser.success) return undefined;
-  if (process.env.HTTPS_PROXY || process.env.https_proxy) return undefined;
   const pathIn = ({ settings, folder }: Entry, key: string): string | undefined =>
     settings[key] ? resolve(folder, textOf(settings[key])) : undefined;
   const server = {
@@ -136,7 +135,8 @@ export function findLogin(options: ClusterOptions, warn: (text: string) => void)
   const context = chosen.name;
   // In a Pod, kubectl and Helm fall back on its namespace even when they use a kubeconfig.
   const namespace = chosen.namespace ?? pod?.namespace ?? 'default';
-  const config = plainConfig(chosen);
+  const hasProxy = process.env.HTTPS_PROXY || process.env.https_proxy;
+  const config = hasProxy ? undefined : plainConfig(chosen);
   if (config) return { ...throughLibrary(config), context, namespace };
   return { server, context, namespace, route: throughKubectl(context, options.kubeconfig) };
 }

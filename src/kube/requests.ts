@@ -1,6 +1,8 @@
 import { GUARD } from '../model/names';
-import type { KubeObject } from '../model/objects';
+import { describeObject, type KubeObject, needsSpec } from '../model/objects';
+import { UserError } from '../util/errors';
 import { type Api, type CallOptions, hasStatus } from './api';
+import type { LocatedRef } from './discovery';
 
 export interface Page<Item> {
   items: Item[];
@@ -96,4 +98,18 @@ export async function listAll<Item = KubeObject>(
   const items: Item[] = [];
   for await (const page of listPages<Item>(api, path, 500, options)) items.push(...page.items);
   return items;
+}
+
+/** Metadata alone, wherever that is enough. */
+export function readLiveObject(
+  api: Api,
+  { ref, path }: LocatedRef,
+): Promise<KubeObject | undefined> {
+  return getIfExists(api, path, needsSpec(ref) ? {} : { metadataOnly: 'object' });
+}
+
+export async function requireLiveObject(api: Api, located: LocatedRef): Promise<KubeObject> {
+  const object = await readLiveObject(api, located);
+  if (!object) throw new UserError(`there is no ${describeObject(located.ref)}`);
+  return object;
 }

@@ -9,7 +9,7 @@ import { type OwnPatch, patchOwnObject } from '../kube/own-object';
 import type { Ledger } from '../ledger/ledger';
 import { BLOCKED_REMOVAL_LIFETIME, type Note, type NoteChanges } from '../model/notes';
 import type { ObjectMeta } from '../model/objects';
-import { keyOf, MAX_PAGES, pageName, writeNote } from '../sources/notes/format';
+import { keyOf, MAX_PAGES, pageName, writeNote } from '../sources/notes';
 import { messageOf, UserError } from '../util/errors';
 import type { Log } from '../util/log';
 import { MINUTE, SECOND, sleep } from '../util/time';

@@ -1,6 +1,5 @@
 /** Turns a judgement into the API server's answer and the audit entries that go with it. */
-import { auditAnnotations } from '../audit/annotations';
-import { type AuditEntry, entryOf, isOnTrail } from '../audit/entry';
+import { type AuditEntry, entryOf, isOnTrail, type TrailEntry } from '../audit/entry';
 import type { Decision, Refuse } from '../model/decision';
 import type { GuardedRequest } from '../model/request';
 import type { Judgement } from '../rules/mode';
@@ -8,6 +7,24 @@ import { gather } from '../util/groups';
 import { printable } from '../util/text';
 import { type PatchOperation, removeKey } from './patches/json-patch';
 import { restorePatch } from './patches/restore-patch';
+
+/** For the API server's audit log, which puts the webhook's name before each key. */
+export function auditAnnotations(entries: TrailEntry[]): Record<string, string> | undefined {
+  const [first] = entries;
+  if (!first) return undefined;
+  const joined = (field: 'id' | 'rule' | 'verdict'): string =>
+    entries.map((entry) => entry[field]).join(',');
+  // The log has room for one owner and one actor. An entry with an actor says the most.
+  const { owner, actor } = entries.find((entry) => entry.actor) ?? first;
+  const annotations: Record<string, string> = {
+    id: joined('id'),
+    rule: joined('rule'),
+    verdict: joined('verdict'),
+  };
+  if (owner) annotations.owner = owner;
+  if (actor) annotations.actor = actor;
+  return annotations;
+}
 
 export interface AdmissionResponse {
   uid: string;

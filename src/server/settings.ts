@@ -1,7 +1,7 @@
-import type { AuditOptions } from '../audit/options';
+import type { AuditOptions } from '../audit/setup';
 import type { Api } from '../kube/api';
 import type { Policy } from '../policy/policy';
-import type { CertificateSource } from './tls/source';
+import type { CertificateSource } from './tls/certificates';
 
 /** What `serve` and `dev` tell the one server that they both run. */
 export interface ServerSettings extends AuditOptions {

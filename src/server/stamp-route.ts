@@ -1,6 +1,5 @@
 import { STAMP } from '../model/names';
-import { isRecordStorage } from '../sources/helm/format/record';
-import { writeStamp } from '../sources/helm/format/stamp';
+import { isRecordStorage, writeStamp } from '../sources/helm/format/record';
 import { stampFor } from '../sources/helm/stamping';
 import { removeKey, setKeys } from './patches/json-patch';
 import { type AdmissionResponse, allowed } from './response';

@@ -16,7 +16,7 @@ function contested(ref: ObjectRef, contenders: PartyRef[]): Finding {
     type: 'contested',
     object: ref,
     releases: namesOf(contenders),
-    message: `${describeObject(ref)} is claimed by ${summarise(contenders.map(describeParty))}`,
+    message: `${describeObject(ref)} is contested by ${summarise(contenders.map(describeParty))}`,
     fix: `release-guard explain ${kubectlTarget(ref)}`,
   };
 }

@@ -64,3 +64,11 @@ export function decodeText(bytes: Buffer): string {
   if (text.includes('\0')) throw new UserError('it is not text in UTF-8. Save it as UTF-8.');
   return text.replace(/^\ufeff+/, '').replace(/\r*\n|\r/g, '\n');
 }
+
+/**
+ * A copy that shares no memory with the original. In V8 a slice keeps the whole string that it was
+ * cut from alive, so a name cut from a manifest would keep the manifest, secrets and all.
+ */
+export function detached(text: string): string {
+  return Buffer.from(text).toString();
+}

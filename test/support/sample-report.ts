@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { summarisePolicy } from '../../src/audit/runs/format';
+import { summarisePolicy } from '../../src/audit/runs/store';
 import { policyFrom } from '../../src/commands/shared/policy-file';
 import { DAY, HOUR, MINUTE } from '../../src/util/time';
 import { NOW } from './judge';
@@ -114,7 +114,7 @@ const FINDINGS = [
     type: 'contested',
     object: { group: '', kind: 'Secret', namespace: 'billing', name: 'tls' },
     releases: ['billing/app', 'billing/infra'],
-    message: 'Secret billing/tls is claimed by release billing/app, release billing/infra',
+    message: 'Secret billing/tls is contested by release billing/app, release billing/infra',
     fix: 'helm upgrade app CHART -n billing  # once that chart no longer lists it',
   },
 ];

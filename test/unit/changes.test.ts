@@ -1,5 +1,5 @@
+import { watchChanges } from '../../src/kube/list-watch';
 import { SECOND } from '../../src/util/time';
-import { watchChanges } from '../../src/kube/changes';
 import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';
 import { memoryLog } from '../support/memory-log';
 import { ScriptedApi } from '../support/scripted-api';

@@ -1,14 +1,14 @@
 /** What the server does when it is about to outgrow its memory limit. */
 import { gzipSync } from 'node:zlib';
-import { memorySize } from '../../src/commands/serve/memory-size';
+import { loadSaved } from '../../src/commands/check/saved';
+import { memorySize } from '../../src/commands/serve/server-options';
 import { policyFrom } from '../../src/commands/shared/policy-file';
+import { parseBody } from '../../src/server/http/body';
 import { readContent } from '../../src/sources/helm/format/content';
 import { readHeader } from '../../src/sources/helm/format/record';
-import { loadSaved } from '../../src/commands/check/saved';
 import { emptySources, partyFindings } from '../../src/sources/sources';
 import { availableMemory, memory, MIB } from '../../src/util/memory';
 import { MINUTE } from '../../src/util/time';
-import { parseBody } from '../../src/server/http/body';
 import { application } from '../support/gitops-parties';
 import { NOW } from '../support/judge';
 import { configMaps, encodeRelease, record } from '../support/objects';

@@ -1,11 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Ledger } from '../../src/ledger/ledger';
 import { policyFrom } from '../../src/commands/shared/policy-file';
-import { MAX_PAGES, pageName } from '../../src/sources/notes/format';
-import { NoteLoader } from '../../src/sources/notes/loader';
-import { MINUTE } from '../../src/util/time';
+import { Ledger } from '../../src/ledger/ledger';
 import { Notebook, NotebookFull } from '../../src/server/notebook';
+import { MAX_PAGES, NoteLoader, pageName } from '../../src/sources/notes';
+import { MINUTE } from '../../src/util/time';
 import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';
 import { NOW } from '../support/judge';
 import { memoryLog } from '../support/memory-log';

@@ -1,7 +1,6 @@
 /** What is posted and when, with a clock that the test moves and a receiver in memory. */
 import { Outbox } from '../../src/audit/notify/outbox';
-import { DEFAULT_TOPICS } from '../../src/audit/notify/topics';
-import { Notifier, NOTIFY_FORMATS } from '../../src/audit/sinks/notifier';
+import { DEFAULT_TOPICS, Notifier, NOTIFY_FORMATS } from '../../src/audit/sinks/notifier';
 import { HOUR, MINUTE, SECOND } from '../../src/util/time';
 import { entry, OBJECT } from '../support/entries';
 import { elapse, useFakeTime } from '../support/fake-time';

@@ -236,7 +236,7 @@ describe('findings', () => {
     expect(shown((result) => result).prod).toMatchObject([
       {
         result: 'fail',
-        message: 'ConfigMap prod/x is claimed by release prod/a, release prod/b',
+        message: 'ConfigMap prod/x is contested by release prod/a, release prod/b',
         resources: [{ apiVersion: 'v1', kind: 'ConfigMap', namespace: 'prod', name: 'x' }],
         properties: { fix: 'release-guard explain configmap/x -n prod' },
       },

@@ -31,7 +31,7 @@ const finding = (fields) => ({
   type: 'contested',
   object: object('y'),
   releases: ['prod/a', 'prod/b'],
-  message: 'two claim it',
+  message: 'two want it',
   fix: 'helm upgrade a CHART',
   ...fields,
 });
@@ -272,7 +272,7 @@ describe('the contests', () => {
 test('the tables have a row for each finding and each stored decision', () => {
   const decisions = [decision({ actor: null, user: 'a\nb', reason: 'a move' })];
   const page = render({ decisions, findings: [finding()] });
-  expect(tableRows(page, 'findings')).toEqual(['contested two claim it helm upgrade a CHART']);
+  expect(tableRows(page, 'findings')).toEqual(['contested two want it helm upgrade a CHART']);
   const why = 'foreign-owner: it is held. Reason: a move [rg-1]';
   const more = {
     operation: 'DELETE',

@@ -1,9 +1,15 @@
 /** The record of when the guard ran: what a replica writes, and what a reader makes of it. */
 import { createHash } from 'node:crypto';
-import { readRun, summarisePolicy, writeRun } from '../../src/audit/runs/format';
 import { periodsOf } from '../../src/audit/runs/periods';
 import { RunRecorder } from '../../src/audit/runs/recorder';
-import { listRuns, MAX_RECORD_SIZE, storeRuns } from '../../src/audit/runs/store';
+import {
+  listRuns,
+  MAX_RECORD_SIZE,
+  readRun,
+  storeRuns,
+  summarisePolicy,
+  writeRun,
+} from '../../src/audit/runs/store';
 import { policyFrom } from '../../src/commands/shared/policy-file';
 import { DAY, MINUTE, SECOND } from '../../src/util/time';
 import { elapse, settle, useFakeTime } from '../support/fake-time';

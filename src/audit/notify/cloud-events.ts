@@ -4,7 +4,7 @@ import { GUARD } from '../../model/names';
 import { objectKey } from '../../model/objects';
 import { printable } from '../../util/text';
 import type { StoredDecision } from '../stored-decision';
-import type { MessageFormat } from './format';
+import type { MessageFormat } from './receiver';
 
 function eventOf(decision: StoredDecision): object {
   return {

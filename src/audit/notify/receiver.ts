@@ -6,9 +6,20 @@ import { type IncomingMessage, request as plainRequest, type RequestOptions } fr
 import { request as tlsRequest } from 'node:https';
 import { finished } from 'node:stream/promises';
 import { urlToHttpOptions } from 'node:url';
-import { codeOf, UserError } from '../../util/errors';
 import { GUARD } from '../../model/names';
+import { codeOf, UserError } from '../../util/errors';
 import { SECOND } from '../../util/time';
+import type { StoredDecision } from '../stored-decision';
+
+/** How decisions are put to one kind of receiver. */
+export interface MessageFormat {
+  contentType: string;
+  decisionsPerMessage: number;
+  /** The wait after each message, for a receiver that limits their rate. */
+  pause: number;
+  /** Each decision's `count` is the occurrences that this message stands for. */
+  body(decisions: StoredDecision[]): object;
+}
 
 export const URL_VARIABLE = 'RELEASE_GUARD_NOTIFY_URL';
 const POST_TIMEOUT = 10 * SECOND;

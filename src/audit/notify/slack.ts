@@ -8,7 +8,7 @@ import { describeObject } from '../../model/objects';
 import { printable, truncate } from '../../util/text';
 import { formatTime, SECOND } from '../../util/time';
 import type { StoredDecision } from '../stored-decision';
-import type { MessageFormat } from './format';
+import type { MessageFormat } from './receiver';
 
 // With these, a decision fits Slack's 3,000 characters for a block, and a whole message fits
 // Mattermost's 16,383 for a post.

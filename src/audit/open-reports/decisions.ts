@@ -6,9 +6,9 @@ import { mapParallel } from '../../util/parallel';
 import { DAY } from '../../util/time';
 import { listRetained, mostWantedFirst, type Retained } from '../retention';
 import { type DecisionResource, decisionsPath } from '../stored-decision';
+import type { Subject } from './publisher';
 import { digestOf, type Draft, type Drafts, MAX_RESULTS, type Result } from './report';
 import { resultOfDecision } from './results';
-import type { Subject } from './subject';
 
 const SHOWN_FOR = 7 * DAY;
 const PARALLEL_READS = 4;

@@ -5,9 +5,9 @@ import { namespaceOfRelease } from '../../model/party';
 import { groupBy } from '../../util/groups';
 import { SECOND } from '../../util/time';
 import type { Readings } from '../sinks/metrics';
+import type { Subject } from './publisher';
 import { digestOf, type Draft, type Drafts, MAX_RESULTS } from './report';
 import { findingId, resultOfFinding } from './results';
-import type { Subject } from './subject';
 
 /** The watches normally hear something every 10 s. */
 const LONGEST_SILENCE = 30 * SECOND;

@@ -8,8 +8,19 @@ import type { ObjectMeta } from '../../model/objects';
 import { messageOf } from '../../util/errors';
 import type { Log } from '../../util/log';
 import { backoff, HOUR, MINUTE, SECOND, sleep } from '../../util/time';
-import { ALL_REPORTS, DIGEST, type Draft, reportOf, reportPath } from './report';
-import type { Subject } from './subject';
+import { ALL_REPORTS, DIGEST, type Draft, type Drafts, reportOf, reportPath } from './report';
+
+/** What one family of reports is about. Every replica must make the same drafts of it. */
+export interface Subject {
+  /** The name of its report in each namespace. */
+  readonly name: string;
+  /** Whether this replica knows of a change since the last drafts. It costs no request. */
+  hasChanged(): boolean | Promise<boolean>;
+  /** Undefined while this replica cannot tell what the reports should hold. */
+  drafts(): Promise<Drafts | undefined>;
+  /** A further wait between two looks, which grows with what a look costs. */
+  rest(): number;
+}
 
 const SHORTEST_WAIT = 5 * SECOND;
 const LONGEST_BACKOFF = MINUTE;

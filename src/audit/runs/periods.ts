@@ -1,5 +1,5 @@
 /** Turns the runs of all replicas into one account of how well each moment was guarded. */
-import { MAX_SILENCE, type PolicySummary, type Run } from './format';
+import { MAX_SILENCE, type PolicySummary, type Run } from './store';
 
 /**
  * What a ready replica does, weakest first. A request may reach any replica, so where several run

@@ -17,8 +17,7 @@ import type { Policy } from '../../policy/policy';
 import { messageOf } from '../../util/errors';
 import type { Log } from '../../util/log';
 import { SECOND, sleep, withDeadline } from '../../util/time';
-import { BEAT_INTERVAL, MAX_SILENCE, type Run, summarisePolicy } from './format';
-import { storeRuns } from './store';
+import { BEAT_INTERVAL, MAX_SILENCE, type Run, storeRuns, summarisePolicy } from './store';
 
 const READ_TIMEOUT = 5 * SECOND;
 /** The last write starts with the shutdown, so this seldom adds to it. */

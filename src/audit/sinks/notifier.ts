@@ -1,14 +1,26 @@
+/** Posts the decisions that are worth a notification. */
+import { VERDICTS } from '../../model/decision';
 import type { Log } from '../../util/log';
 import { backoff, MINUTE, SECOND, sleep } from '../../util/time';
-import { type AuditEntry, isOnTrail } from '../entry';
+import { type AuditEntry, isLoss, isOnTrail, isOverride } from '../entry';
 import { CLOUD_EVENTS } from '../notify/cloud-events';
-import type { MessageFormat } from '../notify/format';
 import { Outbox } from '../notify/outbox';
-import type { Failure, Message, Receiver } from '../notify/receiver';
+import type { Failure, Message, MessageFormat, Receiver } from '../notify/receiver';
 import { SLACK } from '../notify/slack';
-import { isAbout, type Topic } from '../notify/topics';
 import { type Batch, decisionOf } from '../stored-decision';
 import type { Sink } from './sink';
+
+/** Overrides and losses share their verdicts with routine decisions, so each has its own word. */
+export const TOPICS = [...VERDICTS, 'override', 'loss'] as const;
+export type Topic = (typeof TOPICS)[number];
+
+export const DEFAULT_TOPICS: Topic[] = ['refuse', 'would-refuse', 'override'];
+
+export function isAbout(entry: AuditEntry, topic: Topic): boolean {
+  if (topic === 'override') return isOverride(entry);
+  if (topic === 'loss') return isLoss(entry);
+  return entry.verdict === topic;
+}
 
 export const NOTIFY_FORMATS = { cloudevents: CLOUD_EVENTS, slack: SLACK };
 

@@ -11,3 +11,16 @@ export interface Sink {
   /** Finishes what `add` began. It is called once, at shutdown. */
   flush(): Promise<void>;
 }
+
+/** Hands each entry to every sink. */
+export class Trail {
+  constructor(private readonly sinks: Sink[]) {}
+
+  report(entry: AuditEntry, isSilent: boolean): void {
+    for (const sink of this.sinks) sink.add(entry, isSilent);
+  }
+
+  async flush(): Promise<void> {
+    await Promise.all(this.sinks.map((sink) => sink.flush()));
+  }
+}

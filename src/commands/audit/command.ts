@@ -1,16 +1,21 @@
 import { Command, Option } from 'commander';
-import { RULES, VERDICTS } from '../../model/decision';
-import { type DecisionFilter, listDecisions, waitForStoring } from '../../audit/query';
 import { followDecisions } from '../../audit/follow';
+import { type DecisionFilter, listDecisions, waitForStoring } from '../../audit/query';
 import type { StoredDecision } from '../../audit/stored-decision';
-import { qualifiedKind } from '../../model/objects';
 import type { Api } from '../../kube/api';
 import { Discovery } from '../../kube/discovery';
+import { RULES, VERDICTS } from '../../model/decision';
+import { qualifiedKind } from '../../model/objects';
 import { UserError } from '../../util/errors';
 import { DecisionPrinter } from '../shared/decision-output';
 import { since } from '../shared/options';
-import { EXIT_FINDINGS, type Format, outputOption, printNote } from '../shared/output';
-import { withProgress } from '../shared/progress';
+import {
+  EXIT_FINDINGS,
+  type Format,
+  outputOption,
+  printNote,
+  withProgress,
+} from '../shared/output';
 import { openSession, type SessionOptions, withSessionOptions } from '../shared/session';
 
 interface AuditOptions extends SessionOptions, Omit<DecisionFilter, 'object' | 'id'> {

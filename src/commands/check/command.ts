@@ -2,14 +2,12 @@ import { Command } from 'commander';
 import type { AuditEntry } from '../../audit/entry';
 import { GUARD } from '../../model/names';
 import type { GuardedRequest } from '../../model/request';
-import { loadPolicy } from '../shared/policy-file';
 import type { Policy } from '../../policy/policy';
 import { judge } from '../../rules/judge';
-import { loadSaved } from './saved';
-import { emptySources, type Sources, partyFindings } from '../../sources/sources';
-import { UserError } from '../../util/errors';
 import { answer } from '../../server/response';
 import { parseReview } from '../../server/review';
+import { emptySources, partyFindings, type Sources } from '../../sources/sources';
+import { UserError } from '../../util/errors';
 import { namespaceName, repeatable, time } from '../shared/options';
 import {
   EXIT_FINDINGS,
@@ -19,7 +17,8 @@ import {
   printJson,
   printTable,
 } from '../shared/output';
-import { readDocuments, readObjects } from './saved-files';
+import { loadPolicy } from '../shared/policy-file';
+import { loadSaved, readDocuments, readObjects } from './saved';
 
 const MAX_REVIEW_MIB = 32;
 const MAX_RECORDS_MIB = 256;

@@ -3,13 +3,12 @@ import { type Api, hasStatus } from '../../kube/api';
 import { isRefusal } from '../../kube/common-metadata';
 import { messageOf } from '../../util/errors';
 import { checkCertificates } from './checks/certificates';
+import { failed, type Installation, type Outcome, skipped } from './checks/check';
 import { checkCoverage } from './checks/coverage';
 import { checkContents, checkPermissions, checkReadiness } from './checks/deployment';
-import type { Installation } from './checks/installation';
-import { failed, type Outcome, skipped } from './checks/outcome';
 import { checkPriority } from './checks/priority';
 import { checkRegistration, checkRoute } from './checks/registration';
-import { checkWrites, SATISFY_THE_POLICY } from './checks/writes';
+import { checkWrites, SATISFY_THE_POLICY } from './permissions';
 
 export interface CheckResult extends Outcome {
   check: string;

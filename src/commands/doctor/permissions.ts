@@ -1,11 +1,13 @@
-/** Asks the API server whether the guard's service account may do all that the guard does. */
-import { RUNS_NAME } from '../../audit/runs/format';
+/** Checks that the guard may do all that it does: by RBAC, and past admission policies. */
+import { RUNS_NAME } from '../../audit/runs/store';
 import { DECISION_GROUP, DECISION_PLURAL } from '../../audit/stored-decision';
 import type { Api } from '../../kube/api';
 import { BOTH_WEBHOOK_KINDS } from '../../kube/webhook-configuration';
 import { BARRIER_NAME, GUARD, SURRENDERS_NAME, TLS_SECRET_NAME } from '../../model/names';
-import { pageName } from '../../sources/notes/format';
+import { pageName } from '../../sources/notes';
 import { GITOPS_TOOLS } from '../../sources/tools';
+import { probeWrites } from '../shared/probe';
+import { failed, type Installation, logsCommand, ok, type Outcome, skipped } from './checks/check';
 
 const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
 
@@ -103,4 +105,20 @@ export async function missingPermissions(
 /** Without this right, the guard knows of a Namespace's or CRD's contents only what is listed. */
 export function mayListEverything(api: Api, namespace: string, account: string): Promise<boolean> {
   return isAllowed(api, namespace, account, { verb: 'list', group: '*', resource: '*' });
+}
+
+export const SATISFY_THE_POLICY =
+  'If an admission policy refuses it, give the guard what that demands with the chart values ' +
+  'commonLabels and commonAnnotations (the flags --label and --annotation), ' +
+  'or exempt its namespace';
+
+/** Only the guard can try these writes as itself, so it is asked to. */
+export async function checkWrites(installation: Installation): Promise<Outcome> {
+  const failures = await probeWrites(installation.api, installation.namespace);
+  if (!failures) return skipped('the guard did not answer, or is too old to be asked');
+  if (failures.length === 0) return ok('the guard can write its barriers and its notes');
+  return failed(
+    `the guard ${failures.join('; it ')}`,
+    `${SATISFY_THE_POLICY}. Otherwise see ${logsCommand(installation)}`,
+  );
 }

@@ -1,12 +1,13 @@
 import { Command } from 'commander';
 import type { StoredDecision } from '../../audit/stored-decision';
-import { readLiveObject } from '../../kube/live-object';
+import { readLiveObject } from '../../kube/requests';
 import { describeObject } from '../../model/objects';
 import { describeParty, describeRelease } from '../../model/party';
 import { withMarks } from '../../sources/marks';
 import { partyNamed } from '../../sources/tools';
 import { UserError } from '../../util/errors';
 import { formatTime } from '../../util/time';
+import { openView, POLICY_HELP } from '../shared/cluster-view';
 import { decisionTable } from '../shared/decision-output';
 import { type Deletion, isAbout } from '../shared/deletion';
 import {
@@ -16,12 +17,10 @@ import {
   printJson,
   printLines,
   Table,
+  withProgress,
 } from '../shared/output';
-import { withProgress } from '../shared/progress';
-import { resolveLost } from '../shared/resolve-lost';
 import { openSession, type SessionOptions, withSessionOptions } from '../shared/session';
-import { readTrail } from '../shared/trail';
-import { openView, POLICY_HELP } from '../shared/view';
+import { readTrail, resolveLost } from '../shared/trail';
 import { explainLoss, explainObject, type Explanation, type LossExplanation } from './explanation';
 
 interface ExplainOptions extends SessionOptions {

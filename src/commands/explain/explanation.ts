@@ -7,7 +7,7 @@ import { type MarkedObject, unseenObject } from '../../model/marks';
 import { kubectlTarget, type ObjectRef } from '../../model/objects';
 import { namesOf, type Party, restorerAmong } from '../../model/party';
 import { activeOverride } from '../../rules/override';
-import { newRelease } from '../../sources/helm/advice';
+import { newRelease } from '../../sources/helm/tool';
 import { shellWord } from '../../util/text';
 import { formatTime } from '../../util/time';
 import { fixForLoss } from '../scan/missing';

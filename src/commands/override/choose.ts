@@ -1,8 +1,7 @@
 /** Finds the objects that a user names in one of kubectl's ways. */
 import type { Api } from '../../kube/api';
 import { type Discovery, locate, type LocatedRef } from '../../kube/discovery';
-import { requireLiveObject } from '../../kube/live-object';
-import { listAll, resourcePath } from '../../kube/requests';
+import { listAll, requireLiveObject, resourcePath } from '../../kube/requests';
 import { objectKey } from '../../model/objects';
 import { UserError } from '../../util/errors';
 import { mapParallel } from '../../util/parallel';

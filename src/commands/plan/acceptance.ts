@@ -28,7 +28,7 @@ function whyContested(
   const contenders = withoutNamesakes([...holders, ...takersOf(facts)]);
   const others = contenders.filter(({ name }) => name !== facts.owner);
   if (others.length === 0) return undefined;
-  return `it is also claimed by ${summarise(others.map(describeParty))}`;
+  return `it is also contested by ${summarise(others.map(describeParty))}`;
 }
 
 function contains({ ref, object }: MarkedObject, inner: ObjectRef): boolean {

@@ -11,9 +11,9 @@ import {
 import { partyNamed } from '../../sources/tools';
 import { summarise } from '../../util/text';
 import { keyOf, keysOf, liveObjects, type Planning } from './planning';
-import { selectorChanges } from './selectors';
 import { newStep, type PlanStep, withConcern, withRemark } from './step';
 import { warnOfReturn } from './stumbles';
+import { selectorChanges } from './workloads';
 
 /** Who has the object now, and would lose it to the party. */
 function losersTo(party: Party, facts: Facts, ownTrackers: readonly string[]): PartyRef[] {

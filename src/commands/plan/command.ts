@@ -1,12 +1,9 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { plan } from './plan';
-import { type Concern, CONCERNS, type PlanStep } from './step';
 import { MAX_INFLATED_MIB } from '../../sources/helm/format/limits';
-import { readRendered } from './rendered';
-import type { Change } from './rehearsal';
-import { lookUpRelease } from '../shared/helm/release-lookup';
 import { UserError } from '../../util/errors';
 import { readTextFile } from '../../util/files';
+import { openView, POLICY_HELP } from '../shared/cluster-view';
+import { lookUpRelease } from '../shared/helm/release-lookup';
 import {
   EXIT_FINDINGS,
   type Format,
@@ -14,11 +11,14 @@ import {
   printAside,
   printJson,
   printNote,
+  withProgress,
 } from '../shared/output';
-import { printSteps, printWarnings, summaryOf } from './output';
-import { withProgress } from '../shared/progress';
 import { openSession, type SessionOptions, withSessionOptions } from '../shared/session';
-import { openView, POLICY_HELP } from '../shared/view';
+import { printSteps, printWarnings, summaryOf } from './output';
+import { plan } from './plan';
+import type { Change } from './rehearsal';
+import { readRendered } from './rendered';
+import { type Concern, CONCERNS, type PlanStep } from './step';
 
 interface PlanOptions extends SessionOptions {
   filename?: string;

@@ -1,15 +1,14 @@
 /** What each part of a plan works from, and how it reads the cluster. */
 import { ApiError, type Query } from '../../kube/api';
 import { locate, type ResourceType } from '../../kube/discovery';
-import { readLiveObject } from '../../kube/live-object';
-import { listPages, resourcePath } from '../../kube/requests';
+import { listPages, readLiveObject, resourcePath } from '../../kube/requests';
 import type { MarkedObject } from '../../model/marks';
 import { isLeaseOrEvent, objectKey, type ObjectRef, qualifiedKind } from '../../model/objects';
-import type { Change, Rehearsal } from './rehearsal';
 import { withMarks } from '../../sources/marks';
 import { mapParallel } from '../../util/parallel';
 import type { ClusterView } from '../shared/cluster-view';
 import type { Simulator } from '../shared/simulator';
+import type { Change, Rehearsal } from './rehearsal';
 import type { Unlisted } from './step';
 
 export const PARALLEL_READS = 8;

@@ -2,21 +2,20 @@
 import type { Api } from '../../kube/api';
 import type { Inventory } from '../../model/inventory';
 import type { KubeObject } from '../../model/objects';
-import { UserError } from '../../util/errors';
-import { isHookOf } from '../../sources/helm/model/drops';
 import { type Content, contentOf, type ListedObject } from '../../sources/helm/format/content';
 import { UnreadableError } from '../../sources/helm/format/limits';
 import { splitDocuments } from '../../sources/helm/format/manifest';
 import { parseAnnotation } from '../../sources/helm/format/manifest-parse';
 import type { Payload } from '../../sources/helm/format/payload';
-import { everDeployed, type RecordHeader } from '../../sources/helm/format/record';
-import type { Verb } from '../../sources/helm/format/stamp';
-import { History } from '../../sources/helm/model/history';
+import { everDeployed, type RecordHeader, type Verb } from '../../sources/helm/format/record';
 import { RESOURCE_POLICY, saysKeep, splitReleaseName } from '../../sources/helm/marks';
+import { isHookOf } from '../../sources/helm/model/drops';
+import { History } from '../../sources/helm/model/history';
 import type { Operation } from '../../sources/helm/model/operations';
-import { type NamedRelease, readRevision, requireHistory } from '../shared/helm/release-lookup';
 import type { Releases } from '../../sources/helm/model/releases';
 import type { Revision } from '../../sources/helm/model/revisions';
+import { UserError } from '../../util/errors';
+import { type NamedRelease, readRevision, requireHistory } from '../shared/helm/release-lookup';
 
 export type Change =
   | { kind: 'manifest'; rendered: Pick<Payload, 'manifest' | 'hooks'> }

@@ -1,6 +1,6 @@
 /** Helm takes what it has dropped for gone. These are the ways it trips over one that stayed. */
 import type { MarkedObject } from '../../model/marks';
-import { helmCommand } from '../../sources/helm/advice';
+import { helmCommand } from '../../sources/helm/tool';
 import { wasTransferredFrom } from '../shared/transferred';
 import type { PlannedDelete } from './deletes';
 import type { Planning } from './planning';

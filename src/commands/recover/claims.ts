@@ -1,9 +1,9 @@
 /** What `recover` does and says about a PersistentVolumeClaim's data. */
-import { findDeletion } from '../shared/deletion';
 import type { Api } from '../../kube/api';
 import { type KubeObject, type ObjectRef, volumeOf } from '../../model/objects';
 import { shellWord, summarise } from '../../util/text';
-import { Obstacle } from './obstacle';
+import { findDeletion } from '../shared/deletion';
+import { Obstacle } from './creation';
 import type { Context } from './selection';
 import { chooseVolume, formerVolumes, listVolumes, reserveVolume } from './volumes';
 

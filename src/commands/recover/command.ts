@@ -3,11 +3,10 @@ import { describeObject } from '../../model/objects';
 import { describeRelease } from '../../model/party';
 import { UserError } from '../../util/errors';
 import { plural } from '../../util/text';
-import { EXIT_FINDINGS, indented, printLines } from '../shared/output';
-import { withProgress } from '../shared/progress';
+import { openView } from '../shared/cluster-view';
+import { EXIT_FINDINGS, indented, printLines, withProgress } from '../shared/output';
 import { openSession, type SessionOptions, withSessionOptions } from '../shared/session';
 import { readTrail } from '../shared/trail';
-import { openView } from '../shared/view';
 import { type Outcome, recover } from './recover';
 
 interface RecoverOptions extends SessionOptions {
@@ -30,18 +29,18 @@ function checkUsage(names: string[], { release, volume }: RecoverOptions): void 
   }
 }
 
-function describeState({ state, source }: Outcome, { dryRun }: RecoverOptions): string {
+function describeStatus({ status, source }: Outcome, { dryRun }: RecoverOptions): string {
   if (source) {
     const origin = `from revision ${source.revision} of ${describeRelease(source.release)}`;
     return dryRun ? `would be recovered ${origin}` : `recovered ${origin}`;
   }
-  if (state === 'exists') return 'exists, and is left as it is';
-  return state === 'skipped' ? 'skipped' : 'NOT RECOVERED';
+  if (status === 'exists') return 'exists, and is left as it is';
+  return status === 'skipped' ? 'skipped' : 'NOT RECOVERED';
 }
 
 function summaryLines(outcomes: Outcome[], { dryRun }: RecoverOptions): string[] {
-  const count = (state: Outcome['state']): number =>
-    outcomes.filter((outcome) => outcome.state === state).length;
+  const count = (status: Outcome['status']): number =>
+    outcomes.filter((outcome) => outcome.status === status).length;
   const objects = plural(count('recovered'), 'object');
   const done = dryRun ? `Dry run: ${objects} would be recovered` : `${objects} recovered`;
   const failed = count('failed') > 0 ? `, ${count('failed')} not` : '';
@@ -58,13 +57,13 @@ async function runRecover(names: string[], options: RecoverOptions): Promise<voi
   const outcomes: Outcome[] = [];
   await recover(view, decisions, request, (outcome) => {
     outcomes.push(outcome);
-    const isUnremarkable = outcome.state === 'exists' && outcome.remarks.length === 0;
+    const isUnremarkable = outcome.status === 'exists' && outcome.remarks.length === 0;
     if (isUnremarkable && names.length === 0) return;
-    const heading = `${describeObject(outcome.ref)}: ${describeState(outcome, options)}`;
+    const heading = `${describeObject(outcome.ref)}: ${describeStatus(outcome, options)}`;
     printLines([heading, ...indented(outcome.remarks)]);
   });
   printLines(summaryLines(outcomes, options));
-  if (outcomes.some(({ state }) => state === 'failed')) process.exitCode = EXIT_FINDINGS;
+  if (outcomes.some(({ status }) => status === 'failed')) process.exitCode = EXIT_FINDINGS;
 }
 
 export function recoverCommand(): Command {

@@ -4,15 +4,19 @@
  */
 import { type Api, ApiError, hasStatus } from '../../kube/api';
 import { GUARD } from '../../model/names';
-import type { KubeObject, ObjectRef } from '../../model/objects';
-import type { PartyName } from '../../model/party';
-import type { Body } from '../shared/helm/manifest-bodies';
+import { isCrd, isNamespace, isVolume, type KubeObject, type ObjectRef } from '../../model/objects';
+import { describeParty, type PartyName } from '../../model/party';
 import {
   MANAGED_BY,
   RELEASE_NAME,
   RELEASE_NAMESPACE,
   splitReleaseName,
 } from '../../sources/helm/marks';
+import type { Body } from '../shared/helm/manifest-bodies';
+import type { StoredObject } from '../shared/helm/stored-manifests';
+
+/** Why one object cannot be brought back. The others still are. */
+export class Obstacle extends Error {}
 
 const HELM_MANAGER = 'helm';
 /**
@@ -97,4 +101,23 @@ export function describeRefusal({ group, kind }: ObjectRef, error: ApiError): st
   if (group !== '' || kind !== 'Secret') return error.message;
   const hint = error.status === 403 ? '; check that you may get, create and patch Secrets' : '';
   return `the API server answered ${error.status}, in words that may quote the Secret${hint}`;
+}
+
+function aboutContents({ ref }: StoredObject): string[] {
+  if (isNamespace(ref)) return ["What was in it and is in no release's manifest stays lost."];
+  if (isCrd(ref)) return ["Its instances that are in no release's manifest stay lost."];
+  return isVolume(ref) ? ['It has data only if the storage that it names is still there.'] : [];
+}
+
+function aboutRevision({ history, revision }: StoredObject): string[] {
+  if (revision === history.base) return [];
+  const release = describeParty(history.party);
+  const cause = history.held.includes(revision)
+    ? `Only a failed revision of ${release} lists it`
+    : `It was dropped by ${release}`;
+  return [`${cause}. The chart must list it again, or no release will manage it.`];
+}
+
+export function remarksOn(stored: StoredObject): string[] {
+  return [...aboutContents(stored), ...aboutRevision(stored)];
 }

@@ -1,9 +1,7 @@
 /** Makes lost objects again from their releases' stored manifests. */
 import type { StoredDecision } from '../../audit/stored-decision';
-import type { ClusterView } from '../shared/cluster-view';
 import { ApiError, hasStatus } from '../../kube/api';
-import { readLiveObject } from '../../kube/live-object';
-import { resourcePath } from '../../kube/requests';
+import { readLiveObject, resourcePath } from '../../kube/requests';
 import {
   definedKind,
   isClaim,
@@ -16,14 +14,20 @@ import {
   volumeOf,
 } from '../../model/objects';
 import { UnreadableError } from '../../sources/helm/format/limits';
-import type { Body } from '../shared/helm/manifest-bodies';
-import { bodyOf, StoredManifests, type StoredObject } from '../shared/helm/stored-manifests';
 import { UserError } from '../../util/errors';
 import { SECOND, sleep } from '../../util/time';
+import type { ClusterView } from '../shared/cluster-view';
+import type { Body } from '../shared/helm/manifest-bodies';
+import { bodyOf, StoredManifests, type StoredObject } from '../shared/helm/stored-manifests';
 import { type Binding, bindVolume, remarksOnLiveClaim, remarksOnLostClaim } from './claims';
-import { createObject, type Creation, describeRefusal, markedBody } from './creation';
-import { Obstacle } from './obstacle';
-import { remarksOn } from './remarks';
+import {
+  createObject,
+  type Creation,
+  describeRefusal,
+  markedBody,
+  Obstacle,
+  remarksOn,
+} from './creation';
 import { type Context, type RecoveryRequest, selectWanted, type Wanted } from './selection';
 
 /** A new CRD is served within moments, or after five seconds with several API servers. */
@@ -33,7 +37,7 @@ const PAUSE = SECOND / 4;
 export interface Outcome {
   ref: ObjectRef;
   /** In a dry run, `recovered` means that it would be. */
-  state: 'recovered' | 'exists' | 'skipped' | 'failed';
+  status: 'recovered' | 'exists' | 'skipped' | 'failed';
   /** The manifest that it was made from. */
   source?: { release: string; revision: number };
   remarks: string[];
@@ -77,7 +81,7 @@ class Recovery {
     if (known) return known;
     const outcome = await this.attempt(wanted).catch((error): Outcome => ({
       ref,
-      state: 'failed',
+      status: 'failed',
       remarks: [describeFailure(ref, error)],
     }));
     this.outcomes.set(objectKey(ref), outcome);
@@ -100,11 +104,11 @@ class Recovery {
     const { api } = this.context.view;
     if (live) {
       const remarks = isClaim(ref) ? await remarksOnLiveClaim(api, ref, live) : [];
-      return { ref, state: 'exists', remarks };
+      return { ref, status: 'exists', remarks };
     }
     if (wanted.stored) return this.make(wanted.stored);
     const onVolumes = isClaim(ref) ? await remarksOnLostClaim(api, ref) : [];
-    return { ref, state: wanted.state, remarks: [wanted.why, ...onVolumes] };
+    return { ref, status: wanted.status, remarks: [wanted.why, ...onVolumes] };
   }
 
   private async make(stored: StoredObject): Promise<Outcome> {
@@ -117,11 +121,16 @@ class Recovery {
     const path = resourcePath(body.apiVersion, plural, ref.namespace, ref.name);
     const creation = { path, body, volumeName: binding.volumeName, dryRun: this.dryRun };
     if (!(await this.create(ref, creation, hasNewNamespace))) {
-      return { ref, state: 'exists', remarks: [] };
+      return { ref, status: 'exists', remarks: [] };
     }
     this.noteKindDefinedBy(ref, body);
     const source = { release, revision: stored.revision.header.version };
-    return { ref, state: 'recovered', source, remarks: [...binding.remarks, ...remarksOn(stored)] };
+    return {
+      ref,
+      status: 'recovered',
+      source,
+      remarks: [...binding.remarks, ...remarksOn(stored)],
+    };
   }
 
   private async create(ref: ObjectRef, creation: Creation, isInNew: boolean): Promise<boolean> {
@@ -164,11 +173,11 @@ class Recovery {
   private async provideNamespace(inner: StoredObject): Promise<boolean> {
     const ref = { group: '', kind: 'Namespace', namespace: '', name: inner.ref.namespace };
     const known = this.outcomes.get(objectKey(ref));
-    if (known) return known.state === 'recovered';
+    if (known) return known.status === 'recovered';
     if (!(await this.isGone(ref))) return false;
     const stored = await this.context.manifests.find(inner.history, ref);
     if (!stored) throw new Obstacle(`its namespace ${ref.name} is gone; create that first`);
-    return (await this.recover({ ref, stored })).state === 'recovered';
+    return (await this.recover({ ref, stored })).status === 'recovered';
   }
 
   /** A tenant may not read its own Namespace, which is then taken to exist. */
@@ -184,7 +193,7 @@ class Recovery {
   private async provideVolume(claim: ObjectRef, body: Body): Promise<Binding> {
     const name = volumeOf(claim, body) ?? '';
     const volume = { group: '', kind: 'PersistentVolume', namespace: '', name };
-    if (this.outcomes.get(objectKey(volume))?.state !== 'recovered') {
+    if (this.outcomes.get(objectKey(volume))?.status !== 'recovered') {
       return bindVolume(this.context, claim, body);
     }
     return { remarks: [`It gets the volume ${name}, which is recovered with it.`] };

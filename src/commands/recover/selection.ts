@@ -10,7 +10,7 @@ import type { ClusterView } from '../shared/cluster-view';
 import { findDeletion } from '../shared/deletion';
 import { lookUpRelease, requireHistory } from '../shared/helm/release-lookup';
 import type { StoredManifests, StoredObject } from '../shared/helm/stored-manifests';
-import { resolveLost } from '../shared/resolve-lost';
+import { resolveLost } from '../shared/trail';
 
 export interface RecoveryRequest {
   /** As `KIND/NAME`. With none, all that `release` is missing. */
@@ -25,7 +25,7 @@ export interface RecoveryRequest {
 /** An object that was asked for: where it is stored, or why it is not to be made if it is gone. */
 export type Wanted =
   | { ref: ObjectRef; stored: StoredObject }
-  | { ref: ObjectRef; stored?: undefined; state: 'skipped' | 'failed'; why: string };
+  | { ref: ObjectRef; stored?: undefined; status: 'skipped' | 'failed'; why: string };
 
 export interface Context {
   view: ClusterView;
@@ -39,7 +39,7 @@ function leftToGitOps({ ledger }: ClusterView, ref: ObjectRef): Wanted | undefin
   const party = holders.find(isGitOps);
   if (!party) return undefined;
   const holder = `${describeParty(party)} holds it, and its manifest is in Git`;
-  return { ref, state: 'failed', why: `${holder}. Run: ${party.tool.restoreCommand(party, ref)}` };
+  return { ref, status: 'failed', why: `${holder}. Run: ${party.tool.restoreCommand(party, ref)}` };
 }
 
 function requireAtRest({ party, inFlight }: History): void {
@@ -64,7 +64,7 @@ async function wholeRelease({ view, manifests, request }: Context): Promise<Want
   return (await manifests.objectsOf(history, base)).map((stored): Wanted => {
     const { ref } = stored;
     if (runsToCompletion(ref)) {
-      return { ref, state: 'skipped', why: 'it would run again; name it if you want that' };
+      return { ref, status: 'skipped', why: 'it would run again; name it if you want that' };
     }
     return leftToGitOps(view, ref) ?? { ref, stored };
   });
@@ -96,7 +96,7 @@ function withoutManifest({ view, decisions, request }: Context, ref: ObjectRef):
   }
   const cause = "no chart made it, or its release's records are gone";
   const why = `no stored revision lists it: ${cause}. Make it again from its source${hint}`;
-  return { ref, state: 'failed', why };
+  return { ref, status: 'failed', why };
 }
 
 async function namedObject(context: Context, argument: string): Promise<Wanted> {

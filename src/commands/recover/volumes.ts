@@ -3,7 +3,7 @@ import { type Api, hasStatus } from '../../kube/api';
 import { listAll, mergePatch, resourcePath } from '../../kube/requests';
 import type { KubeObject, ObjectRef } from '../../model/objects';
 import { shellWord, summarise } from '../../util/text';
-import { Obstacle } from './obstacle';
+import { Obstacle } from './creation';
 
 export interface Volume extends KubeObject {
   spec?: {

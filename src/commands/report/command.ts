@@ -1,24 +1,22 @@
 import { writeFile } from 'node:fs/promises';
 import { Command } from 'commander';
 import { type DecisionFilter, listDecisions, NoTrail } from '../../audit/query';
-import type { Run } from '../../audit/runs/format';
-import { listRuns } from '../../audit/runs/store';
+import { listRuns, type Run } from '../../audit/runs/store';
 import type { StoredDecision } from '../../audit/stored-decision';
-import { renderReport } from './page';
-import { scan, type ScanResult } from '../scan/scan';
 import { hasStatus } from '../../kube/api';
 import { messageOf, UserError } from '../../util/errors';
 import { plural } from '../../util/text';
+import { scan, type ScanResult } from '../scan/scan';
+import { openView } from '../shared/cluster-view';
 import { since } from '../shared/options';
-import { printAside, printLines } from '../shared/output';
-import { type Progress, withProgress } from '../shared/progress';
+import { printAside, printLines, type Progress, withProgress } from '../shared/output';
 import {
   openSession,
   type Session,
   type SessionOptions,
   withSessionOptions,
 } from '../shared/session';
-import { openView } from '../shared/view';
+import { renderReport } from './page';
 
 interface ReportOptions extends SessionOptions {
   out: string;

@@ -1,4 +1,4 @@
-/** Draws each contested object with a line from every party that claims it, and says what to do. */
+/** Draws each contested object with a line from every party that wants it, and says what to do. */
 import type { StoredDecision } from '../../audit/stored-decision';
 import type { Finding } from '../../model/finding';
 import { objectKey, type ObjectRef } from '../../model/objects';

@@ -1,6 +1,6 @@
 /** Says when the guard was guarding, so that an outage is not taken for a quiet time. */
-import type { PolicySummary, Run } from '../../audit/runs/format';
 import type { Coverage, Period } from '../../audit/runs/periods';
+import type { PolicySummary, Run } from '../../audit/runs/store';
 import { DAY, HOUR, MINUTE, SECOND } from '../../util/time';
 import { type Column, empty, html, type Html, table, timestamp } from './html';
 
@@ -86,12 +86,12 @@ function meaningOf({ coverage, followsSilence }: Period): string {
   return `${meaning} The last one gave no notice, and may have run for another minute.`;
 }
 
-function stateOf({ coverage }: Period): Html {
+function statusOf({ coverage }: Period): Html {
   return html`<span class="key ${coverage}">${COVERAGES[coverage].label}</span>`;
 }
 
 const PERIOD_COLUMNS: Column<Period>[] = [
-  { title: 'State', style: 'tight', cell: stateOf },
+  { title: 'Status', style: 'tight', cell: statusOf },
   { title: 'From', style: 'tight', cell: ({ from }) => timestamp(from) },
   { title: 'Until', style: 'tight', cell: ({ until }) => timestamp(until) },
   { title: 'Length', style: 'tight', cell: ({ from, until }) => formatSpan(until - from) },

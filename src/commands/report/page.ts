@@ -1,7 +1,7 @@
 /** The report: one HTML page that loads nothing else. */
 import { createHash } from 'node:crypto';
-import type { Run } from '../../audit/runs/format';
 import { periodsOf } from '../../audit/runs/periods';
+import type { Run } from '../../audit/runs/store';
 import type { StoredDecision } from '../../audit/stored-decision';
 import type { Finding } from '../../model/finding';
 import { DAY } from '../../util/time';
@@ -9,8 +9,19 @@ import { contestList } from './contests';
 import { coverageAlert, coverageTables, formatSpan, withoutOpenEnd } from './coverage';
 import { decisionsTable } from './decisions-table';
 import foldScript from './fold.browser.js';
-import { type Column, empty, html, Html, table, timestamp } from './html';
+import {
+  type Column,
+  counted,
+  empty,
+  filterLink,
+  formatCount,
+  html,
+  Html,
+  table,
+  timestamp,
+} from './html';
 import { lossesTable } from './losses';
+import { countOf, type Outcome, OUTCOME_NAMES, OUTCOMES } from './outcomes';
 import { refusedReleases, refusedUsers } from './rankings';
 import colours from './styles/colours.css';
 import figures from './styles/figures.css';
@@ -19,8 +30,43 @@ import paper from './styles/paper.css';
 import phone from './styles/phone.css';
 import tables from './styles/tables.css';
 import tableScript from './table.browser.js';
-import { tiles } from './tiles';
 import { timeline } from './timeline';
+
+function tile(outcome: Outcome, decisions: StoredDecision[]): Html {
+  const { title, meaning } = OUTCOMES[outcome];
+  const count = countOf(decisions, outcome);
+  const content = html`
+    <b>${formatCount(count)}</b>
+    <span class="key">${title}</span>
+    <small>${meaning}</small>`;
+  if (count === 0) return html`<div class="tile zero ${outcome}">${content}</div>`;
+  return filterLink({ outcome }, content, `tile ${outcome}`);
+}
+
+/** Repeats are folded by day, so those of the first day cannot be split at `since`. */
+function caveatOn(decisions: StoredDecision[], since = -Infinity): string {
+  const straddling = decisions.filter(({ firstSeen }) => Date.parse(firstSeen) < since);
+  if (straddling.length === 0) return '';
+  const rows = counted(straddling.length, 'row');
+  return `The counts of ${rows} include repeats from earlier on the report's first day.`;
+}
+
+export function tiles(decisions: StoredDecision[], since: number | undefined): Html {
+  const tilesWhere = (wentThrough: boolean): Html[] =>
+    OUTCOME_NAMES.filter((outcome) => OUTCOMES[outcome].wentThrough === wentThrough).map(
+      (outcome) => tile(outcome, decisions),
+    );
+  const total = counted(countOf(decisions, ...OUTCOME_NAMES), 'decision');
+  return html`
+    <div class="summary">
+      <div><h2>The guard stepped in</h2><div class="tiles">${tilesWhere(false)}</div></div>
+      <div><h2>The guard let it through</h2><div class="tiles">${tilesWhere(true)}</div></div>
+    </div>
+    <p class="note" id="total">
+      The tiles count every repeat, and add up to ${total}. The table at the end folds each day's
+      repeats, and so has ${counted(decisions.length, 'row')}. ${caveatOn(decisions, since)}
+    </p>`;
+}
 
 const STYLE = [colours, layout, figures, tables, phone, paper].join('');
 const MIN_DAYS = 7;

@@ -1,8 +1,8 @@
 import { Command } from 'commander';
-import { scan } from './scan';
 import type { Finding } from '../../model/finding';
 import { UserError } from '../../util/errors';
 import { plural } from '../../util/text';
+import { openView, POLICY_HELP } from '../shared/cluster-view';
 import {
   EXIT_FINDINGS,
   type Format,
@@ -10,10 +10,10 @@ import {
   printJson,
   printNote,
   printTable,
+  withProgress,
 } from '../shared/output';
-import { withProgress } from '../shared/progress';
 import { openSession, type SessionOptions, withSessionOptions } from '../shared/session';
-import { openView, POLICY_HELP } from '../shared/view';
+import { scan } from './scan';
 
 interface ScanOptions extends SessionOptions {
   policy?: string;

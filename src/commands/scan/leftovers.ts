@@ -12,8 +12,8 @@ import {
 } from '../../model/objects';
 import { describeRelease, namespaceOfRelease, type PartyName } from '../../model/party';
 import { isStatefulType } from '../../policy/protection';
-import { helmCommand, newRelease } from '../../sources/helm/advice';
 import { UnreadableError } from '../../sources/helm/format/limits';
+import { helmCommand, newRelease } from '../../sources/helm/tool';
 import { isKeptOnPurpose } from '../../sources/marks';
 import { addToGroup } from '../../util/groups';
 import { summarise } from '../../util/text';

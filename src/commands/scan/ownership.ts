@@ -16,7 +16,7 @@ import {
   type PartyRef,
 } from '../../model/party';
 import { activeOverride, describeOverride, endOverrideCommand } from '../../rules/override';
-import { helmCommand, markCommand, retireCommand, unmarkCommand } from '../../sources/helm/advice';
+import { helmCommand, markCommand, retireCommand, unmarkCommand } from '../../sources/helm/tool';
 import type { Sources } from '../../sources/sources';
 import { partyNamed } from '../../sources/tools';
 import { summarise } from '../../util/text';
@@ -116,7 +116,7 @@ export class ObjectInspector {
       type: 'contested',
       object: target.ref,
       releases: namesOf(contenders),
-      message: `${describeObject(target.ref)} is claimed by ${names}`,
+      message: `${describeObject(target.ref)} is contested by ${names}`,
       fix: this.howToQuit(quitter, target),
     };
   }

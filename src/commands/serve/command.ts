@@ -1,17 +1,16 @@
 import { Command } from 'commander';
-import { UserError } from '../../util/errors';
-import { readTextFile } from '../../util/files';
-import { GUARD } from '../../model/names';
-import { SECOND } from '../../util/time';
 import type { Api } from '../../kube/api';
-import { loadPolicy } from '../shared/policy-file';
-import { serviceHosts, splitPem } from '../../server/tls/certificates';
+import { GUARD } from '../../model/names';
+import type { RunServer, ServerSettings } from '../../server/settings';
+import { type CertificateSource, serviceHosts, splitPem } from '../../server/tls/certificates';
 import { managedCertificate } from '../../server/tls/managed';
 import { mountedCertificate } from '../../server/tls/mounted';
-import type { CertificateSource } from '../../server/tls/source';
+import { UserError } from '../../util/errors';
+import { readTextFile } from '../../util/files';
+import { SECOND } from '../../util/time';
 import { durationOption, port, repeatable, withClusterOptions } from '../shared/options';
+import { loadPolicy } from '../shared/policy-file';
 import { connectServer, type ServerOptions, withServerOptions } from './server-options';
-import type { RunServer, ServerSettings } from '../../server/settings';
 
 /** Certificates are timed in whole seconds, so a shorter life leaves no time to renew one. */
 const SHORTEST_LIFETIME = 5 * SECOND;

@@ -8,7 +8,9 @@ import { PastReader } from '../../sources/helm/watch/past-reader';
 import type { Sources } from '../../sources/sources';
 import { Surveyor } from '../../sources/surveyor';
 import { plural } from '../../util/text';
+import { printAside, type Progress } from './output';
 import { loadPolicy, parsePolicy } from './policy-file';
+import type { Session } from './session';
 import { takeSnapshot } from './snapshot';
 
 export interface Cluster {
@@ -85,4 +87,21 @@ export async function viewCluster(cluster: Cluster, options: ViewOptions): Promi
     );
     return viewOf(sources);
   }
+}
+
+export const POLICY_HELP =
+  'a policy file to use (default: the installed policy, else the defaults)';
+
+/** Reads the cluster as a command's flags say. */
+export function openView(
+  session: Session,
+  options: { policy?: string; allNamespaces?: boolean },
+  onProgress: Progress,
+): Promise<ClusterView> {
+  return viewCluster(session, {
+    policyFile: options.policy,
+    needsAllNamespaces: options.allNamespaces,
+    onProgress,
+    onNote: printAside,
+  });
 }

@@ -1,6 +1,7 @@
-import Papa from 'papaparse';
 import { Option } from 'commander';
+import Papa from 'papaparse';
 import { printable } from '../../util/text';
+import { SECOND } from '../../util/time';
 
 /** A command's exit code when it worked and found something wrong. */
 export const EXIT_FINDINGS = 1;
@@ -68,4 +69,30 @@ export function csvLine(cells: string[]): string {
   // In some locales a spreadsheet splits cells at semicolons.
   const quotes = (cell: string): boolean => cell.includes(';');
   return Papa.unparse([cells.map(printable)], { escapeFormulae: FORMULA_START, quotes });
+}
+
+export type Progress = (text: string) => void;
+
+const CLEAR_LINE = '\r\x1b[K';
+
+/**
+ * Shows how the work is getting on. On a terminal one line is rewritten. Elsewhere a line is added
+ * every few seconds, so quick work prints nothing.
+ */
+export async function withProgress<Result>(
+  work: (progress: Progress) => Promise<Result>,
+): Promise<Result> {
+  const { stderr } = process;
+  let latest = 'Asking the cluster';
+  const timer = stderr.isTTY
+    ? setInterval(() => stderr.write(`${CLEAR_LINE}${latest}...`), 200)
+    : setInterval(() => stderr.write(`${latest}...\n`), 3 * SECOND);
+  try {
+    return await work((text) => {
+      latest = text;
+    });
+  } finally {
+    clearInterval(timer);
+    if (stderr.isTTY) stderr.write(CLEAR_LINE);
+  }
 }

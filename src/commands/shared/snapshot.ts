@@ -8,7 +8,7 @@ import type { Policy } from '../../policy/policy';
 import type { GitOpsParties } from '../../sources/gitops/parties';
 import { DRIVERS } from '../../sources/helm/format/record';
 import { RecordLoader } from '../../sources/helm/watch/record-loader';
-import { NoteLoader } from '../../sources/notes/loader';
+import { NoteLoader } from '../../sources/notes';
 import { emptySources, type Sources } from '../../sources/sources';
 
 export interface SnapshotOptions {

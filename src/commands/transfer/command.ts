@@ -1,15 +1,65 @@
 import { Command, Option } from 'commander';
-import type { ClusterView } from '../shared/cluster-view';
-import { whyUnguarded } from '../shared/enforcement';
-import { describeObject } from '../../model/objects';
-import { carryOutTransfer, type MovingObject, prepareTransfer, type Transfer } from './transfer';
+import { describeObject, isCrd, objectKey, type ObjectRef } from '../../model/objects';
+import type { Party } from '../../model/party';
+import type { Scopes } from '../../model/scopes';
+import { splitReleaseName } from '../../sources/helm/marks';
+import type { History } from '../../sources/helm/model/history';
+import { helmCommand } from '../../sources/helm/tool';
 import { UserError } from '../../util/errors';
 import { plural } from '../../util/text';
+import { type ClusterView, openView } from '../shared/cluster-view';
+import { whyUnguarded } from '../shared/enforcement';
 import { reason, repeatable } from '../shared/options';
-import { EXIT_FINDINGS, indented, printLines, printNote, Table } from '../shared/output';
-import { withProgress } from '../shared/progress';
+import {
+  EXIT_FINDINGS,
+  indented,
+  printLines,
+  printNote,
+  Table,
+  withProgress,
+} from '../shared/output';
 import { openSession, type SessionOptions, withSessionOptions } from '../shared/session';
-import { openView } from '../shared/view';
+import { carryOutTransfer, type MovingObject, prepareTransfer, type Transfer } from './transfer';
+
+function describeNewChart(to: Party, moved: ObjectRef[]): string {
+  const { namespace } = splitReleaseName(to.name);
+  const isElsewhere = moved.some((ref) => ref.namespace && ref.namespace !== namespace);
+  const identity = isElsewhere ? 'names and namespaces' : 'names';
+  // What a chart has in crds/ is no part of its release.
+  const folder = moved.some(isCrd) ? ', with the CRDs in templates/' : '';
+  return `a chart that lists them under the same ${identity}${folder}`;
+}
+
+function lettingGo(scopes: Scopes, from: History, moved: ObjectRef[]): string[] {
+  const movedKeys = new Set(moved.map(objectKey));
+  const isMoved = (ref: ObjectRef): boolean => movedKeys.has(objectKey(scopes.resolve(ref)));
+  const listed = from.held.flatMap((revision) => revision.content?.objects ?? []);
+  if (!listed.some(isMoved)) return [];
+  if (listed.every(isMoved)) {
+    const uninstall = helmCommand(from.party, 'uninstall', '--no-hooks');
+    return [`${uninstall}  # nothing else is left in it; the guard keeps them. Do not pass --wait`];
+  }
+  const upgrade = helmCommand(from.party, 'upgrade', 'CHART');
+  return [`${upgrade}  # a chart that no longer lists them; the guard keeps them`];
+}
+
+/**
+ * The old release lets go first. The other order is less safe: if the new release's atomic install
+ * failed, the guard would take that for giving the objects up, and let the old release prune them.
+ */
+export function nextSteps(
+  scopes: Scopes,
+  from: History | undefined,
+  to: Party | undefined,
+  moved: ObjectRef[],
+): string[] {
+  const steps = from ? lettingGo(scopes, from, moved) : [];
+  if (to) {
+    const install = helmCommand(to, 'upgrade', 'CHART', '--install');
+    steps.push(`${install}  # ${describeNewChart(to, moved)}`);
+  }
+  return steps;
+}
 
 interface TransferOptions extends SessionOptions {
   from?: string;
@@ -48,15 +98,18 @@ function checkChoice(names: string[], options: TransferOptions): void {
   }
 }
 
-function describeState(object: MovingObject): string {
-  if (object.state === 'refused') return `REFUSED: ${object.why}`;
-  return object.state === 'pending' ? 'to be marked' : 'already marked';
+function describeStatus(object: MovingObject): string {
+  if (object.status === 'refused') return `REFUSED: ${object.why}`;
+  return object.status === 'pending' ? 'to be marked' : 'already marked';
 }
 
 function printPlan({ move, objects }: Transfer): void {
   const origin = move.from ? `release ${move.from}` : 'no owner';
   const destination = move.to ? `to release ${move.to}` : 'out of Helm';
-  const rows = objects.map((object) => [describeObject(object.located.ref), describeState(object)]);
+  const rows = objects.map((object) => [
+    describeObject(object.located.ref),
+    describeStatus(object),
+  ]);
   printLines([`From ${origin} ${destination}:`, ...indented(new Table().lines(rows))]);
 }
 
@@ -101,7 +154,7 @@ async function runTransfer(names: string[], options: TransferOptions): Promise<v
   const transfer = await withProgress(() => prepareTransfer(view, request));
 
   printPlan(transfer);
-  if (transfer.objects.some(({ state }) => state === 'refused')) {
+  if (transfer.objects.some(({ status }) => status === 'refused')) {
     printNote('Nothing was changed.');
     process.exitCode = EXIT_FINDINGS;
     return;

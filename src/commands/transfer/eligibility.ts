@@ -19,7 +19,7 @@ export interface Move {
   isAcrossNamespaces: boolean;
 }
 
-export type MoveState = { state: 'pending' | 'done' } | { state: 'refused'; why: string };
+export type MoveStatus = { status: 'pending' | 'done' } | { status: 'refused'; why: string };
 
 export function hasArrived({ object, marks }: MarkedObject, { from, to }: Move): boolean {
   if (to === undefined) {
@@ -49,7 +49,9 @@ function whyNotFree(ledger: Ledger, target: MarkedObject, { to }: Move): string 
   const others = withoutNamesakes([...listers, ...takersOf(facts)]).filter(
     ({ name }) => name !== to,
   );
-  return others.length > 0 ? `it is claimed by ${summarise(others.map(describeParty))}` : undefined;
+  return others.length > 0
+    ? `it is contested by ${summarise(others.map(describeParty))}`
+    : undefined;
 }
 
 /**
@@ -71,12 +73,12 @@ function whyCannotFollow(ledger: Ledger, ref: ObjectRef, move: Move): string | u
   );
 }
 
-export function stateOf(ledger: Ledger, target: MarkedObject, move: Move): MoveState {
-  if (hasArrived(target, move)) return { state: 'done' };
+export function statusOf(ledger: Ledger, target: MarkedObject, move: Move): MoveStatus {
+  if (hasArrived(target, move)) return { status: 'done' };
   const lacksOnlyTheLabel = move.to !== undefined && target.marks.owner === move.to;
-  if (lacksOnlyTheLabel) return { state: 'pending' };
+  if (lacksOnlyTheLabel) return { status: 'pending' };
   const notTheirs =
     move.from === undefined ? whyNotFree(ledger, target, move) : whyNotOwned(target, move.from);
   const why = notTheirs ?? whyCannotFollow(ledger, target.ref, move);
-  return why ? { state: 'refused', why } : { state: 'pending' };
+  return why ? { status: 'refused', why } : { status: 'pending' };
 }

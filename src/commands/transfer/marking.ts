@@ -4,8 +4,7 @@
  */
 import { type Api, hasStatus } from '../../kube/api';
 import type { LocatedRef } from '../../kube/discovery';
-import { requireLiveObject } from '../../kube/live-object';
-import { mergePatch } from '../../kube/requests';
+import { mergePatch, requireLiveObject } from '../../kube/requests';
 import type { Ledger } from '../../ledger/ledger';
 import { DISOWNED_FROM, REASON } from '../../model/names';
 import { describeObject, type KubeObject } from '../../model/objects';
@@ -19,7 +18,7 @@ import { withMarks } from '../../sources/marks';
 import { UserError } from '../../util/errors';
 import { MINUTE } from '../../util/time';
 import { endOverride, overrideAnnotations } from '../override/set-override';
-import { hasArrived, type Move, stateOf } from './eligibility';
+import { hasArrived, type Move, statusOf } from './eligibility';
 
 /** It is long enough for clocks that differ, and is removed as soon as the marks are written. */
 const OVERRIDE_LIFETIME = 2 * MINUTE;
@@ -58,11 +57,11 @@ async function markOnce(
   move: Move,
 ): Promise<KubeObject> {
   const object = await requireLiveObject(api, located);
-  const current = stateOf(ledger, withMarks(located.ref, object), move);
-  if (current.state === 'refused') {
+  const current = statusOf(ledger, withMarks(located.ref, object), move);
+  if (current.status === 'refused') {
     throw new UserError(`${describeObject(located.ref)} changed meanwhile: ${current.why}`);
   }
-  if (current.state === 'done') return object;
+  if (current.status === 'done') return object;
   const { resourceVersion } = object.metadata;
   const patch = { metadata: { ...newMarks(move), resourceVersion } };
   return mergePatch(api, located.path, patch, { metadataOnly: 'object' });

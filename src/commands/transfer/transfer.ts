@@ -1,18 +1,18 @@
 /** Moves objects to another release in two steps, so that a caller can show the plan first. */
-import type { ClusterView } from '../shared/cluster-view';
 import type { LocatedRef } from '../../kube/discovery';
-import { requireLiveObject } from '../../kube/live-object';
+import { requireLiveObject } from '../../kube/requests';
 import { surrendersIn } from '../../model/facts';
 import { objectKey } from '../../model/objects';
-import { lookUpRelease, type NamedRelease, requireHistory } from '../shared/helm/release-lookup';
+import { Notebook } from '../../server/notebook';
 import { withMarks } from '../../sources/marks';
 import { UserError } from '../../util/errors';
 import { mapParallel } from '../../util/parallel';
-import { Notebook } from '../../server/notebook';
-import { type Move, type MoveState, stateOf } from './eligibility';
+import type { ClusterView } from '../shared/cluster-view';
+import { lookUpRelease, type NamedRelease, requireHistory } from '../shared/helm/release-lookup';
+import { nextSteps } from './command';
+import { type Move, type MoveStatus, statusOf } from './eligibility';
 import { moveObject } from './marking';
-import { nextSteps } from './next-steps';
-import { selectInCluster, selectObjects, type Selection } from './selection';
+import { selectInCluster, type Selection, selectObjects } from './selection';
 
 const PARALLEL_READS = 8;
 const PARALLEL_WRITES = 4;
@@ -30,7 +30,7 @@ export interface TransferRequest extends Selection {
   acrossNamespaces?: boolean;
 }
 
-export type MovingObject = MoveState & { located: LocatedRef; uid: string };
+export type MovingObject = MoveStatus & { located: LocatedRef; uid: string };
 
 export interface Transfer {
   move: Move;
@@ -83,8 +83,8 @@ export async function prepareTransfer(
   const chosen = await chooseObjects(view, from, request);
   const objects = await mapParallel(chosen, PARALLEL_READS, async (located) => {
     const object = await requireLiveObject(view.api, located);
-    const state = stateOf(view.ledger, withMarks(located.ref, object), move);
-    return { located, uid: object.metadata.uid ?? '', ...state };
+    const status = statusOf(view.ledger, withMarks(located.ref, object), move);
+    return { located, uid: object.metadata.uid ?? '', ...status };
   });
   const refs = chosen.map((located) => located.ref);
   return { move, objects, nextSteps: nextSteps(view.ledger.scopes, from?.history, to, refs) };

@@ -2,6 +2,7 @@ import { generateKeyPair, randomBytes, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import { promisify } from 'node:util';
 import type { pki } from 'node-forge';
+import type { Log } from '../../util/log';
 import { MINUTE } from '../../util/time';
 
 /** Allows for an API server whose clock is behind. */
@@ -103,3 +104,13 @@ export function splitPem(bundle: string): string[] {
 export function serviceHosts(service: string, namespace: string): string[] {
   return [`${service}.${namespace}.svc`, `${service}.${namespace}.svc.cluster.local`];
 }
+
+/**
+ * Resolves once `use` has had a first certificate, and calls it again with each new one until it is
+ * stopped.
+ */
+export type CertificateSource = (
+  use: (pair: KeyPair) => void,
+  log: Log,
+  stopping: AbortSignal,
+) => Promise<void>;

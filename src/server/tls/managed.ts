@@ -2,13 +2,8 @@
  * The guard's own CA. The Secret is the truth: replicas race to write it, and whoever loses reads
  * the winner's.
  */
-import { messageOf } from '../../util/errors';
-import type { Log } from '../../util/log';
-import { GUARD, OWN_LABELS, TLS_SECRET_NAME } from '../../model/names';
-import type { KubeObject } from '../../model/objects';
-import { backoff, MINUTE, sleep } from '../../util/time';
 import { type Api, hasStatus } from '../../kube/api';
-import { watchChanges } from '../../kube/changes';
+import { watchChanges } from '../../kube/list-watch';
 import { apply, getIfExists, mergePatch, resourcePath } from '../../kube/requests';
 import {
   BOTH_WEBHOOK_KINDS,
@@ -17,9 +12,13 @@ import {
   type WebhookKind,
   webhookPath,
 } from '../../kube/webhook-configuration';
-import type { KeyPair } from './certificates';
+import { GUARD, OWN_LABELS, TLS_SECRET_NAME } from '../../model/names';
+import type { KubeObject } from '../../model/objects';
+import { messageOf } from '../../util/errors';
+import type { Log } from '../../util/log';
+import { backoff, MINUTE, sleep } from '../../util/time';
+import type { CertificateSource, KeyPair } from './certificates';
 import { type Material, readMaterial, rotate, type Schedule, writeMaterial } from './rotation';
-import type { CertificateSource } from './source';
 
 class CertificateKeeper {
   private material: Material | undefined;

@@ -3,8 +3,7 @@ import { messageOf, UserError } from '../../util/errors';
 import { readTextFile } from '../../util/files';
 import type { Log } from '../../util/log';
 import { SECOND, sleep } from '../../util/time';
-import type { KeyPair } from './certificates';
-import type { CertificateSource } from './source';
+import type { CertificateSource, KeyPair } from './certificates';
 
 /** Polled, because the kubelet swaps a symbolic link, which file watchers miss. */
 const POLL_INTERVAL = SECOND;

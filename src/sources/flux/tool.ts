@@ -6,8 +6,7 @@ import { ANY_GITOPS_USER, type Inventory, PLAIN_HOLD, type Rollout } from '../..
 import { isMapping, type KubeObject, type ObjectMeta, type ObjectRef } from '../../model/objects';
 import type { Party } from '../../model/party';
 import { isText } from '../../model/shape';
-import { detached } from '../../util/strings';
-import { shellWord } from '../../util/text';
+import { detached, shellWord } from '../../util/text';
 import { GITOPS_PROFILE } from '../gitops/profile';
 import {
   corruptStatus,

@@ -4,8 +4,7 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../../model/objects';
-import { everDeployed, verbOf } from './format/record';
-import { readStamp, type Stamp } from './format/stamp';
+import { everDeployed, readStamp, type Stamp, verbOf } from './format/record';
 
 function statusOf(record: KubeObject | undefined): string | undefined {
   return record?.metadata.labels?.status;

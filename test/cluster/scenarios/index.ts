@@ -4,7 +4,7 @@ import controllers from './controllers';
 import deletes from './deletes';
 import finalizers from './finalizers';
 import interruptions from './interruptions';
-import state from './state';
+import losses from './losses';
 import strips from './strips';
 import suspects from './suspects';
 import updates from './updates';
@@ -19,5 +19,5 @@ export default [
   ...containers,
   ...finalizers,
   ...strips,
-  ...state,
+  ...losses,
 ];

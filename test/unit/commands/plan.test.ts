@@ -276,8 +276,8 @@ describe('--accept-transfers', () => {
 
   test.each([
     ['release prod/b owns it', [unowned(setBy('helm', marks('b', 'prod'))), holding('b')]],
-    ['also claimed by release prod/c', [MOVED, holding('c')]],
-    ['also claimed by Argo CD', [withMetadata(MOVED, ARGO_MARKS)]],
+    ['also contested by release prod/c', [MOVED, holding('c')]],
+    ['also contested by Argo CD', [withMetadata(MOVED, ARGO_MARKS)]],
     ['another party wants it', [unowned(disownedFrom('a')), holding('c')]],
     ['would not keep it', [withMetadata(MOVED, OVERRIDE)]],
     ['does not enforce', [MOVED, installedPolicy('mode: warn')]],

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { writeRun } from '../../../src/audit/runs/format';
+import { writeRun } from '../../../src/audit/runs/store';
 import { HOUR } from '../../../src/util/time';
 import { cli, failure, scratchPath, storedDecision } from '../../support/cli';
 import { NOW } from '../../support/judge';

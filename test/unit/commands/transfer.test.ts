@@ -199,9 +199,12 @@ describe('--adopt', () => {
 
   test.each([
     ['belongs to release prod/a', [owned('a')]],
-    ['claimed by release prod/a', [unowned(), holding('a')]],
-    ['claimed by release prod/c', [unowned(), record({ name: 'c', hooks: { 'pre-install': X } })]],
-    ['claimed by Argo CD Application shop', [unowned(ARGO_MARKS)]],
+    ['contested by release prod/a', [unowned(), holding('a')]],
+    [
+      'contested by release prod/c',
+      [unowned(), record({ name: 'c', hooks: { 'pre-install': X } })],
+    ],
+    ['contested by Argo CD Application shop', [unowned(ARGO_MARKS)]],
     [
       'a controller owns it',
       [unowned({ ownerReferences: [ownerReference('d', { controller: true })] })],

@@ -1,4 +1,4 @@
-import { keyOf, writeNote } from '../../../src/sources/notes/format';
+import { keyOf, writeNote } from '../../../src/sources/notes';
 import { configMap } from '../../support/objects';
 import { expectRefusal, judgeDelete, judgeUpdate, testDeletes } from '../../support/rule-cases';
 import {

@@ -3,16 +3,19 @@ import { X509Certificate } from 'node:crypto';
 import { getIfExists, resourcePath } from '../../../kube/requests';
 import type { Webhook } from '../../../kube/webhook-configuration';
 import { GUARD, TLS_SECRET_NAME } from '../../../model/names';
-import { formatTime } from '../../../util/time';
 import { BACKDATING, expiryOf, serviceHosts, splitPem } from '../../../server/tls/certificates';
+import { formatTime } from '../../../util/time';
 import {
+  failed,
   type Installation,
   logsCommand,
   mountedTlsSecret,
+  ok,
+  type Outcome,
   readDeployment,
   runsOutsideCluster,
-} from './installation';
-import { failed, ok, type Outcome, skipped } from './outcome';
+  skipped,
+} from './check';
 
 /** Renewal comes with a third of the lifetime left. With half of that left, it has not worked. */
 const OVERDUE_SHARE = 1 / 6;

@@ -6,8 +6,7 @@ import { listAll, resourcePath } from '../../../kube/requests';
 import { STAMP_HOOK, type Webhook } from '../../../kube/webhook-configuration';
 import { summarise } from '../../../util/text';
 import { exemptNamespacesOf } from '../../shared/webhooks';
-import type { Installation } from './installation';
-import { ok, type Outcome, skipped } from './outcome';
+import { type Installation, ok, type Outcome, skipped } from './check';
 
 /** The table shows this many of each, and `-o json` shows all. */
 const SHOWN = 8;

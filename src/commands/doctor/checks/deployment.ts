@@ -3,13 +3,18 @@ import { GUARD } from '../../../model/names';
 import { summarise } from '../../../util/text';
 import { mayListEverything, missingPermissions } from '../permissions';
 import {
+  failed,
   type Installation,
   logsCommand,
   mountedTlsSecret,
+  ok,
+  type Outcome,
+  OUTSIDE,
   readDeployment,
+  REINSTALL,
   runsOutsideCluster,
-} from './installation';
-import { failed, ok, type Outcome, OUTSIDE, REINSTALL, skipped } from './outcome';
+  skipped,
+} from './check';
 
 export async function checkPermissions(installation: Installation): Promise<Outcome> {
   if (runsOutsideCluster(installation)) return OUTSIDE;

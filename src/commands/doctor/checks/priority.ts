@@ -1,8 +1,15 @@
 /** Checks the FlowSchema that keeps the guard's requests from queueing behind deletes. */
 import { getIfExists, resourcePath } from '../../../kube/requests';
 import { GUARD } from '../../../model/names';
-import { type Installation, runsOutsideCluster } from './installation';
-import { failed, ok, type Outcome, OUTSIDE, skipped } from './outcome';
+import {
+  failed,
+  type Installation,
+  ok,
+  type Outcome,
+  OUTSIDE,
+  runsOutsideCluster,
+  skipped,
+} from './check';
 
 interface FlowSchema {
   spec: { priorityLevelConfiguration: { name: string } };

@@ -12,8 +12,7 @@ import {
 import { GUARD } from '../../../model/names';
 import { PROBES, type Route } from '../../shared/probe';
 import { HOOK_NAMES } from '../../shared/webhooks';
-import type { Installation } from './installation';
-import { failed, ok, type Outcome, REINSTALL, skipped } from './outcome';
+import { failed, type Installation, ok, type Outcome, REINSTALL, skipped } from './check';
 
 const OPEN_THE_WAY =
   'Mend any failure above. Then see that the API server can reach the Pods on port 8443 ' +

@@ -2,18 +2,18 @@
 import type { Api } from '../../../kube/api';
 import { isNamespaceName } from '../../../model/objects';
 import type { Party } from '../../../model/party';
-import { UserError } from '../../../util/errors';
-import { didYouMean } from '../../../util/text';
-import { newRelease } from '../../../sources/helm/advice';
 import { UnreadableError } from '../../../sources/helm/format/limits';
 import { type Payload, readPayload } from '../../../sources/helm/format/payload';
 import { recordName } from '../../../sources/helm/format/record';
-import type { History } from '../../../sources/helm/model/history';
 import { releaseName, splitReleaseName } from '../../../sources/helm/marks';
-import { chunksIn } from '../../../sources/helm/watch/chunks';
-import { recordPath } from '../../../sources/helm/watch/record-loader';
+import type { History } from '../../../sources/helm/model/history';
 import type { Releases } from '../../../sources/helm/model/releases';
 import type { Revision } from '../../../sources/helm/model/revisions';
+import { newRelease } from '../../../sources/helm/tool';
+import { chunksIn } from '../../../sources/helm/watch/chunks';
+import { recordPath } from '../../../sources/helm/watch/record-loader';
+import { UserError } from '../../../util/errors';
+import { didYouMean } from '../../../util/text';
 
 const VALID_NAME = /^(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 

@@ -1,7 +1,7 @@
 import type { Problem } from '../../../model/inventory';
 import { groupOf, type KubeObject, type ObjectRef } from '../../../model/objects';
 import type { PartyName } from '../../../model/party';
-import { detached } from '../../../util/strings';
+import { detached } from '../../../util/text';
 import { UnreadableError } from './limits';
 import { ManifestReader } from './manifest';
 import type { ManifestEntry } from './manifest-parse';

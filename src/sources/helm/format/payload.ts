@@ -87,7 +87,7 @@ function isGzip(bytes: Buffer): boolean {
   return bytes.length >= SHORTEST_GZIP && bytes[0] === 0x1f && bytes[1] === 0x8b;
 }
 
-/** gzip's last four bytes state the inflated size. They may lie, so each limit is enforced too. */
+/** gzip's last four bytes give the inflated size. They may lie, so each limit is enforced too. */
 function declaredSize(bytes: Buffer): number {
   return bytes.readUInt32LE(bytes.length - 4);
 }

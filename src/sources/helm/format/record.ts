@@ -1,6 +1,7 @@
-import type { ObjectMeta, ObjectRef } from '../../../model/objects';
+import { STAMP } from '../../../model/names';
+import { isMapping, type ObjectMeta, type ObjectRef } from '../../../model/objects';
+import { parseJson } from '../../../util/json';
 import { SECOND } from '../../../util/time';
-import { readStamp, type Stamp, type Verb } from './stamp';
 
 const RECORD_PREFIX = 'sh.helm.release.v1.';
 const RECORD_NAME = /^sh\.helm\.release\.v1\.(.+)\.v([1-9]\d{0,8})$/;
@@ -106,4 +107,37 @@ export function readHeader(driver: Driver, metadata: ObjectMeta): RecordHeader |
     writtenAt: stamp?.at ?? lastWrite(metadata, createdAt),
     stamp,
   };
+}
+
+const VERBS = ['install', 'upgrade', 'rollback', 'uninstall'] as const;
+export type Verb = (typeof VERBS)[number];
+
+/** What the guard notes on a release record, because the DELETE that follows will not say. */
+export interface Stamp {
+  user: string;
+  at: number;
+  /** Whether this revision was ever `deployed`. */
+  deployed: boolean;
+  /** A `failed` status no longer tells which operation it was. */
+  operation?: Verb;
+}
+
+export function readStamp(metadata: ObjectMeta): Stamp | undefined {
+  const text = metadata.annotations?.[STAMP];
+  const stored = text === undefined ? undefined : parseJson(text);
+  if (!isMapping(stored) || typeof stored.user !== 'string' || typeof stored.at !== 'string') {
+    return undefined;
+  }
+  const at = Date.parse(stored.at);
+  if (Number.isNaN(at)) return undefined;
+  return {
+    user: stored.user,
+    at,
+    deployed: stored.deployed === true,
+    operation: VERBS.find((known) => known === stored.operation),
+  };
+}
+
+export function writeStamp({ user, at, deployed, operation }: Stamp): string {
+  return JSON.stringify({ v: 1, user, at: new Date(at).toISOString(), deployed, operation });
 }

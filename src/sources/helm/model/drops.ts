@@ -1,10 +1,9 @@
 /** What one operation of Helm's means for one object. */
 import type { Caveats, Drop } from '../../../model/inventory';
 import type { Party } from '../../../model/party';
-import { helmCommand } from '../advice';
 import type { ListedHook } from '../format/content';
-import { everDeployed } from '../format/record';
-import type { Verb } from '../format/stamp';
+import { everDeployed, type Verb } from '../format/record';
+import { helmCommand } from '../tool';
 import { isListedIn, type Mentions } from './mentions';
 import type { Operation } from './operations';
 import { type Revision, wasRead } from './revisions';

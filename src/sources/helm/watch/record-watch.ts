@@ -6,7 +6,7 @@ import type { Problem } from '../../../model/inventory';
 import { BARRIER_NAME } from '../../../model/names';
 import { messageOf } from '../../../util/errors';
 import type { Log } from '../../../util/log';
-import { NoteLoader } from '../../notes/loader';
+import { NoteLoader } from '../../notes';
 import type { Sources } from '../../sources';
 import { type Driver, type RecordAddress, recordName } from '../format/record';
 import { RecordLoader } from './record-loader';
