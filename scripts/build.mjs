@@ -29,6 +29,8 @@ const options = {
   // be 27% higher. Names are not shortened, so that stack traces can still be read.
   minifyWhitespace: true,
   minifySyntax: true,
+  // client-node's fetch asks for Node's own punycode, which prints a warning from Node 21 on.
+  alias: { punycode: 'punycode/punycode.js' },
   plugins: [onlyUsedClasses],
   legalComments: 'linked',
   banner: { js: '#!/usr/bin/env node' },

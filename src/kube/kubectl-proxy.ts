@@ -42,7 +42,7 @@ async function logIn(socketPath: string, context: string): Promise<void> {
 }
 
 /** Returns the `route` of a login. kubectl starts at its first call, and again if it has ended. */
-export function throughKubectl(context: string, kubeconfig?: string): () => Promise<Route> {
+export function throughKubectl(context: string, flags: string[]): () => Promise<Route> {
   let running: Promise<Route> | undefined;
 
   async function start(): Promise<Route> {
@@ -55,7 +55,7 @@ export function throughKubectl(context: string, kubeconfig?: string): () => Prom
       '--disable-filter',
       '--append-server-path',
       `--context=${context}`,
-      ...(kubeconfig ? [`--kubeconfig=${kubeconfig}`] : []),
+      ...flags,
     ];
     // A plugin may prompt on a terminal. Input from a pipe is the command's own.
     const input = process.stdin.isTTY ? 'inherit' : 'ignore';

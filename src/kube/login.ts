@@ -123,6 +123,12 @@ function requireCredentials({ name, user, userName }: ChosenContext): void {
   );
 }
 
+function flagsFor({ kubeconfig }: ClusterOptions, server: string): string[] {
+  const flags = kubeconfig ? [`--kubeconfig=${kubeconfig}`] : [];
+  // kubectl takes a server with no scheme for plain HTTP, in every command but `proxy`.
+  return server.includes('://') ? flags : [...flags, `--server=http://${server}`];
+}
+
 export function findLogin(options: ClusterOptions, warn: (text: string) => void): Login {
   const pod = podLogin();
   const chosen = chooseContext(options, pod !== undefined);
@@ -138,5 +144,5 @@ export function findLogin(options: ClusterOptions, warn: (text: string) => void)
   const hasProxy = process.env.HTTPS_PROXY || process.env.https_proxy;
   const config = hasProxy ? undefined : plainConfig(chosen);
   if (config) return { ...throughLibrary(config), context, namespace };
-  return { server, context, namespace, route: throughKubectl(context, options.kubeconfig) };
+  return { server, context, namespace, route: throughKubectl(context, flagsFor(options, server)) };
 }

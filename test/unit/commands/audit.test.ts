@@ -134,7 +134,7 @@ test('CSV quotes its cells, and holds no formula', async () => {
   const { stdout } = await cli('audit -o csv', { cluster: new MemoryCluster([decision]) });
   expect(stdout.split('\n')).toEqual([
     expect.stringMatching(/^id,.*,user,reason,message,groups$/),
-    expect.stringMatching(/^rg-1,.*,alice,'=1\+1,"one, ""two""",$/),
+    expect.stringMatching(/^rg-1,.*,alice,"'=1\+1","one, ""two""",$/),
     '',
   ]);
 });
