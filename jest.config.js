@@ -1,5 +1,5 @@
 module.exports = {
-  testMatch: ['<rootDir>/test/**/*.test.ts'],
+  testMatch: ['<rootDir>/test/{unit,cluster,browser}/**/*.test.ts'],
   transform: { '\\.(ts|yaml|css|js)$': '<rootDir>/test/support/transform.js' },
   // These packages are ES modules, which jest cannot require as they are.
   transformIgnorePatterns: ['/node_modules/(?!p-queue|p-timeout|matcher|@exodus/bytes)'],
@@ -11,8 +11,8 @@ module.exports = {
     '^@kubernetes/client-node/dist/config\\.js$':
       '<rootDir>/node_modules/.cache/release-guard/kube-config.js',
   },
-  // Each cluster file runs a control plane of its own; two at once starve a small machine.
-  maxWorkers: 1,
+  // A file that waits leaves its core to the other. A third would starve a small machine.
+  maxWorkers: 2,
   maxConcurrency: 3,
   testTimeout: 120_000,
 

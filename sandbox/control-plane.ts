@@ -109,7 +109,8 @@ export class ControlPlane {
    * An environment in which no program can find the user's own kubeconfig, caches or Helm settings.
    */
   environment(user: User = 'admin'): NodeJS.ProcessEnv {
-    return { PATH: process.env.PATH, HOME: this.directory, KUBECONFIG: this.kubeconfig(user) };
+    const { PATH, GOGC } = process.env;
+    return { PATH, GOGC, HOME: this.directory, KUBECONFIG: this.kubeconfig(user) };
   }
 
   call<Body = KubeObject>(
@@ -211,7 +212,10 @@ export class ControlPlane {
       name,
       launch(command, args, {
         stdio: ['ignore', log, log],
-        env: { ETCD_UNSUPPORTED_ARCH: process.arch === 'arm64' ? 'arm64' : undefined },
+        env: {
+          GOGC: process.env.GOGC,
+          ETCD_UNSUPPORTED_ARCH: process.arch === 'arm64' ? 'arm64' : undefined,
+        },
       }),
     );
     closeSync(log);

@@ -2,34 +2,17 @@
 import { createHash } from 'node:crypto';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { ARGO_PROGRAMS, ArgoCd } from '../../sandbox/argo-cd';
 import { GuardProcess, untilUnguarded } from '../../sandbox/guard-process';
 import { GUARD_NAMESPACE, Installation } from '../../sandbox/installation';
 import { succeeded } from '../../sandbox/processes';
-import { scenarios, stateScenarios } from '../support/argo-scenarios';
+import { fromElsewhere, lossScenarios, scenarios } from '../scenarios/argo-cd';
+import { describeArgoCd, testEach } from '../support/argo-cluster';
 import { newArgoStage } from '../support/argo-stage';
-import { describeCluster, describeWith, useGuard } from '../support/cluster';
+import { useGuard } from '../support/cluster';
 import { namespaceObject } from '../support/objects';
 import { awaitSentinel } from '../support/sentinel';
 
-jest.setTimeout(240_000);
-
 const NOTES = `/api/v1/namespaces/${GUARD_NAMESPACE}/configmaps/release-guard-surrenders`;
-
-const fromElsewhere = scenarios
-  .filter((scenario) => scenario.fromElsewhere)
-  .map((scenario) => ({
-    ...scenario,
-    name: `from elsewhere: ${scenario.name}`,
-    refusals: scenario.refusalsFromElsewhere ?? scenario.refusals,
-    remote: true,
-  }));
-
-const testEach = (chosen, body) =>
-  test.concurrent.each(chosen.map((scenario) => [scenario.name, scenario]))(
-    '%s',
-    (_name, scenario) => body(scenario),
-  );
 
 async function expectGuarded(cluster, t, scenario) {
   try {
@@ -78,7 +61,7 @@ function useGuardWithoutApplications(cluster) {
 }
 
 /** What the replicas write into the chart's objects, as digests, because one is a private key. */
-async function guardState(t) {
+async function writtenByReplicas(t) {
   const namespace = `/api/v1/namespaces/${GUARD_NAMESPACE}`;
   const bundles = async (kind) => {
     const collection = `/apis/admissionregistration.k8s.io/v1/${kind}webhookconfigurations`;
@@ -128,59 +111,41 @@ function describeOwnChart(cluster) {
   test('stays Synced while the replicas write to its objects', expectSynced);
 
   test('loses nothing to Replace=true', async () => {
-    const before = await guardState(t);
+    const before = await writtenByReplicas(t);
     expect(before.tls).not.toEqual([]);
     expect(before.caBundles).not.toContain(undefined);
     expect(Object.keys(before.notes)).toHaveLength(1);
     expect(await application.sync('Replace=true')).toBe('Succeeded');
     // Argo CD does empty the caBundle, and the replicas put it back.
     await installation.untilReached();
-    expect(await guardState(t)).toEqual(before);
+    expect(await writtenByReplicas(t)).toEqual(before);
     await expectSynced();
   });
 }
 
-const isSkipped = process.env.NO_NAMESPACE && !process.env.CI;
-const describeArgo = isSkipped ? describe.skip : describeWith(...ARGO_PROGRAMS);
-
-describeArgo('Argo CD', () => {
-  describeCluster('on Kubernetes 1.34', {}, (cluster) => {
-    beforeAll(async () => {
-      if (process.env.NO_NAMESPACE) throw new Error('CI must be able to make a network namespace');
-      cluster.argo = await ArgoCd.start(cluster.plane);
+describeArgoCd((cluster) => {
+  describe('with the guard', () => {
+    useGuard(cluster);
+    testEach(scenarios, async (scenario) => {
+      await expectGuarded(cluster, await newArgoStage(cluster, scenario), scenario);
     });
-    afterAll(() => cluster.argo?.stop());
-
-    describe('without the guard', () => {
-      testEach([...scenarios, ...stateScenarios, ...fromElsewhere], async (scenario) => {
-        const outcome = await scenario.run(await newArgoStage(cluster, scenario));
-        expect(outcome).toEqual(scenario.always ?? scenario.unguarded);
-      });
-    });
-
-    describe('with the guard', () => {
-      useGuard(cluster);
-      testEach(scenarios, async (scenario) => {
-        await expectGuarded(cluster, await newArgoStage(cluster, scenario), scenario);
-      });
-    });
-
-    describe('with a guard that keeps state', () => {
-      useGuard(cluster, { protect: 'keep' });
-      testEach(stateScenarios, async (scenario) => {
-        await expectGuarded(cluster, await newArgoStage(cluster, scenario), scenario);
-      });
-    });
-
-    describe('with a guard that sees no Applications', () => {
-      useGuardWithoutApplications(cluster);
-      testEach(fromElsewhere, async (scenario) => {
-        const t = await newArgoStage(cluster, scenario);
-        await grant(t.plane, t.group, [t.group]);
-        await expectGuarded(cluster, t, scenario);
-      });
-    });
-
-    describe("the guard's own chart", () => describeOwnChart(cluster));
   });
+
+  describe('with a guard that keeps state', () => {
+    useGuard(cluster, { protect: 'keep' });
+    testEach(lossScenarios, async (scenario) => {
+      await expectGuarded(cluster, await newArgoStage(cluster, scenario), scenario);
+    });
+  });
+
+  describe('with a guard that sees no Applications', () => {
+    useGuardWithoutApplications(cluster);
+    testEach(fromElsewhere, async (scenario) => {
+      const t = await newArgoStage(cluster, scenario);
+      await grant(t.plane, t.group, [t.group]);
+      await expectGuarded(cluster, t, scenario);
+    });
+  });
+
+  describe("the guard's own chart", () => describeOwnChart(cluster));
 });

@@ -2,11 +2,9 @@ import { succeeded } from '../../sandbox/processes';
 import { Tofu } from '../../sandbox/tofu';
 import { describeCluster, describeWith, useGuard } from '../support/cluster';
 import { configMaps } from '../support/objects';
-import { runScenarios } from '../support/scenarios';
+import { runGuarded } from '../support/scenarios';
 import { newStage } from '../support/stage';
-import scenarios, { prepareMove } from './scenarios/terraform';
-
-const PROGRAMS = ['tofu', 'helmProvider', 'oldHelmProvider', 'kubernetesProvider', 'helmfile'];
+import scenarios, { prepareMove, PROGRAMS } from '../scenarios/terraform';
 
 /** What any sign of the guard in a program's output would contain. */
 const WARNING = /warning|rg-[0-9a-f]{16}/i;
@@ -58,7 +56,7 @@ function warnMode(cluster) {
 
 describeWith(...PROGRAMS)('OpenTofu and helmfile', () => {
   describeCluster('on Kubernetes 1.34', {}, (cluster) => {
-    runScenarios(cluster, scenarios);
+    runGuarded(cluster, scenarios);
     describe('in warn mode', () => warnMode(cluster));
   });
 });

@@ -98,6 +98,8 @@ function announce(text) {
 
 export default async function setUp(globalConfig) {
   bundleKubeConfig(globalConfig.rootDir);
+  // The Go programs then collect garbage less often, which halves the time of a kubectl.
+  process.env.GOGC ??= '400';
   // A run of the unit tests alone should install nothing.
   const { patterns } = globalConfig.testPathPatterns;
   const isUnitRun = patterns.length > 0 && patterns.every((pattern) => pattern.includes('unit'));

@@ -6,13 +6,13 @@ const { spawn } = require('node:child_process');
 const { once } = require('node:events');
 const { existsSync, mkdtempSync, readFileSync, rmSync } = require('node:fs');
 const { tmpdir } = require('node:os');
-const { basename, join } = require('node:path');
+const { join } = require('node:path');
 const { default: TestRunner } = require('jest-runner');
 const { require: requireTypeScript } = require('tsx/cjs/api');
 
 /** Without a namespace the file runs here, where it is skipped, or fails in CI. */
 function goesToNamespace({ path }) {
-  const isArgoFile = /^argo-cd.*\.test\.ts$/.test(basename(path)) && path.includes('cluster');
+  const isArgoFile = /\/(cluster|full)\/argo-cd\.test\.ts$/.test(path);
   return isArgoFile && !process.env.NO_NAMESPACE && !process.env.NAMESPACE_RESULT_FILE;
 }
 
@@ -26,6 +26,7 @@ async function runInNamespace({ path, context }, { testNamePattern }) {
     // These tests mostly wait for Argo CD.
     '--maxConcurrency=8',
     ...(testNamePattern ? [`--testNamePattern=${testNamePattern}`] : []),
+    ...context.config.testMatch.map((pattern) => `--testMatch=${pattern}`),
     '--runTestsByPath',
     path,
   ];

@@ -1,7 +1,7 @@
 /** Writes that lose metadata by a side door: a subresource, a new value, or a flag of Helm's. */
-import { succeeded, until } from '../../../sandbox/processes';
-import { claim, configMap, configMaps, marks, namespaceObject } from '../../support/objects';
-import { nextSecond } from '../../support/scenarios';
+import { succeeded, until } from '../../sandbox/processes';
+import { claim, configMap, configMaps, marks, namespaceObject } from '../support/objects';
+import { nextSecond } from '../support/scenarios';
 
 const BACKUP = 'backup.example.com/snapshot';
 const MANAGED_BY = 'app.kubernetes.io/managed-by';

@@ -1,6 +1,6 @@
-import { succeeded } from '../../../sandbox/processes';
-import { configMap, configMaps, widget } from '../../support/objects';
-import { inAnHour } from '../../support/scenarios';
+import { succeeded } from '../../sandbox/processes';
+import { configMap, configMaps, widget } from '../support/objects';
+import { inAnHour } from '../support/scenarios';
 
 const FINALIZER = 'backup.example.com/snapshot';
 const FLUX_LABEL = 'kustomize.toolkit.fluxcd.io/name';

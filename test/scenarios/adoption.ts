@@ -1,6 +1,6 @@
-import { succeeded } from '../../../sandbox/processes';
-import { BROKEN, configMap, configMaps, marks, widget } from '../../support/objects';
-import { nextSecond } from '../../support/scenarios';
+import { succeeded } from '../../sandbox/processes';
+import { BROKEN, configMap, configMaps, marks, widget } from '../support/objects';
+import { nextSecond } from '../support/scenarios';
 
 const MOVED = 'transfer:warn';
 const KEPT = 'foreign-owner:refuse:404';

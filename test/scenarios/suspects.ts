@@ -1,7 +1,7 @@
 /** Deletes whose sender is hard to tell. In most, release db has adopted `orders` from shop. */
-import { succeeded } from '../../../sandbox/processes';
-import { MAX_NAME_LENGTH } from '../../../src/sources/helm/format/limits';
-import { BROKEN, configMap, configMaps, marks, record } from '../../support/objects';
+import { succeeded } from '../../sandbox/processes';
+import { MAX_NAME_LENGTH } from '../../src/sources/helm/format/limits';
+import { BROKEN, configMap, configMaps, marks, record } from '../support/objects';
 
 const MOVED = 'transfer:warn';
 const KEPT = 'foreign-owner:refuse:404';

@@ -1,7 +1,7 @@
-import { succeeded } from '../../../sandbox/processes';
-import { BROKEN, configMap, configMaps, marks } from '../../support/objects';
-import { reproducedRelease } from '../../support/reproduced-helm';
-import { nextSecond } from '../../support/scenarios';
+import { succeeded } from '../../sandbox/processes';
+import { BROKEN, configMap, configMaps, marks } from '../support/objects';
+import { reproducedRelease } from '../support/reproduced-helm';
+import { nextSecond } from '../support/scenarios';
 
 const MOVED = 'transfer:warn';
 const KEPT = 'foreign-owner:refuse:404';

@@ -1,5 +1,5 @@
 /** Deletes that take more than one object along, and objects that were asked to be kept. */
-import { succeeded } from '../../../sandbox/processes';
+import { succeeded } from '../../sandbox/processes';
 import {
   claim,
   configMap,
@@ -8,7 +8,7 @@ import {
   marks,
   namespaceObject,
   widget,
-} from '../../support/objects';
+} from '../support/objects';
 
 const CONTAINS = 'contains-held:refuse:404';
 

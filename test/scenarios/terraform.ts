@@ -1,7 +1,7 @@
-import { Helmfile } from '../../../sandbox/helmfile';
-import { succeeded } from '../../../sandbox/processes';
-import { Tofu } from '../../../sandbox/tofu';
-import { configMap, configMaps, namespaceObject } from '../../support/objects';
+import { Helmfile } from '../../sandbox/helmfile';
+import { succeeded } from '../../sandbox/processes';
+import { Tofu } from '../../sandbox/tofu';
+import { configMap, configMaps, namespaceObject } from '../support/objects';
 
 const CHARTS_OWN = 'chart.example.com/clean-up';
 const CONTROLLERS = 'controller.example.com/clean-up';
@@ -209,4 +209,12 @@ export default [
     guarded: { code: 1, told: true, prod: 'kept', dev: 'lost' },
     trail: ['direct-delete:refuse:403', 'direct-delete:warn'],
   },
+];
+
+export const PROGRAMS = [
+  'tofu',
+  'helmProvider',
+  'oldHelmProvider',
+  'kubernetesProvider',
+  'helmfile',
 ];

@@ -1,6 +1,6 @@
 /** A release that would destroy its own state, with no other owner in sight. */
-import { succeeded, until } from '../../../sandbox/processes';
-import { claim, configMap, configMaps, crd, namespaceObject, widget } from '../../support/objects';
+import { succeeded, until } from '../../sandbox/processes';
+import { claim, configMap, configMaps, crd, namespaceObject, widget } from '../support/objects';
 
 const policy = { protect: 'keep' };
 const KEPT = 'protected:refuse:404';

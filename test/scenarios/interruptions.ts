@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { succeeded, until } from '../../../sandbox/processes';
-import { BROKEN, configMap, configMaps, widget } from '../../support/objects';
+import { succeeded, until } from '../../sandbox/processes';
+import { BROKEN, configMap, configMaps, widget } from '../support/objects';
 
 const changed = configMap('own', {}, { key: 'changed' });
 

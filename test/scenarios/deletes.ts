@@ -1,5 +1,5 @@
-import { succeeded, until } from '../../../sandbox/processes';
-import { DAY } from '../../../src/util/time';
+import { succeeded, until } from '../../sandbox/processes';
+import { DAY } from '../../src/util/time';
 import {
   clusterScopedCrd,
   configMap,
@@ -9,8 +9,8 @@ import {
   marks,
   namespaceObject,
   widget,
-} from '../../support/objects';
-import { inAnHour } from '../../support/scenarios';
+} from '../support/objects';
+import { inAnHour } from '../support/scenarios';
 
 const podTemplate = {
   metadata: { labels: { app: 'x' } },

@@ -1,7 +1,7 @@
 /** Removals of a finalizer that are meant, and what follows one that was refused. */
-import { succeeded } from '../../../sandbox/processes';
-import { configMap, configMaps } from '../../support/objects';
-import { inAnHour } from '../../support/scenarios';
+import { succeeded } from '../../sandbox/processes';
+import { configMap, configMaps } from '../support/objects';
+import { inAnHour } from '../support/scenarios';
 
 const BACKUP = 'backup.example.com/snapshot';
 const CHART = 'shop.example.com/drain';

@@ -5,9 +5,17 @@
  * `fromElsewhere` must end the same when the guard has nothing but marks to go by.
  */
 import { succeeded } from '../../sandbox/processes';
-import { claim, configMap, configMaps, crd, hook, namespaceObject, widget } from './objects';
-import { nextSecond } from './scenarios';
-import { paste } from './stage';
+import {
+  claim,
+  configMap,
+  configMaps,
+  crd,
+  hook,
+  namespaceObject,
+  widget,
+} from '../support/objects';
+import { nextSecond } from '../support/scenarios';
+import { paste } from '../support/stage';
 
 const FINALIZER = 'example.com/from-git';
 const changed = (name) => configMap(name, {}, { key: 'changed' });
@@ -468,7 +476,7 @@ async function deployWithClaim(t, name, objects) {
 }
 
 /** With the guard, these run under the policy `protect: keep`. */
-export const stateScenarios = [
+export const lossScenarios = [
   {
     name: 'an Application prunes its own claim',
     async run(t) {
@@ -512,3 +520,12 @@ export const stateScenarios = [
     always: ['Succeeded', 'lost'],
   },
 ];
+
+export const fromElsewhere = scenarios
+  .filter((scenario) => scenario.fromElsewhere)
+  .map((scenario) => ({
+    ...scenario,
+    name: `from elsewhere: ${scenario.name}`,
+    refusals: scenario.refusalsFromElsewhere ?? scenario.refusals,
+    remote: true,
+  }));
