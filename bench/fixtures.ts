@@ -57,10 +57,10 @@ export async function storeRecord(
   version: number,
   status: string,
   manifest: string,
-  chart?: string,
+  more: { chart?: string; hooks?: object[] } = {},
 ): Promise<void> {
   const payload = gzipSync(
-    JSON.stringify({ name, namespace, version, info: { status }, manifest, chart }),
+    JSON.stringify({ name, namespace, version, info: { status }, manifest, ...more }),
   ).toString('base64');
   const stamp = JSON.stringify({
     v: 1,

@@ -57,7 +57,7 @@ async function fillNotes(plane: ControlPlane): Promise<void> {
 /** Records that are just within the limits, each of the shape that costs the most. */
 async function storeCostlyRecords(plane: ControlPlane, round: number): Promise<void> {
   const store = (name: string, manifest: string, chart?: string): Promise<void> =>
-    storeRecord(plane, 'default', `${name}-${round}`, 1, 'deployed', manifest, chart);
+    storeRecord(plane, 'default', `${name}-${round}`, 1, 'deployed', manifest, { chart });
   const wideText = `#\u20ac${' '.repeat(31 * MIB)}`;
   await store('inflated', wideText, ' '.repeat(32 * MIB));
   await store('text', wideText);

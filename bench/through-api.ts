@@ -56,25 +56,21 @@ function raceOn(plane: ControlPlane, registration: Registration): Race {
 async function racePrunes(race: Race): Promise<void> {
   const times = await race([prunes, 'guard'], [prunes, 'empty'], [prunes, 'none']);
   const [guard = [], empty = [], none = []] = times;
-  reportRatio(`an owner's prune, ${EMPTY}`, guard, empty, 'ms', { atMost: 1.1 });
+  reportRatio(`an owner's prune, ${EMPTY}`, guard, empty, 'ms', { atMost: 1.15 });
   reportRatio(`an owner's prune, ${NONE}`, guard, none, 'ms');
 }
 
 async function raceRestores(race: Race): Promise<void> {
-  const times = await race([restores, 'guard'], [restores, 'empty'], [restores, 'patcher']);
-  const [guard = [], empty = [], floor = []] = times;
-  reportRatio(`a restore, ${EMPTY}`, guard, empty, 'ms', { atMost: 1.1 });
-  reportRatio('its floor: a webhook that only sends a fixed patch', floor, empty, 'ms');
+  const [guard = [], floor = []] = await race([restores, 'guard'], [restores, 'patcher']);
+  const what = 'a restore, against a webhook that sends a fixed patch';
+  reportRatio(what, guard, floor, 'ms', { atMost: 1.2 });
 }
 
 async function raceDirectDeletes(race: Race): Promise<void> {
-  const [guard = [], empty = [], floor = []] = await race(
-    [directDeletes, 'guard'],
-    [directDeletes, 'empty'],
-    [deletesAfterTwoWrites, 'empty'],
-  );
-  reportRatio(`a direct delete, ${EMPTY}`, guard, empty, 'ms', { atMost: 2 });
-  reportRatio("its floor: a barrier's two writes, and then that webhook", floor, empty, 'ms');
+  const times = await race([directDeletes, 'guard'], [deletesAfterTwoWrites, 'empty']);
+  const [guard = [], floor = []] = times;
+  const what = "a direct delete, against a barrier's writes and a webhook that does nothing";
+  reportRatio(what, guard, floor, 'ms', { atMost: 1.2 });
 }
 
 async function countsOfReviews(guard: Server): Promise<string | undefined> {

@@ -1,5 +1,5 @@
 /** Kustomizations beside the real Helm. Flux's own requests are reproduced. */
-import { succeeded, until } from '../../sandbox/processes';
+import { succeeded } from '../../sandbox/processes';
 import { claim, configMap, configMaps, crd, namespaceObject, widget } from '../support/objects';
 import { kustomization } from '../support/reproduced-flux';
 import { nextSecond } from '../support/scenarios';
