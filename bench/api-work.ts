@@ -1,5 +1,6 @@
 /** The requests that are timed through the API server. Each checks its own answer. */
 import type { ControlPlane } from '../sandbox/control-plane';
+import { Disk } from '../sandbox/disk';
 import { Helm } from '../sandbox/helm';
 import { succeeded } from '../sandbox/processes';
 import { mapParallel } from '../src/util/parallel';
@@ -8,6 +9,7 @@ import { type Answerer, configMapsOf } from './registration';
 import { check } from './results';
 
 const REQUESTS = 200;
+const CLAIMS = 50;
 /** bare-server.cjs puts the same one back. */
 const FINALIZERS = ['backup.example.com/snapshot'];
 
@@ -79,6 +81,21 @@ export const restores: Work = async (plane, answerer) => {
     const rebuilt = { metadata: { name, ...owned }, data: newData() };
     const { metadata } = await plane.must('PUT', `${configMapsOf(answerer)}/${name}`, rebuilt);
     check(Boolean(metadata.finalizers) === mustRestore, 'a rebuild');
+  });
+};
+
+/** No party holds these claims, as with those of a StatefulSet or an operator. */
+export const claimDeletes: Work = async (plane, answerer) => {
+  const claims = `/api/v1/namespaces/${answerer}/persistentvolumeclaims`;
+  const disks = await mapParallel(newNames().slice(0, CLAIMS), 8, async (name) => {
+    const disk = await new Disk(plane, name).create();
+    await plane.must('POST', claims, disk.claim(name));
+    await disk.untilBound();
+    return disk;
+  });
+  return disks.map(({ name }) => async () => {
+    const { status, warnings } = await plane.call('DELETE', `${claims}/${name}`);
+    check(status === 200 && warnings.length > 0 === (answerer === 'guard'), "a claim's delete");
   });
 };
 

@@ -13,7 +13,10 @@ import {
 } from '../src/kube/webhook-configuration';
 import { type Server, startBare, startDev } from './servers';
 
-/** `empty` does nothing, `patcher` only sends a fixed patch, and `none` is no webhook at all. */
+/**
+ * `empty` does nothing, and `none` is no webhook at all. `patcher` only sends a fixed patch, or
+ * patches the volume of a deleted claim.
+ */
 const ANSWERERS = ['guard', 'empty', 'patcher', 'none'] as const;
 export type Answerer = (typeof ANSWERERS)[number];
 
@@ -32,10 +35,13 @@ async function divideHooks(plane: ControlPlane, bare: Server): Promise<void> {
       webhooks: webhooks.map((hook) => ({ ...hook, ...onlyFor('guard') })),
     });
     for (const name of ['empty', 'patcher'] as const) {
-      const clientConfig = { url: `${bare.url}/${name}`, caBundle };
       await plane.must('POST', webhookCollection(kind), {
         metadata: { name },
-        webhooks: webhooks.map((hook) => ({ ...hook, ...onlyFor(name), clientConfig })),
+        webhooks: webhooks.map((hook) => {
+          const isRetainer = name === 'patcher' && hook.name.startsWith('grace.');
+          const url = `${bare.url}/${isRetainer ? 'retainer' : name}`;
+          return { ...hook, ...onlyFor(name), clientConfig: { url, caBundle } };
+        }),
       });
     }
   }

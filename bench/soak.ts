@@ -9,7 +9,7 @@ import { ControlPlane } from '../sandbox/control-plane';
 import { BUNDLE, type GuardProcess } from '../sandbox/guard-process';
 import { Installation } from '../sandbox/installation';
 import { exitOnSignals, succeeded } from '../sandbox/processes';
-import { soak, SOAK_CONTROL_PLANE, type SoakResult } from '../sandbox/soak/soak';
+import { soak, SOAK_CONTROL_PLANE, SOAK_POLICY, type SoakResult } from '../sandbox/soak/soak';
 import { summarize } from '../sandbox/soak/summary';
 import { median } from './results';
 
@@ -120,7 +120,7 @@ async function main(): Promise<void> {
   if (log) writeFileSync(log, '');
   const controlPlane = await ControlPlane.start(SOAK_CONTROL_PLANE);
   const installation = await new Installation(controlPlane).listen();
-  await succeeded(installation.apply());
+  await succeeded(installation.apply({ policy: SOAK_POLICY }));
   const replicas = await installation.startReplicas(2, { command: [process.execPath, bundle] });
   await installation.untilReached();
   console.error(`Soaking for ${minutes} minutes with seed ${seed}...`);
@@ -146,7 +146,9 @@ async function main(): Promise<void> {
   );
   await installation.stop();
   await controlPlane.stop();
-  const didHarm = rounds.some((round) => round.losses.length || round.guardFailures.length);
+  const didHarm = rounds.some(({ losses, guardFailures, freedEarly, leaked }) =>
+    [losses, guardFailures, freedEarly, leaked].some((found) => found.length > 0),
+  );
   process.exitCode = didHarm || !isFlat ? 1 : 0;
 }
 

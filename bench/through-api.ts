@@ -1,6 +1,7 @@
 /** What the guard adds to a request through a real API server, whose etcd waits for the disk. */
 import { ControlPlane } from '../sandbox/control-plane';
 import {
+  claimDeletes,
   deletesAfterTwoWrites,
   directDeletes,
   harmlessUpdates,
@@ -73,6 +74,12 @@ async function raceDirectDeletes(race: Race): Promise<void> {
   reportRatio(what, guard, floor, 'ms', { atMost: 1.2 });
 }
 
+async function raceClaimDeletes(race: Race): Promise<void> {
+  const [guard = [], floor = []] = await race([claimDeletes, 'guard'], [claimDeletes, 'patcher']);
+  const what = "a claim's delete, against a webhook that only patches the volume";
+  reportRatio(what, guard, floor, 'ms', { atMost: 1.2 });
+}
+
 async function countsOfReviews(guard: Server): Promise<string | undefined> {
   const metrics = await guard.scrape();
   return metrics.match(/^release_guard_request_duration_seconds_count.*/gm)?.join();
@@ -102,5 +109,6 @@ export async function throughApi(): Promise<void> {
   await raceHarmlessUpdates(race, registration.guard);
   await raceUpgrades(race, 3);
   await raceUpgrades(race, 4);
+  await raceClaimDeletes(race);
   await Promise.all([registration.stop(), plane.stop()]);
 }

@@ -16,7 +16,7 @@ import {
 } from 'node:fs';
 import { Agent } from 'node:https';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { KubeObject } from '../src/model/objects';
 import { DAY } from '../src/util/time';
 import { type KeyPair, makeAuthority, makeCertificate } from '../src/server/tls/certificates';
@@ -52,6 +52,8 @@ export interface CallOptions {
 
 export class ControlPlane {
   readonly directory = mkdtempSync(join(tmpdir(), 'release-guard-'));
+  /** The controller manager wipes a `hostPath` volume only if it is under /tmp. */
+  readonly disks = join('/tmp', `${basename(this.directory)}-disks`);
   url = '';
   etcdUrl = '';
   private peerUrl = '';
@@ -59,8 +61,11 @@ export class ControlPlane {
   private readonly tokens = new Map(Object.keys(USERS).map((user) => [user, randomUUID()]));
   private readonly processes = new Map<string, ChildProcess>();
   private readonly agent = new Agent({ keepAlive: true, timeout: 20_000 });
-  private readonly removeDirectory = (): void =>
-    rmSync(this.directory, { recursive: true, force: true, maxRetries: 5 });
+  private readonly removeDirectory = (): void => {
+    for (const folder of [this.directory, this.disks]) {
+      rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+    }
+  };
 
   private constructor(private readonly options: ControlPlaneOptions) {}
 

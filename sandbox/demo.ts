@@ -1,19 +1,11 @@
-/** The three accidents that `npm start` shows, done with real Helm and kubectl. */
+/** The accidents that `npm start` shows, done with real Helm and kubectl. */
 import type { KubeObject } from '../src/model/objects';
+import { Disk } from './disk';
+import { BUNDLE } from './guard-process';
 import type { Helm } from './helm';
-import type { Run } from './processes';
-
-/** The default would only warn of the third accident. */
-export const DEMO_POLICY = { protect: 'keep' };
+import { type Run, run } from './processes';
 
 const FINALIZER = 'backup.example.com/snapshot';
-
-const CLAIM = {
-  apiVersion: 'v1',
-  kind: 'PersistentVolumeClaim',
-  metadata: { name: 'uploads' },
-  spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
-};
 
 const configMap = (name: string): object => ({
   apiVersion: 'v1',
@@ -22,12 +14,15 @@ const configMap = (name: string): object => ({
   data: { rows: '1000' },
 });
 
-async function step(command: string, started: Run): Promise<void> {
+async function step(command: string, started: Run, mayFail = false): Promise<void> {
   const { code, stderr } = await started;
   console.log(`  $ ${command}`);
-  const lines = stderr.split('\n').filter((text) => text.includes('release-guard ') || code !== 0);
-  for (const line of lines) console.log(`      ${/[Ww]arning: (.*?)"?$/.exec(line)?.[1] ?? line}`);
-  if (code !== 0) throw new Error(`${command} failed`);
+  const isShown = (text: string): boolean => /release-guard[: ]/.test(text) || code !== 0;
+  const lines = stderr.split('\n').filter(isShown);
+  // A refusal comes twice: as short warnings, and again as one long error.
+  const isRepeat = (text: string): boolean => mayFail && !/[Ww]arning: /.test(text);
+  for (const line of lines.filter((text) => !isRepeat(text))) console.log(`      ${/[Ww]arning: (.*?)"?$/.exec(line)?.[1] ?? line}`);
+  if (code !== 0 && !mayFail) throw new Error(`${command} failed`);
 }
 
 function conclude(isKept: boolean, ifKept: string, ifLost: string): boolean {
@@ -85,29 +80,59 @@ async function stripFinalizer(helm: Helm): Promise<boolean> {
   );
 }
 
-async function dropOwnClaim(helm: Helm): Promise<boolean> {
+async function installWithDisk(helm: Helm, release: string): Promise<Disk> {
+  const disk = await new Disk(helm.controlPlane, `${helm.namespace}-${release}`).create();
   await step(
-    'helm install wiki ./wiki                    # with the PersistentVolumeClaim uploads',
-    helm.install('wiki', [configMap('wiki'), CLAIM]),
+    `helm install ${release} ./${release}                    # with a claim, and a file in it`,
+    helm.install(release, [configMap(release), disk.claim(`${release}-data`)]),
   );
+  await disk.untilBound();
+  return disk;
+}
+
+async function dropOwnClaim(helm: Helm): Promise<boolean> {
+  const disk = await installWithDisk(helm, 'wiki');
   await step(
     'helm upgrade wiki ./wiki --set persistence.enabled=false',
     helm.upgrade('wiki', [configMap('wiki')]),
+    true,
   );
-  const { uid, deletionTimestamp } = await metadataOf(helm, 'persistentvolumeclaims/uploads');
+  const { uid, deletionTimestamp } = await metadataOf(helm, 'persistentvolumeclaims/wiki-data');
   return conclude(
-    uid !== undefined && !deletionTimestamp,
-    'the claim is still there, for a later upgrade to adopt',
-    'wiki deleted its own claim, and the data with it',
+    (uid !== undefined && !deletionTimestamp) || (await disk.fate()) !== 'wiped',
+    'the upgrade was stopped before it changed anything, and the file is there',
+    'wiki deleted its own claim, and the file is gone',
   );
 }
 
+async function uninstallByMistake(helm: Helm): Promise<boolean> {
+  const disk = await installWithDisk(helm, 'chat');
+  await step('helm uninstall chat', helm.uninstall('chat'));
+  if ((await disk.fate()) === 'retained') {
+    const args = [BUNDLE, 'recover', 'pvc/chat-data', '-n', helm.namespace];
+    const env = helm.controlPlane.environment();
+    await step('release-guard recover pvc/chat-data', run(process.execPath, args, { env }));
+    await disk.untilBound();
+  }
+  return conclude(
+    disk.hasFile,
+    'the claim is back on its old volume, with the file',
+    'the claim went with the release, and the file is gone',
+  );
+}
+
+/** The replay can show these, since they need no volume to be patched. */
+export const ACCIDENTS = [dropAdoptedObject, stripFinalizer, dropOwnClaim];
+
 /** Returns how many of the accidents did harm. */
-export async function demonstrate(helm: Helm): Promise<number> {
+export async function demonstrate(
+  helm: Helm,
+  accidents = [...ACCIDENTS, uninstallByMistake],
+): Promise<number> {
   const metadata = { name: helm.namespace };
   await helm.controlPlane.must('POST', '/api/v1/namespaces', { metadata });
   let harmful = 0;
-  for (const accident of [dropAdoptedObject, stripFinalizer, dropOwnClaim]) {
+  for (const accident of accidents) {
     if (!(await accident(helm))) harmful++;
   }
   return harmful;

@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
 import type { KubeObject } from '../src/model/objects';
-import { DEMO_POLICY } from './demo';
 import { startOfflineGuard } from './offline-guard';
 import { HOW_TO_GET_PROGRAMS } from './programs';
 
 export const RECORDING = 'sandbox/recording.json';
+
+/** To stop an upgrade takes a cluster to look into, so here the claim is kept instead. */
+export const REPLAY_POLICY = { protect: 'keep' };
 
 export interface RecordedCall {
   time: number;
@@ -18,8 +20,9 @@ export async function replay(): Promise<void> {
   console.log(
     'This is a REPLAY: no local control plane could be had. The reviews below were recorded from',
   );
-  console.log('a real cluster with real Helm, and the real TLS server judges them now.\n');
-  const guard = await startOfflineGuard(DEMO_POLICY);
+  console.log('a real cluster with real Helm, and the real TLS server judges them now,');
+  console.log('with protect: keep in its policy.\n');
+  const guard = await startOfflineGuard(REPLAY_POLICY);
   for (const { time, route, review, records } of JSON.parse(
     readFileSync(RECORDING, 'utf8'),
   ) as RecordedCall[]) {

@@ -1,11 +1,11 @@
 /**
- * `npm start`: the same three accidents on a real local cluster, first without the guard and then
+ * `npm start`: the same accidents on a real local cluster, first without the guard and then
  * with it.
  */
 import { dirname } from 'node:path';
 import { shellWord } from '../src/util/text';
 import { ControlPlane } from './control-plane';
-import { DEMO_POLICY, demonstrate } from './demo';
+import { demonstrate } from './demo';
 import { BUNDLE, GuardProcess } from './guard-process';
 import { Helm } from './helm';
 import { exitOnSignals } from './processes';
@@ -24,8 +24,8 @@ async function main(): Promise<void> {
   const controlPlane = await ControlPlane.start();
   console.log(`\nWITHOUT release-guard (Helm ${major})\n`);
   await demonstrate(new Helm(controlPlane, major, 'unguarded'));
-  const guard = await GuardProcess.dev(controlPlane, DEMO_POLICY);
-  console.log('WITH release-guard, and protect: keep in its policy\n');
+  const guard = await GuardProcess.dev(controlPlane);
+  console.log('WITH release-guard, under its default policy\n');
   if (await demonstrate(new Helm(controlPlane, major, 'guarded')))
     throw new Error('the guard did not prevent the harm');
 

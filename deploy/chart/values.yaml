@@ -56,7 +56,8 @@ notify:
   secretKey: url
   # cloudevents, or slack.
   format: cloudevents
-  # What to post: any verdict, `override` or `loss`. If empty: refuse, would-refuse and override.
+  # What to post: any verdict, `override`, `loss` or `grace-ending`.
+  # If empty: refuse, would-refuse, override and grace-ending.
   verdicts: []
 
 # Publishes findings and decisions as reports of openreports.io.

@@ -84,7 +84,7 @@ export class Dice {
     return this.random() < probability;
   }
 
-  private pick<Item>(items: readonly Item[]): Item {
+  pick<Item>(items: readonly Item[]): Item {
     return items[Math.floor(this.random() * items.length)] as Item;
   }
 }

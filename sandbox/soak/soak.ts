@@ -1,11 +1,13 @@
 import type { ControlPlane } from '../control-plane';
 import { sharedObjects } from './charts';
+import { type ClaimVerdict, ClaimWorker } from './claims';
 import type { Command } from './facts';
 import { type Failures, sortFailures } from './failures';
 import { judge, type Verdict } from './model';
 import { attemptsSince, ChangeLog } from './observe';
 import { Worker } from './worker';
 
+export { SOAK_POLICY } from './claims';
 export { SOAK_CONTROL_PLANE } from './observe';
 
 /** Each worker's releases. Two names are in use under both drivers, by different workers. */
@@ -15,7 +17,7 @@ const RELEASES = [
   ['secret/fox', 'secret/gnu', 'configmap/ant'],
 ];
 
-export interface SoakResult extends Verdict, Failures {
+export interface SoakResult extends Verdict, Failures, ClaimVerdict {
   commands: Command[];
 }
 
@@ -46,15 +48,20 @@ export async function soak(
     (releases, index) =>
       new Worker(controlPlane, namespace, releases, seed * RELEASES.length + index, commands),
   );
-  await Promise.all(
-    workers.map(async (worker) => {
-      for (let steps = 0; goesOn(steps); steps++) await worker.step();
-    }),
-  );
+  const claimWorker = new ClaimWorker(controlPlane, namespace, seed);
+  let isOver = false;
+  const working = workers.map(async (worker) => {
+    for (let steps = 0; goesOn(steps); steps++) await worker.step();
+  });
+  const deletingClaims = async (): Promise<void> => {
+    while (!isOver) await claimWorker.step();
+  };
+  await Promise.all([Promise.all(working).finally(() => (isOver = true)), deletingClaims()]);
   for (const worker of workers) await worker.uninstallAll();
+  const claims = await claimWorker.finish();
 
   const changes = await changeLog.finish();
   const attempts = attemptsSince(controlPlane, start);
   await removeContainers(controlPlane, namespace);
-  return { ...judge(changes, attempts, commands), ...sortFailures(commands, attempts), commands };
+  return { ...judge(changes, attempts, commands), ...sortFailures(commands, attempts), ...claims, commands };
 }

@@ -61,8 +61,9 @@ export function isOverride({ rule }: Ruling): boolean {
   return rule === 'override' || rule === 'override-set';
 }
 
-/** A deployer deleted its own state, and the guard let it. */
+/** A deployer deleted its own state and the guard let it, or a claim went without its grace. */
 export function isLoss({ rule, verdict }: Ruling): boolean {
+  if (rule === 'no-grace') return verdict !== 'retry';
   return rule === 'protected' && verdict !== 'refuse';
 }
 

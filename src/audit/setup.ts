@@ -38,6 +38,7 @@ export interface AuditSettings {
 export interface Audit {
   trail: Trail;
   metrics: Metrics;
+  events: EventSink;
   /** Starts the background work, once the replica is ready. */
   start(stopping: AbortSignal): void;
 }
@@ -87,5 +88,5 @@ export function setUpAudit(settings: AuditSettings): Audit {
     for (const publisher of publishersIfAsked(settings, reported)) void publisher.run(stopping);
   }
 
-  return { trail, metrics, start };
+  return { trail, metrics, events, start };
 }

@@ -17,6 +17,7 @@ import { reportCommand } from './report/command';
 import { scanCommand } from './scan/command';
 import { serveCommand } from './serve/command';
 import { transferCommand } from './transfer/command';
+import { volumesCommand } from './volumes/command';
 import type { RunServer } from '../server/settings';
 
 /** Findings and conflicts exit with 1, so a script can tell them from a command that failed. */
@@ -69,6 +70,7 @@ function buildProgram(name: string, runServer: RunServer): Command {
     planCommand(),
     transferCommand(),
     recoverCommand(),
+    volumesCommand(),
     doctorCommand(),
     certsCommand(),
     serveCommand(runServer),

@@ -16,6 +16,8 @@ export interface CallOptions {
   /** Ends the call, and any wait for a retry. */
   signal?: AbortSignal;
   onWarning?: (warning: string) => void;
+  /** Hears the time by the API server's clock, rounded down to the second. */
+  onServerTime?: (time: number) => void;
 }
 
 export interface WatchEvent<Item = KubeObject> {
@@ -74,4 +76,9 @@ export class ApiError extends Error {
 
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** A client gives up after ten retries, so it is asked for one only if the fault may pass. */
+export function mayPass(error: unknown): boolean {
+  return !(error instanceof ApiError) || error.status >= 500 || hasStatus(error, 401, 409, 429);
 }

@@ -113,3 +113,32 @@ export async function requireLiveObject(api: Api, located: LocatedRef): Promise<
   if (!object) throw new UserError(`there is no ${describeObject(located.ref)}`);
   return object;
 }
+
+/** It is NaN if the API server does not tell. */
+export async function serverTime(api: Api): Promise<number> {
+  let now = NaN;
+  await api.call('GET', '/version', { onServerTime: (time) => (now = time) });
+  return now;
+}
+
+/**
+ * Whoever changes a field becomes its manager, and Helm 4 fails on a field that someone else
+ * manages. This gives up what `manager` has patched. If the object has changed again since,
+ * it is read anew.
+ */
+export async function giveUpFields(
+  api: Api,
+  path: string,
+  { metadata }: KubeObject,
+  manager: string,
+): Promise<void> {
+  const { resourceVersion, managedFields: all = [] } = metadata;
+  const managedFields = all.filter((one) => one.manager !== manager || one.operation === 'Apply');
+  if (managedFields.length === all.length) return;
+  const options = { query: { fieldManager: manager }, metadataOnly: 'object' } as const;
+  const patch = { metadata: { resourceVersion, managedFields } };
+  if (await ignoring([409], mergePatch(api, path, patch, options))) return;
+  const current = await api.call('GET', path, { metadataOnly: 'object' });
+  if (current.metadata.resourceVersion === resourceVersion) return;
+  await giveUpFields(api, path, current, manager);
+}

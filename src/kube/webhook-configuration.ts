@@ -11,7 +11,12 @@ export type WebhookKind = keyof typeof WEBHOOK_KINDS;
 export const BOTH_WEBHOOK_KINDS: WebhookKind[] = ['validating', 'mutating'];
 
 /** The hook that sees release records. It is the only one that is not meant for every kind. */
-export const STAMP_HOOK = 'stamp.release-guard.io';
+const NARROW_HOOKS = ['stamp', 'grace', 'claims', 'volumes'].map((name) => `${name}.${GUARD}.io`);
+
+/** The others are only for Helm's records, or for claims and volumes. */
+export function isForEveryKind({ name }: Webhook): boolean {
+  return !NARROW_HOOKS.includes(name);
+}
 
 export interface WebhookRule {
   operations: string[];

@@ -156,6 +156,7 @@ export async function open(
   const settings = { ...credentials, method, headers, agent, signal };
   const response = await send(url, settings, body, isSafeToRepeat(request));
   passOnWarnings(response, options);
+  options.onServerTime?.(Date.parse(response.headers.date ?? ''));
   const status = response.statusCode ?? 0;
   if (status < 300) return response;
   const retryAfter = parseRetryAfter(response.headers['retry-after']);

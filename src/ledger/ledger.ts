@@ -1,6 +1,6 @@
 /** Answers for one object, and for what would go along with a Namespace or a CRD. */
 import type { Contents, Facts, Subject } from '../model/facts';
-import { isHolding, type Item } from '../model/inventory';
+import { type Inventory, isHolding, type Item } from '../model/inventory';
 import { type MarkedObject, type Survey, unseenObject } from '../model/marks';
 import { definedKind, isNamespace, qualifiedKind } from '../model/objects';
 import type { Party } from '../model/party';
@@ -65,5 +65,17 @@ export class Ledger extends Inventories {
     const facts = factsAbout(this, target, now);
     facts.contents = contentsOf(this, target, now, survey) ?? facts.contents;
     return facts;
+  }
+
+  /** Asks what would be, were this its party's inventory. `ask` must not wait for anything. */
+  supposing<Answer>(inventory: Inventory, ask: () => Answer): Answer {
+    const real = this.inventoryOf(inventory.party);
+    this.put(inventory);
+    try {
+      return ask();
+    } finally {
+      if (real) this.put(real);
+      else this.remove(inventory.party);
+    }
   }
 }

@@ -11,6 +11,8 @@ export const REFUSING_RULES = [
   'adopted-by-failed',
   'keep-policy',
   'protected',
+  'upgrade-stopped',
+  'cascade',
   'finalizer-pending',
   'hook-collision',
   'gitops-prune',
@@ -30,6 +32,10 @@ export const RULES = [
   'restore',
   'nothing-lost',
   'ledger-behind',
+  'grace',
+  'no-grace',
+  'grace-ending',
+  'grace-ended',
 ] as const;
 export type Rule = (typeof RULES)[number];
 
@@ -62,6 +68,8 @@ interface Explained {
   advice?: string;
   /** A command that follows the advice. */
   remedy?: string;
+  /** One more thing that the client should know, in every mode that tells it anything. */
+  hint?: string;
   /** What the deployer will stumble over, because the object is kept. */
   caveat?: string;
   /** The command that lifts the guard. */
@@ -101,6 +109,8 @@ export interface Allow extends Explained {
 export interface Refuse extends Explained {
   action: 'refuse';
   code: 403 | 404 | 503;
+  /** The policy would have the whole upgrade stopped, if it is not too late for that. */
+  stopsUpgrade?: boolean;
   /** Nobody is refused for a hold that has just ended. */
   freshness: 'fresh';
 }

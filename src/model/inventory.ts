@@ -27,8 +27,13 @@ export const ANY_GITOPS_USER = 'release-guard:any-gitops-user';
  */
 export type Progress = 'running' | 'failed' | 'uncertain';
 
+export const VERBS = ['install', 'upgrade', 'rollback', 'uninstall'] as const;
+export type Verb = (typeof VERBS)[number];
+
 /** An unfinished operation of the party's may delete the object. */
 export interface Drop {
+  /** What a release is doing. */
+  verb?: Verb;
   /** Who runs the operation; undefined if that is unknown. */
   user: string | undefined;
   /** When the operation was last heard of. */

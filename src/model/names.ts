@@ -19,6 +19,8 @@ export const STAMP = 'release-guard.io/stamp';
 export const UNGUARDED_UNTIL = 'release-guard.io/unguarded-until';
 export const REASON = 'release-guard.io/reason';
 export const DISOWNED_FROM = 'release-guard.io/disowned-from';
+export const TRANSFERRED = 'release-guard.io/transferred';
+export const GRACE = 'release-guard.io/grace';
 export const GUARD_NAMESPACE = 'release-guard.io/namespace';
 
 /** The warning with which the guard answers a dry run on its policy ConfigMap. */

@@ -96,6 +96,11 @@ export function namespaceOf(ref: ObjectRef): string {
   return isNamespace(ref) ? ref.name : ref.namespace;
 }
 
+/** The Namespace that an object is in. */
+export function namespaceRef({ namespace }: ObjectRef): ObjectRef {
+  return { group: '', kind: 'Namespace', namespace: '', name: namespace };
+}
+
 export function isCrd(ref: ObjectType): boolean {
   return ref.kind === 'CustomResourceDefinition' && ref.group === 'apiextensions.k8s.io';
 }

@@ -18,6 +18,21 @@ export interface DeleteRequest extends BaseRequest {
   stored: MarkedObject;
 }
 
+/** A delete that nobody has sent, to ask the rules about. */
+export function imaginedDelete(target: MarkedObject, user: string, groups: string[]): DeleteRequest {
+  return {
+    operation: 'DELETE',
+    id: '',
+    ref: target.ref,
+    version: '',
+    user,
+    groups,
+    dryRun: true,
+    fieldManager: undefined,
+    stored: target,
+  };
+}
+
 export interface UpdateRequest extends BaseRequest {
   operation: 'UPDATE';
   stored: MarkedObject;

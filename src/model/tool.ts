@@ -35,6 +35,7 @@ export interface Objection {
   contents?: string[];
   /** Nothing is known to be at risk, but the guard could not look. */
   isPrecaution?: boolean;
+  stopsUpgrade?: boolean;
 }
 
 export interface Refused extends Subject {

@@ -156,3 +156,11 @@ export const duration: Field<number> = v.pipe(
     return NEVER;
   }),
 );
+
+const isZero = (value: unknown): boolean => /^0[smhd]?$/i.test(String(asText(value)));
+
+/** The same, for a time that 0 turns off. */
+export const durationOrZero: Field<number> = tidied(
+  (value) => (isZero(value) ? 0 : value),
+  v.union([v.literal(0), duration], mustBe('a duration such as 30m or 2h, or 0')),
+);

@@ -6,6 +6,7 @@ import * as v from 'valibot';
 import {
   byNamespace,
   duration,
+  durationOrZero,
   exactName,
   labelValue,
   listOf,
@@ -41,6 +42,11 @@ const exemptions = section({
   namespaces: v.optional(listOf(namespaceName), []),
 });
 
+const graceBounds = section({
+  min: v.optional(durationOrZero, '15m'),
+  max: v.optional(durationOrZero, '7d'),
+});
+
 /** The defaults that come from the tools which the guard knows. */
 export interface ToolDefaults {
   restoreKeys: string[];
@@ -61,6 +67,7 @@ export function policySchema(defaults: ToolDefaults) {
     exempt: v.optional(exemptions, {}),
     refusal: v.optional(oneOf(['skip', 'fail']), 'skip'),
     protect: protection,
+    grace: v.optional(graceBounds, {}),
     directDeletes: scoped(['warn', 'allow', 'deny'], 'warn'),
     finalizerRemoval: scoped(['deny', 'restore', 'allow'], 'deny'),
     transfers: v.optional(oneOf(['allow', 'deny']), 'allow'),

@@ -11,8 +11,9 @@ import {
 } from './scoped';
 
 /** The strictest comes first. */
-const PROTECT_ACTIONS = ['keep', 'warn', 'allow'] as const;
+const PROTECT_ACTIONS = ['keep', 'stop', 'warn', 'allow'] as const;
 export type ProtectAction = (typeof PROTECT_ACTIONS)[number];
+const DEFAULT_ACTION = 'stop';
 
 export interface Protection {
   (occasion: Occasion): ProtectAction;
@@ -27,6 +28,10 @@ export function isStatefulType(type: ObjectType): boolean {
   return isClaim(type) || isVolume(type) || isContainer(type);
 }
 
+export function mayRefuse(action: ProtectAction): boolean {
+  return action === 'keep' || action === 'stop';
+}
+
 export function strictestOf(actions: ProtectAction[]): ProtectAction {
   return PROTECT_ACTIONS.find((action) => actions.includes(action)) ?? 'allow';
 }
@@ -34,7 +39,7 @@ export function strictestOf(actions: ProtectAction[]): ProtectAction {
 /** One word is for the stateful types alone: keeping every object would end all pruning. */
 function toProtection(setting: ProtectAction | Entry<ProtectAction>[]): Protection {
   const entries = Array.isArray(setting) ? setting : [];
-  const forStatefulTypes = Array.isArray(setting) ? 'warn' : setting;
+  const forStatefulTypes = Array.isArray(setting) ? DEFAULT_ACTION : setting;
   const fallbackFor = (type: ObjectType): ProtectAction =>
     isStatefulType(type) ? forStatefulTypes : 'allow';
   const actionFor = (occasion: Occasion): ProtectAction =>
@@ -43,8 +48,8 @@ function toProtection(setting: ProtectAction | Entry<ProtectAction>[]): Protecti
     // An entry that names users leaves everyone else to the entries after it.
     const decisive = entries
       .filter((entry) => matchesObject(entry, ref))
-      .find(({ users, action }) => !users || action === 'keep');
-    return (decisive?.action ?? fallbackFor(ref)) === 'keep';
+      .find(({ users, action }) => !users || mayRefuse(action));
+    return mayRefuse(decisive?.action ?? fallbackFor(ref));
   };
   const protecting = entries.filter(({ action }) => action !== 'allow');
   const mayCover = (type: ObjectType): boolean =>
@@ -57,5 +62,5 @@ function toProtection(setting: ProtectAction | Entry<ProtectAction>[]): Protecti
 
 export const protection = v.optional(
   v.pipe(wordOrEntries(PROTECT_ACTIONS), v.transform(toProtection)),
-  'warn',
+  DEFAULT_ACTION,
 );

@@ -2,7 +2,7 @@
  * Only `enforce` acts. `warn` tells the client what it would have done, and `audit` tells only the
  * audit trail.
  */
-import type { Decision, Verdict } from '../model/decision';
+import type { Decision, Refuse, Verdict } from '../model/decision';
 import { namespaceOf } from '../model/objects';
 import { type Mode, modeIn } from '../policy/policy';
 import type { Situation } from './situation';
@@ -30,12 +30,19 @@ function verdictOf(decision: Decision, mode: Mode): Verdict {
   return mode === 'enforce' ? decision.action : `would-${decision.action}`;
 }
 
-export function applyMode(situation: Situation, decisions: Decision[]): Judgement {
-  const mode = modeIn(situation.policy, namespaceOf(situation.request.ref));
+export function applyMode(
+  situation: Situation,
+  decisions: Decision[],
+  mode = modeIn(situation.policy, namespaceOf(situation.request.ref)),
+): Judgement {
   const outcomes = decisions.map((decision) => ({
     decision,
     verdict: verdictOf(decision, mode),
     code: decision.action === 'refuse' && mode === 'enforce' ? decision.code : undefined,
   }));
   return { situation, mode, outcomes };
+}
+
+export function refusalIn({ outcomes }: Judgement): Refuse | undefined {
+  return outcomes.map(({ decision }) => decision).find((one) => one.action === 'refuse');
 }

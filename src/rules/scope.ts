@@ -20,6 +20,9 @@ import type { Situation } from './situation';
 /** They are listed by name, because Helm installers run in kube-system too. */
 const CONTROL_PLANE_USERS = new Set(controlPlane.users);
 
+export const GARBAGE_COLLECTOR = 'system:serviceaccount:kube-system:generic-garbage-collector';
+export const NAMESPACE_CONTROLLER = 'system:serviceaccount:kube-system:namespace-controller';
+
 export const EXEMPT: Allow = {
   action: 'allow',
   notice: 'silent',

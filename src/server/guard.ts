@@ -1,6 +1,6 @@
 /** The flow of a request: judge it, look closer and judge again if need be, store notes, answer. */
 import type { AuditEntry } from '../audit/entry';
-import { ApiError } from '../kube/api';
+import { mayPass } from '../kube/api';
 import type { Ledger } from '../ledger/ledger';
 import type { Survey } from '../model/marks';
 import type { NoteChanges } from '../model/notes';
@@ -9,6 +9,7 @@ import { describeParty, type Party } from '../model/party';
 import type { GuardedRequest } from '../model/request';
 import { isGitOpsAccount } from '../rules/delete/gitops-senders';
 import { needsCatchUp, whileBehind, whileNotesAreUnstored } from '../rules/freshness';
+import { storingCascades } from '../rules/grace/claims';
 import { judge, type Knowledge, noteChangesOf } from '../rules/judge';
 import type { Judgement } from '../rules/mode';
 import { kindsToSurvey } from '../rules/survey';
@@ -38,17 +39,12 @@ export interface GuardParts extends Knowledge {
   };
   pastReader: { read(releases: Party[]): Promise<void> };
   servedTypes: { learnUnknown(deadline: number): Promise<void> };
+  volumes: { hasAnyFor(namespace: string): boolean };
   surveyor: Pick<Surveyor, 'survey'>;
   notebook: Writers['notebook'] & { write(changes: NoteChanges): Promise<void> };
   trail: { report(entry: AuditEntry, isSilent: boolean): void };
   log: Log;
   now(): number;
-}
-
-/** A client gives up after ten retries, so it is asked for one only if that can help. */
-function isPassing(error: unknown): boolean {
-  if (error instanceof NotebookFull) return false;
-  return !(error instanceof ApiError) || error.status >= 500 || [409, 429].includes(error.status);
 }
 
 export class Guard {
@@ -76,10 +72,11 @@ export class Guard {
     if (changes.store.length > 0 || changes.forget.length > 0) {
       judgement = await this.writeNotes(judgement, changes, deadline);
     }
-    return this.conclude(judgement);
+    return this.conclude(storingCascades(judgement, parts.volumes));
   }
 
-  private async judgeAfresh(first: Judgement, deadline: number): Promise<Judgement> {
+  /** Judges again, once the ledger has all that the verdict depends on. It has no side effect. */
+  async judgeAfresh(first: Judgement, deadline: number): Promise<Judgement> {
     const { parts } = this;
     const { request } = first.situation;
     const judgeNow = (survey?: Survey): Judgement => judge(parts, request, parts.now(), survey);
@@ -163,11 +160,13 @@ export class Guard {
       return judgement;
     } catch (error) {
       this.parts.log.error({ cause: messageOf(error) }, 'could not store a note');
-      return isPassing(error) ? whileNotesAreUnstored(judgement) : judgement;
+      const isPassing = mayPass(error) && !(error instanceof NotebookFull);
+      return isPassing ? whileNotesAreUnstored(judgement) : judgement;
     }
   }
 
-  private conclude(judgement: Judgement): AdmissionResponse {
+  /** Puts the decisions on the trail, and gives the answer. */
+  conclude(judgement: Judgement): AdmissionResponse {
     const { response, reports } = answer(judgement);
     if (judgement.situation.request.dryRun) return response;
     for (const { decision, entry } of reports) {

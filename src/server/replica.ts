@@ -2,6 +2,8 @@
 import { once, setMaxListeners } from 'node:events';
 import { RunRecorder } from '../audit/runs/recorder';
 import { type Audit, setUpAudit } from '../audit/setup';
+import { bytesOf } from '../kube/volumes';
+import { isWaiting } from '../model/grace';
 import type { ServerSettings } from './settings';
 import { countLedgerFindings, ledgerFindings } from '../sources/ledger-findings';
 import { LedgerFeed } from '../sources/feed';
@@ -9,10 +11,13 @@ import { PastReader } from '../sources/helm/watch/past-reader';
 import { ServedTypes } from '../sources/served-types';
 import { emptySources } from '../sources/sources';
 import { Surveyor } from '../sources/surveyor';
+import { Volumes } from '../sources/volumes';
 import { frugally, keepNextTickFast } from '../util/heap';
 import type { GuardLog } from '../util/log';
 import { availableMemory, memory } from '../util/memory';
 import { formatTime, sleep } from '../util/time';
+import { GraceHooks } from './grace/hooks';
+import { Keeper } from './grace/keeper';
 import { Guard } from './guard';
 import { createLog } from './log';
 import { Notebook } from './notebook';
@@ -20,7 +25,7 @@ import { healthServer } from './http/health';
 import { close, listen } from './http/listen';
 import { admissionApp } from './http/routes';
 import { WebhookServer } from './http/webhook-server';
-import { stampRecord } from './stamp-route';
+import { admitRecord } from './records/hook';
 import { expiryOf } from './tls/certificates';
 
 /** Where a replica is in its life. It shuts down in two steps, `draining` and then `stopping`. */
@@ -40,6 +45,8 @@ interface Replica {
   feed: LedgerFeed;
   servedTypes: ServedTypes;
   notebook: Notebook;
+  volumes: Volumes;
+  keeper: Keeper;
   audit: Audit;
   runs: RunRecorder;
   webhook: WebhookServer;
@@ -68,16 +75,19 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
   const sources = emptySources(policy, api.server, memory.limit);
   const { ledger, tools, releases } = sources;
   const servedTypes = new ServedTypes(api, ledger, log);
+  const background = api.background ?? api;
+  const volumes = new Volumes(background, log);
   const feedSettings = {
     guardNamespace,
     recordOwners: policy.recordOwners,
     onLoaded: () => servedTypes.expire(),
+    onRestore: () => volumes.reload(),
   };
   const feed = new LedgerFeed(api, sources, feedSettings, log);
   const notebook = new Notebook(api, ledger, guardNamespace);
 
   const audit = setUpAudit({
-    api: api.background ?? api,
+    api: background,
     guardNamespace,
     options: settings,
     policy,
@@ -90,28 +100,28 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
       ledgerFullness: () => sources.room.fullness,
       findings: () => countLedgerFindings(sources, Date.now()),
       certificateExpiry: () => lifecycle.certificateExpiry,
+      retainedSizes: () => volumes.graced().filter(isWaiting).map(({ volume }) => bytesOf(volume)),
     },
   });
 
+  const common = { policy, tools, guardNamespace, ledger, feed, servedTypes, volumes, log };
   const guard = new Guard({
-    policy,
-    tools,
-    guardNamespace,
-    ledger,
-    feed,
-    log,
+    ...common,
     now: Date.now,
-    servedTypes,
     pastReader: new PastReader(api, releases),
     surveyor: new Surveyor(api, servedTypes, policy.protect),
     notebook,
     trail: audit.trail,
   });
+  const grace = new GraceHooks({ ...common, api, guard, events: audit.events });
+  const keeper = new Keeper({ ...common, api: background, guard });
+  const recordParts = { ...common, api, guard, releases };
   const app = admissionApp({
     handlers: {
       validate: (review, timeout) => guard.admit(review, 'DELETE', timeout),
       mutate: (review, timeout) => guard.admit(review, 'UPDATE', timeout),
-      stamp: (review) => stampRecord(review, Date.now()),
+      stamp: (review, timeout) => admitRecord(recordParts, review, timeout),
+      grace: (review, timeout) => grace.admit(review, timeout),
     },
     beforeAnswering: () => log.flush(),
     isDraining: () => lifecycle.draining.signal.aborted,
@@ -119,8 +129,8 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
     log,
   });
   const webhook = new WebhookServer(app, settings.clientAuth);
-  const runs = new RunRecorder(api.background ?? api, settings, log);
-  return { settings, lifecycle, log, feed, servedTypes, notebook, audit, runs, webhook };
+  const runs = new RunRecorder(background, settings, log);
+  return { settings, lifecycle, log, feed, servedTypes, notebook, volumes, keeper, audit, runs, webhook };
 }
 
 /** Resolves when the first certificate is in use. Later ones replace it as they come. */
@@ -143,6 +153,8 @@ async function start(replica: Replica, healthPort: number): Promise<void> {
   const draining = lifecycle.draining.signal;
   const stopping = lifecycle.stopping.signal;
 
+  // It is not waited for, since a guard that may not list volumes must still start.
+  void replica.volumes.run(stopping);
   // The port opens only after the first load, because an empty ledger would let everything through.
   await frugally(() => Promise.all([feed.start(stopping), loadCertificates(replica)]));
   if (draining.aborted) return;
@@ -155,6 +167,7 @@ async function start(replica: Replica, healthPort: number): Promise<void> {
   replica.audit.start(stopping);
   replica.runs.start(draining);
   void replica.servedTypes.run(stopping);
+  void replica.keeper.run(draining);
   void replica.notebook.keepTidy(feed, log, stopping);
 }
 

@@ -88,6 +88,7 @@ function explain({ decision, entry }: Report): string[] {
   const lines = [`${OPENINGS[verdict]}: ${decision.message}.${reference}`];
   if (decision.advice) lines.push(`${decision.advice}.`);
   if (decision.remedy) lines.push(`To do that: ${decision.remedy}`);
+  if (decision.hint) lines.push(decision.hint);
   if (mode === 'enforce') lines.push(...linesOnEnforcing(decision));
   return lines.map(printable);
 }

@@ -17,6 +17,7 @@ export interface FeedOptions {
   recordOwners: string[];
   /** Hears that the records were listed anew, as they are after any restore of etcd. */
   onLoaded?: () => void;
+  onRestore?: () => void;
 }
 
 /** Keeps the sources fresh for the server, and can prove that they are. */
@@ -31,7 +32,7 @@ export class LedgerFeed {
   constructor(
     api: Api,
     private readonly sources: Sources,
-    options: FeedOptions,
+    private readonly options: FeedOptions,
     private readonly log: Log,
   ) {
     const mayLag = (): boolean => this.trustsCache;
@@ -133,6 +134,7 @@ export class LedgerFeed {
     this.trustsCache = false;
     for (const { watch } of this.drivers) watch.reload();
     for (const feed of this.gitOpsFeeds) feed.reload();
+    this.options.onRestore?.();
   }
 
   /** On an idle cluster no request would notice a restore, or that a barrier works again. */

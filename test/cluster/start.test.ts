@@ -33,7 +33,7 @@ describeWith(...CONTROL_PLANE_PROGRAMS, 'helm4')('npm start, live', () => {
     const { code, stdout } = await start(process.env);
     expect([code, stdout.match(/WITHOUT|WITH|LOST|KEPT/g)]).toEqual([
       0,
-      ['WITHOUT', 'LOST', 'LOST', 'LOST', 'WITH', 'KEPT', 'KEPT', 'KEPT'],
+      ['WITHOUT', 'LOST', 'LOST', 'LOST', 'LOST', 'WITH', 'KEPT', 'KEPT', 'KEPT', 'KEPT'],
     ]);
     expect(await leftBehind()).toEqual({ processes: [], files: [] });
   });

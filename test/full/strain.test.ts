@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { BUNDLE } from '../../sandbox/guard-process';
 import { Installation } from '../../sandbox/installation';
 import { hasEnded, succeeded, until } from '../../sandbox/processes';
-import { soak, SOAK_CONTROL_PLANE } from '../../sandbox/soak/soak';
+import { soak, SOAK_CONTROL_PLANE, SOAK_POLICY } from '../../sandbox/soak/soak';
 import { describeCluster } from '../support/cluster';
 import { encodeRelease, record } from '../support/objects';
 import { newStage } from '../support/stage';
@@ -21,19 +21,21 @@ describeCluster('under strain', SOAK_CONTROL_PLANE, (cluster) => {
   afterAll(() => installation?.stop());
 
   test("without the guard, the soak's model finds losses", async () => {
-    const { losses } = await soak(cluster.plane, 'unguarded', 1, (steps) => steps < 20);
+    const { losses, freedEarly } = await soak(cluster.plane, 'unguarded', 1, (steps) => steps < 20);
     expect(losses.length).toBeGreaterThan(0);
+    expect(freedEarly.length).toBeGreaterThan(0);
   }, 300_000);
 
   test('with two replicas, a short seeded soak loses nothing and makes no command fail', async () => {
     installation = await new Installation(cluster.plane).listen();
-    await succeeded(installation.apply());
+    await succeeded(installation.apply({ policy: SOAK_POLICY }));
     await installation.startReplicas(2);
     await installation.untilReached();
     const result = await soak(cluster.plane, 'two-replicas', 1, (steps) => steps < 20);
     // Timing decides whether a clean-up is taken for another release's delete: a documented limit.
     const failures = result.guardFailures.filter(({ isCleanUp }) => !isCleanUp);
     expect([result.losses, failures]).toEqual([[], []]);
+    expect([result.claims > 0, result.freedEarly, result.leaked]).toEqual([true, [], []]);
     // Keeping everything would lose nothing too.
     expect(result.deletes).toBeGreaterThan(result.made / 2);
   }, 300_000);

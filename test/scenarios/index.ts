@@ -1,10 +1,12 @@
 import adoption from './adoption';
 import containers from './containers';
 import controllers from './controllers';
+import data from './data';
 import deletes from './deletes';
 import finalizers from './finalizers';
 import interruptions from './interruptions';
 import losses from './losses';
+import rollbacks from './rollbacks';
 import strips from './strips';
 import suspects from './suspects';
 import updates from './updates';
@@ -20,4 +22,6 @@ export default [
   ...finalizers,
   ...strips,
   ...losses,
+  ...data,
+  ...rollbacks,
 ];

@@ -47,7 +47,8 @@ async function storedLoss(t) {
 }
 
 const warns = (name, install, drop, stored) => ({
-  name: `by default, ${name}`,
+  name: `under protect: warn, ${name}`,
+  policy: { protect: 'warn' },
   async run(t) {
     const fate = await install(t);
     const { stderr } = await succeeded(drop(t));

@@ -8,13 +8,15 @@ import { makeCertificate } from '../../src/server/tls/certificates';
 export async function openGate(plane, namespace) {
   const holds = [];
   const seen = [];
+  const refused = [];
   const server = createServer(
     await makeCertificate(plane.authority, ['127.0.0.1'], Date.now(), 3_600_000),
     async (incoming, outgoing) => {
       // The API server drops a call when its own client has gone.
       const { request } = await json(incoming).catch(() => ({}));
       if (!request) return;
-      seen.push(request);
+      // A volume is in no namespace, so those of every stage come here.
+      if (request.namespace) seen.push(request);
       const hold = holds.find((candidate) => !candidate.reached && candidate.matches(request));
       if (hold) {
         hold.reached = true;
@@ -24,7 +26,7 @@ export async function openGate(plane, namespace) {
         JSON.stringify({
           apiVersion: 'admission.k8s.io/v1',
           kind: 'AdmissionReview',
-          response: { uid: request.uid, allowed: true },
+          response: { uid: request.uid, allowed: !refused.includes(`${request.operation} ${request.name}`) },
         }),
       );
     },
@@ -48,7 +50,7 @@ export async function openGate(plane, namespace) {
           {
             apiGroups: [''],
             apiVersions: ['v1'],
-            resources: ['configmaps', 'secrets'],
+            resources: ['configmaps', 'secrets', 'persistentvolumeclaims', 'persistentvolumes'],
             operations: ['*'],
           },
         ],
@@ -63,6 +65,7 @@ export async function openGate(plane, namespace) {
   });
   return {
     seen,
+    refuse: (operation, name) => refused.push(`${operation} ${name}`),
     hold(operation, name) {
       const hold = {
         matches: (request) => request.operation === operation && request.name === name,

@@ -27,6 +27,7 @@ export async function newStage(cluster, major = 4) {
   const stage = {
     plane,
     ns,
+    isGuarded: cluster.guard !== undefined,
     helm,
     path,
     get,

@@ -88,6 +88,11 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: No replica is being scraped. If none runs, deletes of Helm's objects fail. Run release-guard doctor.
+      - alert: ReleaseGuardNoGrace
+        expr: sum(increase(release_guard_decisions_total{rule="no-grace", verdict="warn"}[10m])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: A claim was deleted with no grace, because the guard may not patch volumes. Run release-guard doctor.
       - alert: ReleaseGuardAuditDropped
         expr: >-
           sum (

@@ -87,6 +87,40 @@ validating:
           !has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) > 16 ||
           !oldObject.metadata.ownerReferences.exists(reference, reference.?controller.orValue(false))
 
+  # A cascade's deletes come from the control plane, on claims with no marks. So none is left out.
+  - <<: *defaults
+    name: grace.release-guard.io
+    path: /grace
+    failurePolicy: Ignore
+    # Here a timeout lets the data go.
+    timeoutSeconds: 10
+    rules:
+      - apiGroups: ['']
+        apiVersions: [v1]
+        resources: [persistentvolumeclaims]
+        scope: Namespaced
+        operations: [DELETE]
+    matchConditions:
+      - &not-in-an-exempt-namespace
+        name: not-exempt
+        expression: '!(request.namespace in ${exemptNamespaces})'
+      - name: names-a-volume
+        expression: oldObject.spec.?volumeName.orValue('') != ''
+
+  # It only warns, of a retained volume that the new claim does not get.
+  - <<: *defaults
+    name: claims.release-guard.io
+    path: /grace
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: ['']
+        apiVersions: [v1]
+        resources: [persistentvolumeclaims]
+        scope: Namespaced
+        operations: [CREATE]
+    matchConditions:
+      - *not-in-an-exempt-namespace
+
 mutating:
   - <<: *defaults
     name: restore.release-guard.io
@@ -167,14 +201,34 @@ mutating:
         - { key: owner, operator: Exists }
         - { key: status, operator: Exists }
     matchConditions:
+      # The guard hears of its own uninstall, to say which volumes it leaves retained.
       - name: a-record-but-not-the-guards
         expression: >-
           object.metadata.?name.orValue('').startsWith('sh.helm.release.v1.') &&
           !(request.userInfo.username in ${controlPlaneUsers}) &&
-          !(request.namespace == '${namespace}' && object.metadata.?labels[?'name'].orValue('') == '${release}')
+          !(request.namespace == '${namespace}' && object.metadata.?labels[?'name'].orValue('') == '${release}' &&
+          object.metadata.?labels[?'status'].orValue('') != 'uninstalling')
       - name: may-need-a-stamp
         expression: >-
           !(object.metadata.?labels[?'status'].orValue('') in ['deployed', 'superseded', 'uninstalled']) ||
           object.metadata.?annotations[?'release-guard.io/stamp'].hasValue() ||
           (object.metadata.labels['status'] == 'superseded' && oldObject != null &&
           oldObject.metadata.?annotations[?'release-guard.io/stamp'].hasValue())
+
+  - <<: *defaults
+    name: volumes.release-guard.io
+    path: /grace
+    failurePolicy: Ignore
+    reinvocationPolicy: Never
+    rules:
+      - apiGroups: ['']
+        apiVersions: [v1]
+        resources: [persistentvolumes]
+        scope: Cluster
+        operations: [UPDATE, DELETE]
+    matchConditions:
+      - name: in-grace-and-not-by-the-guard
+        expression: >-
+          oldObject.metadata.?annotations[?'release-guard.io/grace'].hasValue() &&
+          !(request.userInfo.username in ${controlPlaneUsers}) &&
+          request.?options.?fieldManager.orValue('') != 'release-guard-grace'

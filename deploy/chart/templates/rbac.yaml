@@ -13,6 +13,13 @@ rules:
   - apiGroups: ['']
     resources: [secrets, configmaps]
     verbs: [get, list, watch]
+  # A grace sets a deleted claim's volume to Retain, and gives it its own policy back later.
+  - apiGroups: ['']
+    resources: [persistentvolumes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: ['']
+    resources: [persistentvolumeclaims]
+    verbs: [get, list]
   {{- if .Values.rbac.listContents }}
   # The guard asks for metadata alone, but RBAC has no narrower verb for that.
   - apiGroups: ['*']

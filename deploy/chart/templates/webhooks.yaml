@@ -20,10 +20,10 @@ metadata:
   {{- include "release-guard.clusterMetadata" (list $ "release-guard" (dict "annotations" $annotations)) | nindent 2 }}
 webhooks:
   {{- range $hook := get $hooks $kind }}
-  {{- /* The stamp is for release records, whichever kinds are guarded. */}}
-  {{- if and $settings.resources (ne .path "/stamp") }}
+  {{- /* Records, and volumes that are in a grace, concern the guard whichever kinds are guarded. */}}
+  {{- if and $settings.resources (not (has .name (list "stamp.release-guard.io" "volumes.release-guard.io"))) }}
   {{- $narrowed := include "release-guard.narrowedRules" (list .rules $settings.resources) | fromYaml }}
-  {{- if not $narrowed.rules }}{{ fail "webhooks.resources names no resource" }}{{ end }}
+  {{- if and (not $narrowed.rules) (ne .path "/grace") }}{{ fail "webhooks.resources names no resource" }}{{ end }}
   {{- $_ := set $hook "rules" $narrowed.rules }}
   {{- end }}
   {{- /* Even an empty selector would make Helm its manager, and conflict with a platform that sets one. */}}

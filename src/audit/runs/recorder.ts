@@ -9,7 +9,7 @@ import { type Api, hasStatus } from '../../kube/api';
 import { reachesEverything } from '../../kube/hook-reach';
 import {
   BOTH_WEBHOOK_KINDS,
-  STAMP_HOOK,
+  isForEveryKind,
   type WebhookConfiguration,
   webhookPath,
 } from '../../kube/webhook-configuration';
@@ -45,7 +45,7 @@ async function readRegistration(api: Api): Promise<Registration> {
       ),
     );
     const hooks = configurations.flatMap(({ webhooks = [] }) => webhooks);
-    const judging = hooks.filter(({ name }) => name !== STAMP_HOOK);
+    const judging = hooks.filter(isForEveryKind);
     return { registered: true, narrowed: !judging.every(reachesEverything) };
   } catch (error) {
     if (hasStatus(error, 404)) return { registered: false };

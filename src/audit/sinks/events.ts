@@ -7,7 +7,7 @@ import { printable, truncate } from '../../util/text';
 import { formatTime, MINUTE, SECOND } from '../../util/time';
 import type { Api } from '../../kube/api';
 import { resourcePath } from '../../kube/requests';
-import { type AuditEntry, isOnTrail, type TrailEntry } from '../entry';
+import { type AuditEntry, isOnTrail } from '../entry';
 import type { Sink } from './sink';
 
 const BURST = 50;
@@ -25,6 +25,14 @@ const REASONS = {
   'would-refuse': 'GuardWouldRefuse',
   retry: 'GuardBehind',
 };
+
+interface Telling {
+  object: AuditEntry['object'];
+  reason: string;
+  text: string;
+  /** The start of the Event's name. */
+  prefix: string;
+}
 
 /**
  * Puts a decision where `kubectl describe` shows it. The log and the stored decisions are the
@@ -47,20 +55,28 @@ export class EventSink implements Sink {
     if (!isOnTrail(entry)) return;
     const now = Date.now();
     if (this.wasSentLately(entry.id, now)) return;
+    const { id, verdict, object, user, message } = entry;
+    const text = `[${id}] ${message} (user ${user})`;
+    if (this.tell(object, REASONS[verdict], text, id)) this.sentAt.set(id, now);
+  }
+
+  /** Writes one Event. Returns false if the rate limit drops it. */
+  tell(object: AuditEntry['object'], reason: string, text: string, prefix = GUARD): boolean {
+    const now = Date.now();
     if (!this.takeToken(now)) {
       this.onDropped();
-      return;
+      return false;
     }
-    this.sentAt.set(entry.id, now);
     // The answer goes out in this turn of the event loop, and must not wait for a new request.
     const sent: Promise<unknown> = nextTurn()
-      .then(() => this.send(entry, now))
+      .then(() => this.send({ object, reason, text, prefix }, now))
       .catch((error) => {
         this.onDropped();
-        this.log.debug({ id: entry.id, cause: messageOf(error) }, 'could not write an Event');
+        this.log.debug({ id: prefix, cause: messageOf(error) }, 'could not write an Event');
       })
       .finally(() => this.sending.delete(sent));
     this.sending.add(sent);
+    return true;
   }
 
   async flush(): Promise<void> {
@@ -85,14 +101,14 @@ export class EventSink implements Sink {
     return true;
   }
 
-  private send({ id, verdict, object, user, message }: TrailEntry, now: number): Promise<unknown> {
+  private send({ object, reason, text, prefix }: Telling, now: number): Promise<unknown> {
     const { kind, namespace, name, uid } = object;
     const body = {
-      metadata: { generateName: `${id}-` },
+      metadata: { generateName: `${prefix}-` },
       involvedObject: { apiVersion: apiVersionOf(object), kind, namespace, name, uid },
-      type: verdict === 'allow' ? 'Normal' : 'Warning',
-      reason: REASONS[verdict],
-      message: truncate(printable(`[${id}] ${message} (user ${user})`), MAX_MESSAGE),
+      type: reason === REASONS.allow ? 'Normal' : 'Warning',
+      reason,
+      message: truncate(printable(text), MAX_MESSAGE),
       source: { component: GUARD },
       firstTimestamp: formatTime(now),
       lastTimestamp: formatTime(now),

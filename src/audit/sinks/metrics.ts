@@ -16,6 +16,8 @@ export interface Readings {
   findings(): Promise<Record<string, number>>;
   certificateExpiry(): number | undefined;
   auditBacklog(): number;
+  /** In bytes, of each volume that is retained after its claim has gone. */
+  retainedSizes(): number[];
 }
 
 /** Every label has a fixed set of values: no user, release or object name is ever one. */
@@ -93,7 +95,7 @@ export class Metrics implements Sink {
       this.decisions.inc({ rule, verdict: 'would-refuse' }, 0);
     }
     // In audit mode a warning is not shown, and its verdict is `allow`.
-    for (const rule of ['protected', 'override-set']) {
+    for (const rule of ['protected', 'override-set', 'no-grace']) {
       this.decisions.inc({ rule, verdict: 'warn' }, 0);
       this.decisions.inc({ rule, verdict: 'allow' }, 0);
     }
@@ -117,6 +119,12 @@ export class Metrics implements Sink {
     );
     this.gauge('barrier_failing', '1 while this replica cannot write its barrier.', (gauge) =>
       gauge.set(Number(readings.isBarrierFailing())),
+    );
+    this.gauge('retained_volumes', 'Volumes of deleted claims that a grace retains.', (gauge) =>
+      gauge.set(readings.retainedSizes().length),
+    );
+    this.gauge('retained_volume_bytes', 'The capacity of those volumes.', (gauge) =>
+      gauge.set(readings.retainedSizes().reduce((sum, bytes) => sum + bytes, 0)),
     );
     this.gauge('audit_backlog', 'Decisions that wait to be stored.', (gauge) =>
       gauge.set(readings.auditBacklog()),

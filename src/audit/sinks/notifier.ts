@@ -10,16 +10,16 @@ import { SLACK } from '../notify/slack';
 import { type Batch, decisionOf } from '../stored-decision';
 import type { Sink } from './sink';
 
-/** Overrides and losses share their verdicts with routine decisions, so each has its own word. */
-export const TOPICS = [...VERDICTS, 'override', 'loss'] as const;
+/** The last three share their verdicts with routine decisions, so each has its own word. */
+export const TOPICS = [...VERDICTS, 'override', 'loss', 'grace-ending'] as const;
 export type Topic = (typeof TOPICS)[number];
 
-export const DEFAULT_TOPICS: Topic[] = ['refuse', 'would-refuse', 'override'];
+export const DEFAULT_TOPICS: Topic[] = ['refuse', 'would-refuse', 'override', 'grace-ending'];
 
 export function isAbout(entry: AuditEntry, topic: Topic): boolean {
   if (topic === 'override') return isOverride(entry);
   if (topic === 'loss') return isLoss(entry);
-  return entry.verdict === topic;
+  return entry.verdict === topic || (topic === 'grace-ending' && entry.rule === topic);
 }
 
 export const NOTIFY_FORMATS = { cloudevents: CLOUD_EVENTS, slack: SLACK };

@@ -45,6 +45,8 @@ function neededAlways(namespace: string): Permission[] {
       may(['get', 'list', 'watch'], { group, resource: `${kind.toLowerCase()}s` }),
     ),
     ...may(['create'], { resource: 'events' }),
+    ...may(['get', 'list', 'watch', 'patch'], { resource: 'persistentvolumes' }),
+    ...may(['get', 'list'], { resource: 'persistentvolumeclaims' }),
   ];
 }
 

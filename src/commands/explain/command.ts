@@ -91,11 +91,12 @@ function deletionRows(deletion: Deletion | null): string[][] {
   ];
 }
 
-function lossLines({ object, deleted, holders, fix }: LossExplanation): string[] {
+function lossLines({ object, deleted, holders, fix, retained }: LossExplanation): string[] {
   return new Table().lines([
     ['Object:', `${describeObject(object)} (does not exist)`],
     ...deletionRows(deleted),
     ['Held by:', listOf(holders)],
+    ...(retained ? [['Recoverable until:', retained.until ?? 'further notice']] : []),
     ...(fix ? [['To bring it back:', fix]] : []),
   ]);
 }
@@ -107,7 +108,7 @@ async function runExplain(argument: string, options: ExplainOptions): Promise<vo
   const ref = resolveLost(view, trail, argument, session.namespace);
   const located = view.discovery.locate(ref);
   const live = located && (await readLiveObject(session.api, located));
-  const print = (explanation: Explanation, lines: string[], deletion?: string): void => {
+  const print = (explanation: Explanation, lines: string[], deletion?: string | null): void => {
     const decisions = trail.filter((one) => isAbout(one, ref) || one.id === deletion);
     if (options.output === 'json') printJson({ ...explanation, decisions });
     else printLines([...lines, '', ...decisionLines(decisions)]);

@@ -2,17 +2,20 @@ import type { AuditEntry } from '../../audit/entry';
 import type { StoredDecision } from '../../audit/stored-decision';
 import type { Ledger } from '../../ledger/ledger';
 import { type Facts, isGivenUp, ownerHolds } from '../../model/facts';
+import { type Graced, isWaiting, periodOf } from '../../model/grace';
 import { managersOf } from '../../model/managed-fields';
 import { type MarkedObject, unseenObject } from '../../model/marks';
 import { kubectlTarget, type ObjectRef } from '../../model/objects';
 import { namesOf, type Party, restorerAmong } from '../../model/party';
+import { recoverCommand } from '../../rules/grace/claims';
 import { activeOverride } from '../../rules/override';
 import { newRelease } from '../../sources/helm/tool';
 import { shellWord } from '../../util/text';
 import { formatTime } from '../../util/time';
 import { fixForLoss } from '../scan/missing';
 import type { ClusterView } from '../shared/cluster-view';
-import { type Deletion, findDeletion, mentions } from '../shared/deletion';
+import { type Deletion, deletionIn, findDeletion, mentions } from '../shared/deletion';
+import { gracesOf } from '../shared/graces';
 import { StoredManifests } from '../shared/helm/stored-manifests';
 import { type Prediction, Simulator, type SimulatorParts } from '../shared/simulator';
 
@@ -41,6 +44,8 @@ export interface LossExplanation extends Explanation {
   deleted: Deletion | null;
   /** The command that brings it back, if a party holds it or a stored revision lists it. */
   fix: string | null;
+  /** For a claim whose volume is in its grace. `until` is null while that has no end yet. */
+  retained: { volume: string; until: string | null } | null;
 }
 
 /** Marks give only a name. Among twins, the owner is the one that holds the object. */
@@ -105,6 +110,11 @@ async function fixForDropped(
   return `release-guard recover ${kubectlTarget(ref)} --release ${shellWord(history.party.name)}`;
 }
 
+function retentionOf(graced: Graced): LossExplanation['retained'] {
+  const end = periodOf(graced)?.end;
+  return { volume: graced.volume.metadata.name ?? '', until: end ? formatTime(end) : null };
+}
+
 /** For an object that is gone. Undefined if nobody holds it and no decision mentions it. */
 export async function explainLoss(
   view: ClusterView,
@@ -114,8 +124,12 @@ export async function explainLoss(
 ): Promise<LossExplanation | undefined> {
   const { holders } = view.ledger.factsAbout(unseenObject(ref), now);
   const restorer = restorerAmong(holders);
-  if (!restorer && !decisions.some((decision) => mentions(decision, ref))) return undefined;
-  const deletion = findDeletion(view, decisions, ref);
+  const graced = (await gracesOf(view.api, ref)).findLast(isWaiting);
+  const isMentioned = decisions.some((decision) => mentions(decision, ref));
+  if (!restorer && !graced && !isMentioned) return undefined;
+  const deletion = graced ? deletionIn(graced, decisions) : findDeletion(view, decisions, ref);
+  const fixElsewhere = async (): Promise<string | null> =>
+    restorer ? fixForLoss(restorer, ref) : fixForDropped(view, ref, deletion);
   return {
     object: { ...ref, uid: undefined },
     exists: false,
@@ -128,6 +142,7 @@ export async function explainLoss(
     override: null,
     deletes: [],
     deleted: deletion ?? null,
-    fix: restorer ? fixForLoss(restorer, ref) : await fixForDropped(view, ref, deletion),
+    fix: graced ? recoverCommand(ref) : await fixElsewhere(),
+    retained: graced ? retentionOf(graced) : null,
   };
 }

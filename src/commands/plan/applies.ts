@@ -73,6 +73,6 @@ export async function applySteps(planning: Planning): Promise<PlanStep[]> {
     const isReturning = change.kind === 'rollback' && !previous.has(key);
     if (!isReturning) return step ?? [];
     const returning = step ?? newStep('adopt', ref, 'it outlived the latest revision');
-    return warnOfReturn(planning, returning, target);
+    return warnOfReturn(planning, returning);
   });
 }

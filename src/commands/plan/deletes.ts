@@ -1,5 +1,6 @@
 /** The steps for what an operation drops, and for what its hooks replace. */
 import { isContainer, objectKey } from '../../model/objects';
+import { isStillUsed } from '../../rules/stop';
 import { RESOURCE_POLICY } from '../../sources/helm/marks';
 import { mapParallel } from '../../util/parallel';
 import type { ClusterView } from '../shared/cluster-view';
@@ -17,11 +18,20 @@ export interface PlannedDelete {
   isHook: boolean;
 }
 
-function verdictStep(prediction: Prediction, isHook: boolean): PlanStep {
+function stopsUpgrade({ target, verdict, decision }: Prediction, manifest: string): boolean {
+  const mayStop = verdict === 'refuse' && decision.action === 'refuse' && decision.stopsUpgrade;
+  return mayStop === true && !isStillUsed(target.ref, manifest);
+}
+
+function verdictStep(prediction: Prediction, isHook: boolean, manifest: string): PlanStep {
   const { target, verdict, code, mode, decision } = prediction;
   const { rule, message } = decision;
   // A conflict is between two parties, and `protect` keeps a release from its own state.
   const conflict = rule !== 'protected';
+  if (!isHook && stopsUpgrade(prediction, manifest)) {
+    const why = 'the upgrade would delete it, so Helm fails before it has changed anything';
+    return { ...newStep('stop', target.ref, why), rule: 'upgrade-stopped' };
+  }
   if (verdict === 'refuse') {
     const consequence = code === 403 ? '; Helm gets a 403' : '';
     return { ...newStep('keep', target.ref, message + consequence), conflict, rule };
@@ -68,7 +78,7 @@ export async function planDeletes({
     const step =
       isSpared && !isHook
         ? newStep('leave', ref, `Helm leaves it: ${RESOURCE_POLICY} is keep`)
-        : await withStakes(view, verdictStep(prediction, isHook), prediction);
+        : await withStakes(view, verdictStep(prediction, isHook, rehearsal.manifest), prediction);
     return { step, prediction, isHook };
   });
 }

@@ -1,6 +1,6 @@
 /** How a plan is shown to a person. */
 import type { Plan } from './plan';
-import type { Concern, PlanStep, StepContents } from './step';
+import { type Concern, isPrevented, type PlanStep, type StepContents } from './step';
 import { describeObject } from '../../model/objects';
 import { groupBy } from '../../util/groups';
 import { plural, summarise } from '../../util/text';
@@ -31,8 +31,9 @@ function contentsRows({ objects, unlisted }: StepContents, container: string): s
   return [...listed, ...unknown];
 }
 
-function rowsOf({ action, object, message, concerns, contents }: PlanStep): string[][] {
-  const stakes = action === 'keep' ? 'STATE KEPT: ' : 'LOSS OF STATE: ';
+function rowsOf(step: PlanStep): string[][] {
+  const { action, object, message, concerns, contents } = step;
+  const stakes = isPrevented(step) ? 'STATE KEPT: ' : 'LOSS OF STATE: ';
   const why = concerns.includes('loss') ? stakes + message : message;
   const name = describeObject(object);
   return [[action, name, why], ...(contents ? contentsRows(contents, name) : [])];
@@ -54,7 +55,7 @@ function describeLosses({ steps, unguarded }: Plan): string | undefined {
   const losses = steps.filter(({ concerns }) => concerns.includes('loss'));
   if (losses.length === 0) return undefined;
   const total = losses.length === 1 ? '1 loss of state' : `${losses.length} losses of state`;
-  const prevented = unguarded ? 0 : losses.filter(({ action }) => action === 'keep').length;
+  const prevented = unguarded ? 0 : losses.filter(isPrevented).length;
   return prevented > 0 ? `${total} (the guard would prevent ${prevented})` : total;
 }
 

@@ -8,9 +8,10 @@ import { whyUnguarded } from '../shared/enforcement';
 import { IMAGINARY_USER, Simulator } from '../shared/simulator';
 import { acceptTransfers } from './acceptance';
 import { applySteps } from './applies';
+import { planClaims } from './claims';
 import { planDeletes } from './deletes';
 import type { Planning } from './planning';
-import type { PlanStep } from './step';
+import { isPrevented, type PlanStep } from './step';
 import { straySteps } from './strays';
 import { warnOfDrop } from './stumbles';
 
@@ -47,11 +48,15 @@ export async function plan(
   noteUnservedKinds(planning);
 
   const predicted = await planDeletes(planning);
-  const deletes = options.acceptTransfers ? await acceptTransfers(planning, predicted) : predicted;
-  const kept = deletes.filter(({ step }) => step.action === 'keep').map(({ step }) => step.object);
-  const unguarded = kept.length > 0 ? await whyUnguarded(view, kept) : undefined;
+  const judged = options.acceptTransfers ? await acceptTransfers(planning, predicted) : predicted;
+  const { deletes, cascades } = await planClaims(planning, judged);
+  const saved = [...deletes.map(({ step }) => step), ...cascades]
+    .filter((step) => isPrevented(step) || step.grace.length > 0)
+    .map(({ object }) => object);
+  const unguarded = saved.length > 0 ? await whyUnguarded(view, saved) : undefined;
   const steps = [
     ...deletes.map((planned) => warnOfDrop(planning, planned, !unguarded)),
+    ...cascades,
     ...(await applySteps(planning)),
     ...(await straySteps(planning)),
   ];

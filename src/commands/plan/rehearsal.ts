@@ -1,13 +1,13 @@
 /** Writes the record that Helm would write into a copy of the history, to see what would follow. */
 import type { Api } from '../../kube/api';
-import type { Inventory } from '../../model/inventory';
+import type { Inventory, Verb } from '../../model/inventory';
 import type { KubeObject } from '../../model/objects';
 import { type Content, contentOf, type ListedObject } from '../../sources/helm/format/content';
 import { UnreadableError } from '../../sources/helm/format/limits';
 import { splitDocuments } from '../../sources/helm/format/manifest';
 import { parseAnnotation } from '../../sources/helm/format/manifest-parse';
 import type { Payload } from '../../sources/helm/format/payload';
-import { everDeployed, type RecordHeader, type Verb } from '../../sources/helm/format/record';
+import { everDeployed, type RecordHeader } from '../../sources/helm/format/record';
 import { RESOURCE_POLICY, saysKeep, splitReleaseName } from '../../sources/helm/marks';
 import { isHookOf } from '../../sources/helm/model/drops';
 import { History } from '../../sources/helm/model/history';
@@ -149,10 +149,7 @@ export async function rehearse(
   const { header, payload, copiedVersion } = await nextRecord(api, before, change, run);
   const content = await readWhole(payload, before);
 
-  const history = before.copy();
-  const revision = history.find(header.version) ?? history.add(header);
-  Object.assign(revision, { header, content, isInPreDeleteHook: false });
-  history.review(run.now);
+  const history = before.copyWith(header, content, run.now);
   for (const unread of history.unread()) {
     unread.content = await readWhole(await readRevision(api, unread), history);
   }

@@ -18,7 +18,7 @@ export interface StepContents {
 
 /** What `release-guard plan -o json` prints. */
 export interface PlanStep {
-  action: 'delete' | 'keep' | 'leave' | 'take' | 'adopt' | 'fail' | 'stray';
+  action: 'stop' | 'delete' | 'keep' | 'leave' | 'take' | 'adopt' | 'fail' | 'stray';
   object: ObjectRef;
   conflict: boolean;
   /** The guard's rule, for a delete. */
@@ -30,6 +30,8 @@ export interface PlanStep {
   /** How Helm would stumble on the object, and the way on. */
   warnings: string[];
   contents: StepContents | null;
+  /** The volumes that would be retained after the delete, and for how long. */
+  grace: { volume: string; seconds: number }[];
 }
 
 export function newStep(action: PlanStep['action'], object: ObjectRef, message: string): PlanStep {
@@ -43,7 +45,12 @@ export function newStep(action: PlanStep['action'], object: ObjectRef, message: 
     concerns: [],
     warnings: [],
     contents: null,
+    grace: [],
   };
+}
+
+export function isPrevented({ action }: PlanStep): boolean {
+  return action === 'keep' || action === 'stop';
 }
 
 export function withConcern(step: PlanStep, concern: Concern): PlanStep {

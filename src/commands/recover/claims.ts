@@ -1,17 +1,33 @@
 /** What `recover` does and says about a PersistentVolumeClaim's data. */
 import type { Api } from '../../kube/api';
+import { changeVolume, claimsPath, isInUse } from '../../kube/volumes';
+import {
+  claimRef,
+  describeEnd,
+  givingBack,
+  type Graced,
+  graceOf,
+  isRetained,
+  isWaiting,
+  type Volume,
+} from '../../model/grace';
 import { type KubeObject, type ObjectRef, volumeOf } from '../../model/objects';
 import { shellWord, summarise } from '../../util/text';
+import { recoverCommand, volumesCommand } from '../../rules/grace/claims';
+import { SECOND, sleep } from '../../util/time';
 import { findDeletion } from '../shared/deletion';
-import { Obstacle } from './creation';
+import { gracesOf } from '../shared/graces';
+import { type Creation, markedBody, Obstacle } from './creation';
 import type { Context } from './selection';
 import { chooseVolume, formerVolumes, listVolumes, reserveVolume } from './volumes';
 
 const FORGET_OLD_CLAIM = '{"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}';
 
+const BINDING_PATIENCE = 30 * SECOND;
+
 export interface Binding {
-  /** The volume to name in the new claim, if its manifest names none. */
-  volumeName?: string;
+  /** The volume that is reserved for the claim. */
+  volume?: Volume;
   remarks: string[];
 }
 
@@ -37,7 +53,8 @@ export async function bindVolume(
 ): Promise<Binding> {
   const listed = volumeOf(claim, body);
   const chosen = listed ?? request.volume;
-  const recorded = findDeletion(view, decisions, claim)?.volume ?? undefined;
+  const graced = (await gracesOf(view.api, claim)).findLast(isWaiting)?.volume.metadata.name;
+  const recorded = graced ?? findDeletion(view, decisions, claim)?.volume ?? undefined;
   const volumes = await listVolumes(view.api);
   const volume = chooseVolume(volumes, claim, { chosen, recorded });
   const name = volume?.metadata.name;
@@ -45,7 +62,7 @@ export async function bindVolume(
   if (volume) await reserveVolume(view.api, volume, claim, request.dryRun);
   const others = chosen ? [] : formerVolumes(volumes, claim).filter((other) => other !== name);
   const remarks = [remarkOnVolume(name, chosen ?? recorded), ...remarksOnFormer(others)];
-  return { volumeName: listed ? undefined : name, remarks };
+  return { volume, remarks };
 }
 
 function requireChoiceMet(choice: string | undefined, found: string | undefined): void {
@@ -69,7 +86,15 @@ export async function remarksOnLiveClaim(
   claim: ObjectRef,
   { metadata }: KubeObject,
 ): Promise<string[]> {
-  return remarksOnFormer(await findFormer(api, claim, metadata.uid));
+  const graced = (await gracesOf(api, claim)).findLast(isWaiting);
+  if (!graced) return remarksOnFormer(await findFormer(api, claim, metadata.uid));
+  const { name = '' } = graced.volume.metadata;
+  throw new Obstacle(
+    `a new claim has taken its name. The old data is on volume ${name} until ` +
+      `${describeEnd(graced)}, or for good after ${volumesCommand('keep', graced.volume)}. ` +
+      'To go back to it, stop what uses the new claim, and delete that, whose volume gets a ' +
+      `grace of its own. Then run: ${recoverCommand(claim)} --volume ${shellWord(name)}`,
+  );
 }
 
 /** For a claim that only its deployer can make again. */
@@ -80,4 +105,47 @@ export async function remarksOnLostClaim(api: Api, claim: ObjectRef): Promise<st
     const advice = 'To get the data back, run this BEFORE the claim is made again';
     return `Its volume ${name} is retained. ${advice}: ${command}`;
   });
+}
+
+/** The grace that a claim can be made from, when no stored revision lists it. */
+export async function graceToRecover(
+  { view, request }: Context,
+  claim: ObjectRef,
+): Promise<Graced | undefined> {
+  const waiting = (await gracesOf(view.api, claim)).filter(isWaiting);
+  return waiting.findLast(({ volume }) => (request.volume ?? volume.metadata.name) === volume.metadata.name);
+}
+
+/** It bears its owner's marks again, so that the next `helm install` adopts it. */
+export function claimFromGrace({ volume, grace }: Graced): Omit<Creation, 'dryRun'> {
+  const { namespace, name, owner, labels, shape } = grace.claim;
+  const { accessModes, resources, ...perhapsDefaulted } = shape;
+  const body = {
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: { namespace, name, labels },
+    spec: { accessModes, resources },
+  };
+  return {
+    path: claimsPath(namespace, name),
+    body: owner ? markedBody(body, claimRef(grace), owner) : body,
+    addedSpec: { ...perhapsDefaulted, volumeName: volume.metadata.name },
+  };
+}
+
+/** Ends the volume's grace, once the new claim has it. Until then `Retain` is what saves it. */
+export async function givePolicyBack(api: Api, reserved: Volume | undefined): Promise<string[]> {
+  const grace = reserved && graceOf(reserved);
+  if (!grace || !isRetained(reserved)) return [];
+  const name = reserved.metadata.name ?? '';
+  let hasGrace = true;
+  for (const deadline = Date.now() + BINDING_PATIENCE; Date.now() < deadline; await sleep(SECOND / 4)) {
+    const written = await changeVolume(api, name, async (volume) => {
+      hasGrace = graceOf(volume) !== undefined;
+      return hasGrace && (await isInUse(api, volume)) ? givingBack({ volume, grace }) : undefined;
+    });
+    if (written) return [`The volume has its own policy ${grace.policy} back.`];
+    if (!hasGrace) return [];
+  }
+  return [`It is not bound yet, so ${name} stays retained. See kubectl describe pvc.`];
 }

@@ -34,6 +34,7 @@ function describeStatus({ status, source }: Outcome, { dryRun }: RecoverOptions)
     const origin = `from revision ${source.revision} of ${describeRelease(source.release)}`;
     return dryRun ? `would be recovered ${origin}` : `recovered ${origin}`;
   }
+  if (status === 'recovered') return dryRun ? 'would be recovered' : 'recovered';
   if (status === 'exists') return 'exists, and is left as it is';
   return status === 'skipped' ? 'skipped' : 'NOT RECOVERED';
 }
@@ -45,7 +46,7 @@ function summaryLines(outcomes: Outcome[], { dryRun }: RecoverOptions): string[]
   const done = dryRun ? `Dry run: ${objects} would be recovered` : `${objects} recovered`;
   const failed = count('failed') > 0 ? `, ${count('failed')} not` : '';
   const summary = `${done}${failed}; ${count('exists')} not missing.`;
-  return count('recovered') > 0 ? [summary, ...NOT_BROUGHT_BACK] : [summary];
+  return outcomes.some(({ source }) => source) ? [summary, ...NOT_BROUGHT_BACK] : [summary];
 }
 
 async function runRecover(names: string[], options: RecoverOptions): Promise<void> {
@@ -68,7 +69,7 @@ async function runRecover(names: string[], options: RecoverOptions): Promise<voi
 
 export function recoverCommand(): Command {
   return withSessionOptions(new Command('recover'))
-    .description("make deleted objects again from their release's stored manifest")
+    .description("make deleted objects again from their release's stored manifest, or a claim's volume")
     .argument('[kind/name...]', 'the objects (default: all that the release is missing)')
     .option('--release <release>', 'the release, as NAME or NAMESPACE/NAME')
     .option('--volume <name>', 'the retained volume for the claim, if several could be it')

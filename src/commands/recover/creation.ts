@@ -30,8 +30,8 @@ const TOO_LOOSE_TO_APPLY = 'failed to create typed patch object';
 export interface Creation {
   path: string;
   body: Body;
-  /** For a claim whose manifest names no volume. */
-  volumeName: string | undefined;
+  /** What a claim's spec needs and its chart may lack, such as the name of its volume. */
+  addedSpec: object | undefined;
   dryRun: string | undefined;
 }
 
@@ -59,24 +59,24 @@ function applyAs(api: Api, manager: string, creation: Creation, body: object): P
 
 /**
  * Helm 4 would try to remove a field that its manager owns and its chart lacks, and a claim's
- * `volumeName` cannot be removed. So the field is handed to the guard's own manager.
+ * spec cannot be changed. So the added fields are handed to the guard's own manager.
  */
-async function handOverVolumeName(api: Api, creation: Creation, made: KubeObject): Promise<void> {
-  const { body, volumeName } = creation;
+async function handOverAddedSpec(api: Api, creation: Creation, made: KubeObject): Promise<void> {
+  const { body, addedSpec } = creation;
   const { name, namespace, uid } = made.metadata;
   const { apiVersion, kind } = body;
-  const share = { apiVersion, kind, metadata: { name, namespace, uid }, spec: { volumeName } };
+  const share = { apiVersion, kind, metadata: { name, namespace, uid }, spec: addedSpec };
   await applyAs(api, GUARD, creation, share);
   await applyAs(api, HELM_MANAGER, creation, { ...body, metadata: { ...body.metadata, uid } });
 }
 
 async function applyOrPost(api: Api, creation: Creation): Promise<void> {
-  const { path, body, volumeName, dryRun } = creation;
-  const whole = volumeName ? { ...body, spec: { ...(body.spec as object), volumeName } } : body;
+  const { path, body, addedSpec, dryRun } = creation;
+  const whole = addedSpec ? { ...body, spec: { ...(body.spec as object), ...addedSpec } } : body;
   const metadata = { ...body.metadata, resourceVersion: NO_OBJECTS_VERSION };
   try {
     const made = await applyAs(api, HELM_MANAGER, creation, { ...whole, metadata });
-    if (volumeName && !dryRun) await handOverVolumeName(api, creation, made);
+    if (addedSpec && !dryRun) await handOverAddedSpec(api, creation, made);
   } catch (error) {
     if (!(error instanceof ApiError) || !error.message.includes(TOO_LOOSE_TO_APPLY)) throw error;
     const collection = path.slice(0, path.lastIndexOf('/'));

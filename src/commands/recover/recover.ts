@@ -2,12 +2,14 @@
 import type { StoredDecision } from '../../audit/stored-decision';
 import { ApiError, hasStatus } from '../../kube/api';
 import { readLiveObject, resourcePath } from '../../kube/requests';
+import { claimRef, type Graced } from '../../model/grace';
 import {
   definedKind,
   isClaim,
   isContainer,
   isCrd,
   type KubeObject,
+  namespaceRef,
   objectKey,
   type ObjectRef,
   qualifiedKind,
@@ -19,7 +21,15 @@ import { SECOND, sleep } from '../../util/time';
 import type { ClusterView } from '../shared/cluster-view';
 import type { Body } from '../shared/helm/manifest-bodies';
 import { bodyOf, StoredManifests, type StoredObject } from '../shared/helm/stored-manifests';
-import { type Binding, bindVolume, remarksOnLiveClaim, remarksOnLostClaim } from './claims';
+import {
+  type Binding,
+  bindVolume,
+  claimFromGrace,
+  givePolicyBack,
+  graceToRecover,
+  remarksOnLiveClaim,
+  remarksOnLostClaim,
+} from './claims';
 import {
   createObject,
   type Creation,
@@ -107,6 +117,8 @@ class Recovery {
       return { ref, status: 'exists', remarks };
     }
     if (wanted.stored) return this.make(wanted.stored);
+    const graced = await graceToRecover(this.context, ref);
+    if (graced) return this.makeFromGrace(graced);
     const onVolumes = isClaim(ref) ? await remarksOnLostClaim(api, ref) : [];
     return { ref, status: wanted.status, remarks: [wanted.why, ...onVolumes] };
   }
@@ -117,20 +129,34 @@ class Recovery {
     const hasNewNamespace = namespaced && (await this.provideNamespace(stored));
     const release = stored.history.party.name;
     const body = markedBody(requireBody(stored), ref, release);
-    const binding = isClaim(ref) ? await this.provideVolume(ref, body) : { remarks: [] };
+    const binding: Binding = isClaim(ref) ? await this.provideVolume(ref, body) : { remarks: [] };
     const path = resourcePath(body.apiVersion, plural, ref.namespace, ref.name);
-    const creation = { path, body, volumeName: binding.volumeName, dryRun: this.dryRun };
+    const volumeName = volumeOf(ref, body) ? undefined : binding.volume?.metadata.name;
+    const addedSpec = volumeName ? { volumeName } : undefined;
+    const creation = { path, body, addedSpec, dryRun: this.dryRun };
     if (!(await this.create(ref, creation, hasNewNamespace))) {
       return { ref, status: 'exists', remarks: [] };
     }
     this.noteKindDefinedBy(ref, body);
     const source = { release, revision: stored.revision.header.version };
-    return {
-      ref,
-      status: 'recovered',
-      source,
-      remarks: [...binding.remarks, ...remarksOn(stored)],
-    };
+    const remarks = [...(await this.finish(binding)), ...remarksOn(stored)];
+    return { ref, status: 'recovered', source, remarks };
+  }
+
+  private async makeFromGrace(graced: Graced): Promise<Outcome> {
+    const ref = claimRef(graced.grace);
+    if (await this.isGone(namespaceRef(ref))) {
+      throw new Obstacle(`its namespace ${ref.namespace} is gone; create that first`);
+    }
+    const creation = { ...claimFromGrace(graced), dryRun: this.dryRun };
+    const binding = await bindVolume(this.context, ref, creation.body);
+    if (!(await this.create(ref, creation, false))) return { ref, status: 'exists', remarks: [] };
+    return { ref, status: 'recovered', remarks: await this.finish(binding) };
+  }
+
+  private async finish({ volume, remarks }: Binding): Promise<string[]> {
+    if (this.dryRun) return remarks;
+    return [...remarks, ...(await givePolicyBack(this.context.view.api, volume))];
   }
 
   private async create(ref: ObjectRef, creation: Creation, isInNew: boolean): Promise<boolean> {
@@ -171,7 +197,7 @@ class Recovery {
 
   /** The same for its Namespace. Returns whether this run has made that. */
   private async provideNamespace(inner: StoredObject): Promise<boolean> {
-    const ref = { group: '', kind: 'Namespace', namespace: '', name: inner.ref.namespace };
+    const ref = namespaceRef(inner.ref);
     const known = this.outcomes.get(objectKey(ref));
     if (known) return known.status === 'recovered';
     if (!(await this.isGone(ref))) return false;

@@ -8,6 +8,7 @@ import type { History } from '../../sources/helm/model/history';
 import { UserError } from '../../util/errors';
 import type { ClusterView } from '../shared/cluster-view';
 import { findDeletion } from '../shared/deletion';
+import { gracesOf } from '../shared/graces';
 import { lookUpRelease, requireHistory } from '../shared/helm/release-lookup';
 import type { StoredManifests, StoredObject } from '../shared/helm/stored-manifests';
 import { resolveLost } from '../shared/trail';
@@ -88,10 +89,12 @@ function likelyReleases({ view, decisions, request }: Context, ref: ObjectRef): 
     .filter(({ party }) => splitReleaseName(party.name).namespace === request.namespace);
 }
 
-/** Unless the trail shows that there was such an object, its name is taken for a typo. */
-function withoutManifest({ view, decisions, request }: Context, ref: ObjectRef): Wanted {
+/** Unless the trail or a volume shows that there was such an object, its name is taken for a typo. */
+async function withoutManifest(context: Context, ref: ObjectRef): Promise<Wanted> {
+  const { view, decisions, request } = context;
   const hint = request.release ? '' : '. For a release in another namespace, pass --release';
-  if (!findDeletion(view, decisions, ref)?.isCertain) {
+  const hasLeftVolume = (await gracesOf(view.api, ref)).length > 0;
+  if (!hasLeftVolume && !findDeletion(view, decisions, ref)?.isCertain) {
     throw new UserError(`no stored revision lists ${describeObject(ref)}${hint}`);
   }
   const cause = "no chart made it, or its release's records are gone";

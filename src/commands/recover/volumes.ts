@@ -1,16 +1,11 @@
 /** Finds the volume that a lost claim had, and reserves it for the new one. */
 import { type Api, hasStatus } from '../../kube/api';
-import { listAll, mergePatch, resourcePath } from '../../kube/requests';
-import type { KubeObject, ObjectRef } from '../../model/objects';
+import { listAll, mergePatch } from '../../kube/requests';
+import { volumePath } from '../../kube/volumes';
+import { isRetained, type Volume } from '../../model/grace';
+import type { ObjectRef } from '../../model/objects';
 import { shellWord, summarise } from '../../util/text';
 import { Obstacle } from './creation';
-
-export interface Volume extends KubeObject {
-  spec?: {
-    claimRef?: { namespace?: string; name?: string; uid?: string };
-    persistentVolumeReclaimPolicy?: string;
-  };
-}
 
 export interface VolumeHints {
   /** The volume that the manifest or the user asks for. */
@@ -21,7 +16,7 @@ export interface VolumeHints {
 
 export async function listVolumes(api: Api): Promise<Volume[]> {
   try {
-    return await listAll<Volume>(api, resourcePath('v1', 'persistentvolumes'));
+    return await listAll<Volume>(api, volumePath());
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
     throw new Obstacle(
@@ -32,10 +27,6 @@ export async function listVolumes(api: Api): Promise<Volume[]> {
 
 function isReservedFor({ spec }: Volume, claim: ObjectRef): boolean {
   return spec?.claimRef?.namespace === claim.namespace && spec.claimRef.name === claim.name;
-}
-
-function isRetained({ spec }: Volume): boolean {
-  return spec?.persistentVolumeReclaimPolicy === 'Retain';
 }
 
 /** The retained volumes that earlier claims of this name had. `uid` is the present claim's. */
@@ -99,10 +90,10 @@ export async function reserveVolume(
 ): Promise<void> {
   const claimRef = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', namespace, name };
   const patch = {
-    // This fails if another claim has got the volume since it was listed.
+    // This fails if the volume has been freed, or bound to another claim, since it was listed.
     metadata: { resourceVersion: metadata.resourceVersion },
     spec: { claimRef: { ...claimRef, uid: null, resourceVersion: null } },
   };
-  const path = resourcePath('v1', 'persistentvolumes', undefined, metadata.name);
+  const path = volumePath(metadata.name);
   await mergePatch(api, path, patch, { query: { dryRun: isDryRun ? 'All' : undefined } });
 }

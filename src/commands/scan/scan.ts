@@ -14,6 +14,7 @@ import type { ClusterView } from '../shared/cluster-view';
 import { Leftovers } from './leftovers';
 import { MissingObjects } from './missing';
 import { ObjectInspector } from './ownership';
+import { unfreedVolumes } from './unfreed';
 import { Simulator } from '../shared/simulator';
 
 const PAGE_SIZE = 500;
@@ -92,6 +93,7 @@ class Scan {
     const { failure } = this.rollouts;
     if (failure) gaps.push(`missing objects could not be confirmed: ${failure}`);
     const wanted = all.filter((one) => !namespace || concernsNamespace(one, namespace));
+    wanted.push(...(await unfreedVolumes(this.view.api, namespace, this.now)));
     return { findings: wanted.sort(compareFindings), gaps };
   }
 

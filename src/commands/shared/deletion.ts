@@ -1,5 +1,6 @@
 /** Tells from stored decisions how an object went. */
 import type { StoredDecision } from '../../audit/stored-decision';
+import { claimRef, type Graced } from '../../model/grace';
 import { describeObject, isCrd, isNamespace, objectKey, type ObjectRef } from '../../model/objects';
 import type { Sources } from '../../sources/sources';
 
@@ -13,9 +14,9 @@ export interface Deletion {
   /** The party behind the delete; null for a direct one. */
   actor: string | null;
   at: string;
-  /** The id of the stored decision. */
-  decision: string;
-  /** The Namespace or CRD whose delete took it along. */
+  /** The id of the stored decision; null if only a volume tells of the delete. */
+  decision: string | null;
+  /** The Namespace, CRD or owner whose delete took it along. */
   alongWith: ObjectRef | null;
   /** False if the decision is about its Namespace or CRD, and does not name the object. */
   isCertain: boolean;
@@ -127,4 +128,22 @@ export function findDeletion(
   const current = deletes.filter(isCurrent);
   const last = current.findLast((one) => mentions(one, ref)) ?? current.at(-1);
   return last && deletionOf(last, ref);
+}
+
+/** A controller carries out a cascade. Who began it is in the decision about its first object. */
+export function deletionIn({ volume, grace }: Graced, decisions: StoredDecision[]): Deletion {
+  const first = grace.alongWith ?? claimRef(grace);
+  const origin = decisions
+    .filter(({ operation, verdict }) => operation === 'DELETE' && PASSING_VERDICTS.includes(verdict))
+    .findLast((one) => isAbout(one, first));
+  const { user, actor } = (grace.alongWith && origin) ?? grace;
+  return {
+    user,
+    actor: actor ?? null,
+    at: grace.at,
+    decision: origin?.id ?? null,
+    alongWith: grace.alongWith ?? null,
+    isCertain: true,
+    volume: volume.metadata.name ?? null,
+  };
 }

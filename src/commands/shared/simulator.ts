@@ -8,7 +8,7 @@ import type { Drop, Inventory, Item } from '../../model/inventory';
 import type { MarkedObject, Survey } from '../../model/marks';
 import { isContainer, objectKey, qualifiedKind } from '../../model/objects';
 import { isGitOps, type Party } from '../../model/party';
-import type { DeleteRequest } from '../../model/request';
+import { imaginedDelete } from '../../model/request';
 import type { Mode } from '../../policy/policy';
 import { type Loss, lossOf } from '../../rules/delete/loss';
 import { judge, type Knowledge } from '../../rules/judge';
@@ -83,35 +83,21 @@ export class Simulator {
 
   private judgeDelete(target: MarkedObject, by?: Inventory): Prediction {
     const survey = by && this.surveys.get(surveyKey(by, target));
-    const request: DeleteRequest = {
-      operation: 'DELETE',
-      id: '',
-      ref: target.ref,
-      version: '',
-      user: IMAGINARY_USER,
-      groups: [],
-      dryRun: true,
-      fieldManager: undefined,
-      stored: target,
-    };
+    const request = imaginedDelete(target, IMAGINARY_USER, []);
     const { situation, mode, outcomes } = judge(this.knowledge, request, this.now, survey);
     const [outcome] = outcomes;
     if (!outcome) throw new Error('a DELETE always has a decision');
-    const loss = lossOf({ ...situation, request }, by?.party.name);
+    const deleting = { ...situation, request };
+    const operation = situation.facts.droppers.find(({ party }) => party.id === by?.party.id);
+    const loss = lossOf(deleting, { party: by?.party, operation });
     return { ...outcome, target, mode, loss };
   }
 
   /** The verdicts on the deletes of an operation, which the imaginary user runs. */
   deletesDuring(inventory: Inventory, targets: MarkedObject[]): Prediction[] {
-    const { ledger } = this.knowledge;
-    const real = ledger.inventoryOf(inventory.party);
-    ledger.put(inventory);
-    try {
-      return targets.map((target) => this.judgeDelete(target, inventory));
-    } finally {
-      if (real) ledger.put(real);
-      else ledger.remove(inventory.party);
-    }
+    return this.knowledge.ledger.supposing(inventory, () =>
+      targets.map((target) => this.judgeDelete(target, inventory)),
+    );
   }
 
   /** The verdict if the party dropped this one object now. */
@@ -129,11 +115,12 @@ export class Simulator {
     const listed = ledger.itemsFor(ref).filter((item) => item.party.id === party.id);
     const undeployedSince = listed[0]?.undeployedSince;
     const isExpected = party.tool.announcesPrunes !== 'never';
+    const verb = isGitOps(party) ? undefined : 'upgrade';
     const dropped: Item = {
       party,
       object: ref,
       hold: undefined,
-      drops: [{ ...this.imaginaryDrop(undeployedSince), isExpected }],
+      drops: [{ ...this.imaginaryDrop(undeployedSince), isExpected, verb }],
       hook: undefined,
       undeployedSince,
       ownTrackers: listed.flatMap((item) => item.ownTrackers),

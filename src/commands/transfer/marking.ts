@@ -1,12 +1,12 @@
 /**
- * Marks an object for another release, or for none. That takes one write, so an interrupted run
- * can simply be repeated.
+ * Marks an object for another release, or for none. The marks change in one write, so an
+ * interrupted run can simply be repeated.
  */
 import { type Api, hasStatus } from '../../kube/api';
 import type { LocatedRef } from '../../kube/discovery';
-import { mergePatch, requireLiveObject } from '../../kube/requests';
+import { giveUpFields, mergePatch, requireLiveObject } from '../../kube/requests';
 import type { Ledger } from '../../ledger/ledger';
-import { DISOWNED_FROM, REASON } from '../../model/names';
+import { DISOWNED_FROM, GUARD, REASON, TRANSFERRED } from '../../model/names';
 import { describeObject, type KubeObject } from '../../model/objects';
 import {
   MANAGED_BY,
@@ -18,6 +18,7 @@ import { withMarks } from '../../sources/marks';
 import { UserError } from '../../util/errors';
 import { MINUTE } from '../../util/time';
 import { endOverride, overrideAnnotations } from '../override/set-override';
+import { describeTransfer } from '../shared/transferred';
 import { hasArrived, type Move, statusOf } from './eligibility';
 
 /** It is long enough for clocks that differ, and is removed as soon as the marks are written. */
@@ -46,6 +47,7 @@ function newMarks(move: Move): object {
       [RELEASE_NAMESPACE]: target?.namespace ?? null,
       // With no owner at all, nothing else would stop the old release from pruning it.
       [DISOWNED_FROM]: target ? null : move.from,
+      [TRANSFERRED]: move.to ? describeTransfer(move.from, move.to) : null,
       ...passingOverride(move),
     },
   };
@@ -83,6 +85,8 @@ export async function moveObject(cluster: Cluster, located: LocatedRef, move: Mo
   // interrupted run left behind.
   const hasOverride = marked.metadata.annotations?.[REASON]?.startsWith(OVERRIDE_PREFIX);
   if (hasOverride) await endOverride(cluster.api, located);
+  // Helm 4's rollback sets the marks back, and would fail on a field that the guard manages.
+  await giveUpFields(cluster.api, located.path, marked, GUARD);
   if (hasArrived(withMarks(located.ref, marked), move)) return;
   const object = describeObject(located.ref);
   throw new UserError(`the marks of ${object} did not change: an admission webhook put them back`);

@@ -1,14 +1,35 @@
 /** The answers to a delete that no check objects to. Each answers only if it matches. */
 import type { Allow, Decision, Refuse } from '../../model/decision';
-import { blockedFinalizers } from '../../model/facts';
-import { describeObject, isContainer } from '../../model/objects';
+import { blockedFinalizers, holdersAgainst } from '../../model/facts';
+import { describeObject, isClaim, isContainer } from '../../model/objects';
 import { describeParties, describeParty, isGitOps } from '../../model/party';
 import { summarise } from '../../util/text';
+import { activeOverride } from '../override';
+import { GARBAGE_COLLECTOR } from '../scope';
 import type { Deleting } from '../situation';
 import { describeHeldContents } from './contents';
 import { describeContents, describeState, lossOf } from './loss';
 import { codeFor, refuse } from './refusal';
 import { describeSender, type Senders } from './sender';
+
+/**
+ * A StatefulSet or an operator can come to own a claim that a party lists. Whoever deletes that
+ * owner is not asked about the claim, so the garbage collector is. It tries again until it may.
+ */
+export function cascade(situation: Deleting): Refuse | undefined {
+  const { request, facts, policy, now } = situation;
+  if (request.user !== GARBAGE_COLLECTOR || !isClaim(request.ref)) return undefined;
+  const { metadata } = request.stored.object;
+  if (metadata.deletionTimestamp || activeOverride(metadata, now)) return undefined;
+  const holders = holdersAgainst(facts, 'GitOps');
+  if (holders.length === 0 || policy.exempt.namespaces.includes(request.ref.namespace)) {
+    return undefined;
+  }
+  const object = describeObject(request.ref);
+  const why = `it is held by ${describeParties(holders)}`;
+  const message = `${object} may not go along with its owner: ${why}`;
+  return refuse(situation, 'cascade', message, 'Remove its ownerReferences, and it stays for good');
+}
 
 export function ownDelete({ facts }: Deleting, { actor }: Senders): Allow | undefined {
   if (!actor) return undefined;
@@ -27,15 +48,14 @@ export function ownDelete({ facts }: Deleting, { actor }: Senders): Allow | unde
 
 export function ownDeleteOfState(situation: Deleting, senders: Senders): Allow | undefined {
   const sender = senders.actor?.sender;
-  const loss = sender && lossOf(situation, sender.party?.name);
+  const loss = sender && lossOf(situation, sender);
   if (!loss || loss.action === 'allow') return undefined;
   const own = ownDelete(situation, senders);
   const contents = describeContents(loss);
   const object = describeState(situation.request.stored);
   const consequence = contents ? `and with it ${summarise(contents)}` : 'which holds state';
   const message = `${describeSender(sender)} deletes ${object}, ${consequence}`;
-  const advice =
-    "After a mistake, see release-guard recover. The policy's protect can keep such objects";
+  const advice = 'After a mistake, see release-guard recover';
   return own && { ...own, notice: 'warned', rule: 'protected', message, advice, contents };
 }
 

@@ -12,6 +12,7 @@ import {
   type PartyRef,
 } from '../../model/party';
 import type { Objection } from '../../model/tool';
+import { mayRefuse } from '../../policy/protection';
 import { summarise } from '../../util/text';
 import { describeContentsAtRisk } from './contents';
 import { isTakeover } from './gitops-senders';
@@ -165,17 +166,17 @@ export const CHECKS: Check[] = [
   {
     rule: 'protected',
     summary:
-      '[`protect`](policy.md#protect) says `keep`, and the sender is a pruner, or a release ' +
-      'that is in flight or dropping the object.',
+      '[`protect`](policy.md#protect) keeps the object, and the sender is a pruner, or a ' +
+      'release that is in flight or dropping it.',
     test({ sender, situation }) {
       // What was kept is what people delete by hand, so a faint suspicion is not enough.
-      const loss = sender.isPruning ? lossOf(situation, sender.party?.name) : undefined;
-      if (loss?.action !== 'keep') return undefined;
+      const loss = sender.isPruning ? lossOf(situation, sender) : undefined;
+      if (!loss || !mayRefuse(loss.action)) return undefined;
       const contents = describeContents(loss);
       const why = contents
         ? `the policy protects what it would destroy: ${summarise(contents)}`
         : 'the policy protects it';
-      return { why, remark: '(which is protected)', contents };
+      return { why, remark: '(which is protected)', contents, stopsUpgrade: loss.action === 'stop' };
     },
   },
 ];

@@ -4,11 +4,13 @@
  * So a hook may always be replaced, unless it is one of those two and has state in it.
  */
 import { isDropping, type Subject } from '../../model/facts';
+import type { Claim } from '../../model/grace';
 import type { MarkedObject } from '../../model/marks';
 import { DECISIONS_REPORT, FINDINGS_REPORT } from '../../model/names';
 import {
   claimNamespaceOf,
   describeObject,
+  isClaim,
   isContainer,
   isCrd,
   isLeaseOrEvent,
@@ -17,12 +19,16 @@ import {
   qualifiedKind,
   volumeOf,
 } from '../../model/objects';
-import { namespaceOfRelease, type PartyName } from '../../model/party';
-import { isStatefulType, type ProtectAction, strictestOf } from '../../policy/protection';
+import { namespaceOfRelease } from '../../model/party';
+import { isStatefulType, mayRefuse, type ProtectAction, strictestOf } from '../../policy/protection';
 import { activeOverride } from '../override';
 import type { Deleting } from '../situation';
+import type { Sender } from './sender';
+
+type Deployer = Pick<Sender, 'party' | 'operation'>;
 
 export interface Loss {
+  /** `stop` is left only where this very delete would have its upgrade stopped. */
   action: ProtectAction;
   /** What would go along with a Namespace or CRD. */
   contents: Subject[];
@@ -59,6 +65,29 @@ function actionOn(situation: Deleting, target: MarkedObject): ProtectAction {
   return actionIn(situation, target.ref, homesOf(target));
 }
 
+/** One that the guard has not seen is taken to be bound. */
+function wasNeverBound({ ref, object }: MarkedObject): boolean {
+  if (!isClaim(ref) || object.metadata.uid === undefined) return false;
+  return !volumeOf(ref, object) || (object as Claim).status?.phase === 'Pending';
+}
+
+/**
+ * What `stop` comes to. An upgrade or a rollback drops things in passing, so it may not. But a
+ * rollback is how people get out of trouble, so it goes on without that delete. An uninstall and a
+ * GitOps tool are taken at their word, and so is the undoing of what a failed operation has made.
+ */
+function stopIn({ operation }: Deployer): ProtectAction {
+  if (!operation?.isExpected && !operation?.isBlind) return 'warn';
+  if (operation.verb === 'upgrade') return 'stop';
+  return operation.verb === 'rollback' && operation.undeployedSince === undefined ? 'keep' : 'warn';
+}
+
+function answerFor(situation: Deleting, target: MarkedObject, deployer: Deployer): ProtectAction {
+  const action = actionOn(situation, target);
+  if (action !== 'stop') return action;
+  return wasNeverBound(target) ? 'warn' : stopIn(deployer);
+}
+
 function isDisposable({ ref, object, marks }: MarkedObject): boolean {
   if (marks.isHook || marks.isRecord || isLeaseOrEvent(ref)) return true;
   if (FURNITURE.includes(`${qualifiedKind(ref)}/${ref.name}`)) return true;
@@ -72,13 +101,14 @@ function holdsState(situation: Deleting, target: MarkedObject): boolean {
 }
 
 /** What the same operation deletes is judged by itself, and goes unless it is to be kept. */
-function isGoingAnyway(situation: Deleting, subject: Subject, deployer?: PartyName): boolean {
+function isGoingAnyway(situation: Deleting, subject: Subject, deployer: Deployer): boolean {
   const { target, facts } = subject;
   if (target.object.metadata.deletionTimestamp) return true;
-  return isDropping(facts, deployer) && actionOn(situation, target) !== 'keep';
+  const isDropped = isDropping(facts, deployer.party?.name);
+  return isDropped && !mayRefuse(answerFor(situation, target, deployer));
 }
 
-function lossInside(situation: Deleting, deployer: PartyName | undefined): Loss | undefined {
+function lossInside(situation: Deleting, deployer: Deployer): Loss | undefined {
   const { request, facts, now } = situation;
   const isDefinition = isCrd(request.ref);
   const contents = facts.contents.objects
@@ -89,22 +119,26 @@ function lossInside(situation: Deleting, deployer: PartyName | undefined): Loss 
   const guarded = contents
     .map(({ target }) => target)
     .filter(({ object }) => !activeOverride(object.metadata, now));
-  const strictestInside = strictestOf(guarded.map((target) => actionOn(situation, target)));
-  if (strictestInside === 'keep') return { action: 'keep', contents };
+  const answers = guarded.map((target) => answerFor(situation, target, deployer));
+  const strictestInside = strictestOf(answers);
+  if (mayRefuse(strictestInside)) return { action: 'keep', contents };
   const counts = isDefinition ? guarded.length > 0 : strictestInside === 'warn';
   if (!counts) return { action: 'allow', contents };
   // A CRD counts as being wherever its instances are, too.
   const instanceHomes = isDefinition ? guarded.flatMap(homesOf) : [];
   const homes = [...homesOf(request.stored), ...instanceHomes];
-  return { action: actionIn(situation, request.ref, homes), contents };
+  const action = actionIn(situation, request.ref, homes);
+  if (action !== 'stop') return { action, contents };
+  // The claims in a Namespace get their grace. Nothing brings back the instances of a CRD.
+  return { action: isDefinition ? 'keep' : 'warn', contents };
 }
 
 /** Undefined if the delete would destroy no state. */
-export function lossOf(situation: Deleting, deployer: PartyName | undefined): Loss | undefined {
+export function lossOf(situation: Deleting, deployer: Deployer): Loss | undefined {
   const { stored } = situation.request;
   if (isContainer(stored.ref)) return lossInside(situation, deployer);
   if (!holdsState(situation, stored)) return undefined;
-  return { action: actionOn(situation, stored), contents: [] };
+  return { action: answerFor(situation, stored, deployer), contents: [] };
 }
 
 /** A volume can outlast its claim, and then its name is the way back to the data. */

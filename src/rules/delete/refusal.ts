@@ -71,6 +71,7 @@ export function refuseSender(attempt: Attempt, objection: Objection, all: Sender
     remedy,
     caveat: goesOn ? operation.caveats?.[code] : undefined,
     contents: objection.contents,
+    stopsUpgrade: objection.stopsUpgrade,
     owner: objection.owner ?? facts.owner,
     actor: party?.name,
     notes: surrenderAmong(operations, situation),

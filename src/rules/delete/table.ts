@@ -4,6 +4,7 @@ import { activeOverride, overrideUsed } from '../override';
 import { EXEMPT, isControllersOwn, isExempt } from '../scope';
 import type { Deleting } from '../situation';
 import {
+  cascade,
   directDelete,
   finalizerPending,
   hookCollision,
@@ -25,6 +26,12 @@ export interface Row {
 }
 
 export const BEFORE_CHECKS: Row[] = [
+  {
+    rule: 'cascade',
+    summary: 'The garbage collector deletes a claim that a party holds.',
+    verdict: '**refuse**',
+    test: cascade,
+  },
   {
     rule: 'exempt',
     summary: 'The request is [left alone](#what-is-left-alone).',
@@ -59,7 +66,7 @@ export const AFTER_CHECKS: Row[] = [
   },
   {
     rule: 'protected',
-    summary: 'The delete has an actor and destroys state, and `protect` says `warn`.',
+    summary: 'The delete has an actor and destroys state, and `protect` lets it pass.',
     verdict: 'allow, warn, store',
     test: ownDeleteOfState,
   },

@@ -8,7 +8,8 @@ import type { Log } from '../../util/log';
 import { SECOND } from '../../util/time';
 import { type Body, BodyReader, HttpError, parseBody } from './body';
 
-export type Route = 'validate' | 'mutate' | 'stamp';
+const ROUTES = ['validate', 'mutate', 'stamp', 'grace'] as const;
+export type Route = (typeof ROUTES)[number];
 /** `timeout` is how long the API server waits for the answer. */
 export type Handler = (
   review: Review,
@@ -128,7 +129,7 @@ export function admissionApp(parts: RouteParts): Express {
   const bodies = new BodyReader();
   const dispatcher = new Dispatcher(parts);
   const app = express().disable('x-powered-by');
-  for (const route of ['validate', 'mutate', 'stamp'] as const) {
+  for (const route of ROUTES) {
     app.post(`/${route}`, (request, response) => {
       const startedAt = performance.now();
       const timeout = timeoutIn(request.url);
@@ -138,7 +139,7 @@ export function admissionApp(parts: RouteParts): Express {
   app.use((_request, response) =>
     dispatcher.send(
       response,
-      failed(404, 'POST an AdmissionReview to /validate, /mutate or /stamp'),
+      failed(404, 'POST an AdmissionReview to /validate, /mutate, /stamp or /grace'),
     ),
   );
   return app;

@@ -3,7 +3,7 @@ import { DECISION_GROUP } from '../../../audit/stored-decision';
 import { Discovery, type ResourceType } from '../../../kube/discovery';
 import { reachesNamespace, reachesResource, resourceName } from '../../../kube/hook-reach';
 import { listAll, resourcePath } from '../../../kube/requests';
-import { STAMP_HOOK, type Webhook } from '../../../kube/webhook-configuration';
+import { isForEveryKind, type Webhook } from '../../../kube/webhook-configuration';
 import { summarise } from '../../../util/text';
 import { exemptNamespacesOf } from '../../shared/webhooks';
 import { type Installation, ok, type Outcome, skipped } from './check';
@@ -70,7 +70,7 @@ function describeGap({ name, hooks }: Gap, judging: Webhook[]): string {
 
 /** Leaving things out is a choice of the user or of the platform, so it is no failure. */
 export async function checkCoverage(installation: Installation): Promise<Coverage> {
-  const judging = installation.hooks.filter((hook) => hook.name !== STAMP_HOOK);
+  const judging = installation.hooks.filter(isForEveryKind);
   if (judging.length === 0) return skipped('no hook is registered');
 
   const leftOut = {

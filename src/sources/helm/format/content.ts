@@ -16,6 +16,8 @@ export interface ListedObject extends ObjectRef {
   apiVersion: string;
   trackers: PartyName[] | undefined;
   finalizers: string[] | undefined;
+  /** The guard added it to a failed revision's manifest. */
+  isAppended?: boolean;
 }
 
 export interface ListedHook extends ListedObject {
@@ -34,6 +36,9 @@ export interface Content {
   /** Why the lists above are empty or incomplete. */
   problem: Problem | undefined;
 }
+
+/** It stands between a chart's own documents and those that the guard has added. */
+export const APPENDED = '\n---\n# release-guard kept what follows, and lists it for a rollback.\n';
 
 const HOOK_EVENT = /^((pre|post)-(install|upgrade|rollback|delete)|test)$/;
 
@@ -65,8 +70,11 @@ export function unreadable(problem: Problem, namespace?: string): Content {
 export async function contentOf(payload: Payload, storageNamespace: string): Promise<Content> {
   const namespace = payload.namespace ?? storageNamespace;
   const reader = new ManifestReader();
-  const entries = await reader.read(payload.manifest);
-  const objects = entries.map((entry) => listed(entry, namespace));
+  const [rendered = '', ...appended] = payload.manifest.split(APPENDED);
+  const objects = (await reader.read(rendered)).map((entry) => listed(entry, namespace));
+  for (const entry of await reader.read(appended.join(APPENDED))) {
+    objects.push({ ...listed(entry, namespace), isAppended: true });
+  }
   const hooks: ListedHook[] = [];
   for (const hook of payload.hooks) {
     const events = [...new Set(hook.events)].filter((event) => HOOK_EVENT.test(event));

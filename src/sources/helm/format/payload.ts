@@ -1,6 +1,6 @@
 /** Opens a record's payload: a release as JSON, gzipped and in base64, or split into chunks. */
 import { promisify } from 'node:util';
-import { gunzip, gunzipSync } from 'node:zlib';
+import { gunzip, gunzipSync, gzip } from 'node:zlib';
 import { codeOf } from '../../../util/errors';
 import { costOfParsing, MAX_JSON_VALUES, parseJson, sliceFields } from '../../../util/json';
 import { memory, MIB } from '../../../util/memory';
@@ -27,6 +27,8 @@ const SHORTEST_GZIP = 18;
 
 /** The names come from the record and go into a URL, so they must not be paths. */
 const CHUNK_NAME = /^[\w-][\w.-]*\w$/;
+/** The API server refuses a Secret or ConfigMap with more data. */
+const MAX_STORED = MIB;
 const NOT_JSON = 'it does not hold a release as JSON';
 
 /** The parts of a release that say which objects it has. Values and chart are left behind. */
@@ -188,4 +190,27 @@ export async function readPayload(
     throw corrupt('its namespace is not a valid name');
   }
   return { namespace, manifest, hooks: readHooks(release.hooks), ...progressOf(release) };
+}
+
+/**
+ * The record's `release` key with another manifest; undefined if it has no room for that. All else
+ * is copied byte for byte, because parsing would round the large numbers in a user's values.
+ */
+export async function withManifest(
+  driver: Driver,
+  record: KubeObject,
+  manifest: string,
+): Promise<string | undefined> {
+  if (record.data?.release === undefined) return undefined;
+  const json = await inflate(await storedBytes(driver, record, () => Promise.resolve(undefined)));
+  const old = sliceFields(json, ['manifest'])?.get('manifest');
+  const text = JSON.stringify(manifest);
+  // Helm leaves an empty manifest out.
+  const start = old ? old.byteOffset - json.byteOffset : json.indexOf('{') + 1;
+  const field = Buffer.from(old ? text : `"manifest":${text},`);
+  if (!memory.hasRoomFor(json.length + field.length)) return undefined;
+  const parts = [json.subarray(0, start), field, json.subarray(start + (old?.length ?? 0))];
+  const encoded = (await promisify(gzip)(Buffer.concat(parts))).toString('base64');
+  if (encoded.length > MAX_STORED) return undefined;
+  return driver === 'secrets' ? Buffer.from(encoded).toString('base64') : encoded;
 }

@@ -1,3 +1,4 @@
+import { type Verb, VERBS } from '../../../model/inventory';
 import { STAMP } from '../../../model/names';
 import { isMapping, type ObjectMeta, type ObjectRef } from '../../../model/objects';
 import { parseJson } from '../../../util/json';
@@ -108,9 +109,6 @@ export function readHeader(driver: Driver, metadata: ObjectMeta): RecordHeader |
     stamp,
   };
 }
-
-const VERBS = ['install', 'upgrade', 'rollback', 'uninstall'] as const;
-export type Verb = (typeof VERBS)[number];
 
 /** What the guard notes on a release record, because the DELETE that follows will not say. */
 export interface Stamp {

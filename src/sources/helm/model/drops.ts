@@ -1,8 +1,8 @@
 /** What one operation of Helm's means for one object. */
-import type { Caveats, Drop } from '../../../model/inventory';
+import type { Caveats, Drop, Verb } from '../../../model/inventory';
 import type { Party } from '../../../model/party';
 import type { ListedHook } from '../format/content';
-import { everDeployed, type Verb } from '../format/record';
+import { everDeployed } from '../format/record';
 import { helmCommand } from '../tool';
 import { isListedIn, type Mentions } from './mentions';
 import type { Operation } from './operations';
@@ -53,7 +53,11 @@ export function prunes(
   mentions: Mentions,
 ): boolean {
   const isInSource = sources.some((source) => isListedIn(mentions, source));
-  const isWanted = verb !== 'uninstall' && isListedIn(mentions, revision);
+  // A cancelled Helm goes on pruning by its own copy, which lacks what the guard has appended.
+  const isOnlyAppended =
+    progress === 'failed' &&
+    mentions.listings.some((one) => one.revision === revision && one.listed.isAppended);
+  const isWanted = verb !== 'uninstall' && isListedIn(mentions, revision) && !isOnlyAppended;
   if (!isWanted) return isInSource;
   // `--cleanup-on-fail` deletes what the failed run added.
   return progress === 'failed' && verb !== 'install' && !isInSource;
@@ -73,6 +77,7 @@ export function possibleDrop(operation: Operation): Drop {
   // A failed pre-delete hook leaves the same record as a waiting one, and leaves it for ever.
   const isHeld = isHeldUp(operation);
   return {
+    verb: operation.verb,
     user: stamp?.user,
     writtenAt,
     progress: isHeld ? 'uncertain' : operation.progress,
@@ -118,8 +123,8 @@ export function caveatsOf(release: Party, { verb, sources }: Operation): Caveats
   // With no revision named, the second rollback would go to the broken one.
   const rollback = helmCommand(release, 'rollback', String(source.header.version));
   const failsRollback =
-    'Helm 3 fails its first rollback onto a kept object, even under --atomic. ' +
-    `If that happens, a second one mends it: ${rollback}`;
+    'If this upgrade succeeds, Helm 3 fails its first rollback onto the kept object. ' +
+    `A second one mends that: ${rollback}`;
   // Helm 3 goes on with an upgrade after either answer.
   return { 403: failsRollback, 404: failsRollback };
 }

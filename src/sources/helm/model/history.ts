@@ -21,6 +21,7 @@
  */
 import type { Party } from '../../../model/party';
 import { MINUTE } from '../../../util/time';
+import type { Content } from '../format/content';
 import { type RecordHeader, STORAGE_KINDS, type StorageAddress } from '../format/record';
 import { releaseName } from '../marks';
 import { HELM } from '../tool';
@@ -94,11 +95,14 @@ export class History {
     this.removed = [...this.removed, revision].slice(-MAX_PAST_REVISIONS);
   }
 
-  /** A history to try a change on. */
-  copy(): History {
+  /** What the history would be, had Helm written this record. */
+  copyWith(header: RecordHeader, content: Content, now: number): History {
     const copy = new History(this.address, this.staleAfter);
     copy.party = this.party;
     copy.revisions = this.revisions.map((revision) => ({ ...revision }));
+    const revision = copy.find(header.version) ?? copy.add(header);
+    Object.assign(revision, { header, content, isInPreDeleteHook: false });
+    copy.review(now);
     return copy;
   }
 

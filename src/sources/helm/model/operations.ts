@@ -1,7 +1,7 @@
 /** Tells from a release's revisions which runs of Helm may not have ended. */
-import type { Progress } from '../../../model/inventory';
+import type { Progress, Verb } from '../../../model/inventory';
 import { MINUTE } from '../../../util/time';
-import { type RecordHeader, type Verb, verbOf } from '../format/record';
+import { type RecordHeader, verbOf } from '../format/record';
 import { baseOf, type Revision, sinceLastInstall } from './revisions';
 
 /** A cancelled Helm writes `failed` and goes on pruning. `--cleanup-on-fail` only starts then. */
