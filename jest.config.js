@@ -2,7 +2,9 @@ module.exports = {
   testMatch: ['<rootDir>/test/{unit,cluster,browser}/**/*.test.ts'],
   transform: { '\\.(ts|yaml|css|js)$': '<rootDir>/test/support/transform.js' },
   // These packages are ES modules, which jest cannot require as they are.
-  transformIgnorePatterns: ['/node_modules/(?!p-queue|p-timeout|matcher|@exodus/bytes|@kubernetes/client-node/dist/util)'],
+  transformIgnorePatterns: [
+    '/node_modules/(?!p-queue|p-timeout|matcher|@exodus/bytes|@kubernetes/client-node/dist/util)',
+  ],
   moduleFileExtensions: ['ts', 'js', 'json', 'yaml', 'css'],
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   runner: '<rootDir>/test/support/runner.js',

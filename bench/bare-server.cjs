@@ -24,9 +24,9 @@ function retain({ oldObject }, done) {
     'content-type': 'application/merge-patch+json',
   };
   retain.ca ??= readFileSync(API_CA_PATH);
-  send(url, { method: 'PATCH', headers, ca: retain.ca }, (answer) => answer.resume().on('end', done)).end(
-    JSON.stringify({ spec: { persistentVolumeReclaimPolicy: 'Retain' } }),
-  );
+  send(url, { method: 'PATCH', headers, ca: retain.ca }, (answer) =>
+    answer.resume().on('end', done),
+  ).end(JSON.stringify({ spec: { persistentVolumeReclaimPolicy: 'Retain' } }));
 }
 
 const options = {
@@ -52,7 +52,8 @@ createServer(options, (request, response) => {
           }),
         );
       };
-      if (request.url.startsWith('/retainer') && review.operation === 'DELETE') retain(review, answer);
+      if (request.url.startsWith('/retainer') && review.operation === 'DELETE')
+        retain(review, answer);
       else answer();
     });
 }).listen(Number(process.env.PORT), '127.0.0.1');

@@ -135,7 +135,12 @@ export function startDev(controlPlane: ControlPlane, healthPort: number): Promis
 }
 
 export function startBare(controlPlane: ControlPlane): Promise<Server> {
-  return Server.start(controlPlane, () => ['bench/bare-server.cjs'], {}, '/validate');
+  const env = {
+    API_URL: controlPlane.url,
+    API_CA_PATH: controlPlane.path('ca.crt'),
+    API_TOKEN: controlPlane.tokens.get('admin') ?? '',
+  };
+  return Server.start(controlPlane, () => ['bench/bare-server.cjs'], env, '/validate');
 }
 
 export async function startPepr(controlPlane: ControlPlane): Promise<Server> {

@@ -58,7 +58,7 @@ export class ControlPlane {
   etcdUrl = '';
   private peerUrl = '';
   authority!: KeyPair;
-  private readonly tokens = new Map(Object.keys(USERS).map((user) => [user, randomUUID()]));
+  readonly tokens = new Map(Object.keys(USERS).map((user) => [user, randomUUID()]));
   private readonly processes = new Map<string, ChildProcess>();
   private readonly agent = new Agent({ keepAlive: true, timeout: 20_000 });
   private readonly removeDirectory = (): void => {

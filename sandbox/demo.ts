@@ -21,7 +21,8 @@ async function step(command: string, started: Run, mayFail = false): Promise<voi
   const lines = stderr.split('\n').filter(isShown);
   // A refusal comes twice: as short warnings, and again as one long error.
   const isRepeat = (text: string): boolean => mayFail && !/[Ww]arning: /.test(text);
-  for (const line of lines.filter((text) => !isRepeat(text))) console.log(`      ${/[Ww]arning: (.*?)"?$/.exec(line)?.[1] ?? line}`);
+  for (const line of lines.filter((text) => !isRepeat(text)))
+    console.log(`      ${/[Ww]arning: (.*?)"?$/.exec(line)?.[1] ?? line}`);
   if (code !== 0 && !mayFail) throw new Error(`${command} failed`);
 }
 

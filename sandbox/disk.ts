@@ -45,7 +45,12 @@ export class Disk {
       accessModes: ['ReadWriteOnce'],
       resources: { requests: { storage: '1Gi' } },
     };
-    return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name, ...metadata }, spec };
+    return {
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { name, ...metadata },
+      spec,
+    };
   }
 
   async create(): Promise<this> {

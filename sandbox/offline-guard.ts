@@ -1,7 +1,8 @@
 /** The real TLS server, rules and ledger, fed with records by hand instead of by a cluster. */
 import { Guard, type GuardParts } from '../src/server/guard';
 import type { AdmissionResponse } from '../src/server/response';
-import { stampRecord } from '../src/server/stamp-route';
+import { stampRecord } from '../src/server/records/hook';
+import { allowed } from '../src/server/response';
 import type { KubeObject } from '../src/model/objects';
 import { DAY } from '../src/util/time';
 import { loadSaved } from '../src/commands/check/saved';
@@ -46,6 +47,7 @@ export async function startOfflineGuard(settings: object = {}): Promise<OfflineG
     servedTypes: { learnUnknown: () => Promise.resolve() },
     surveyor: { survey: () => Promise.resolve({ objects: [], kinds: [], failure: undefined }) },
     notebook: { write: () => Promise.resolve(), testWrite: () => Promise.resolve() },
+    volumes: { hasAnyFor: () => false },
     trail: { report: ignore },
     log,
     now: Date.now,
@@ -57,6 +59,7 @@ export async function startOfflineGuard(settings: object = {}): Promise<OfflineG
         validate: (review, timeout) => guard.admit(review, 'DELETE', timeout),
         mutate: (review, timeout) => guard.admit(review, 'UPDATE', timeout),
         stamp: (review) => stampRecord(review, parts.now()),
+        grace: ({ uid }) => allowed(uid),
       },
       beforeAnswering: ignore,
       isDraining: () => false,

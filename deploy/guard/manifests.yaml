@@ -139,6 +139,13 @@ rules:
   - apiGroups: ['']
     resources: [secrets, configmaps]
     verbs: [get, list, watch]
+  # A grace sets a deleted claim's volume to Retain, and gives it its own policy back later.
+  - apiGroups: ['']
+    resources: [persistentvolumes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: ['']
+    resources: [persistentvolumeclaims]
+    verbs: [get, list]
   # The guard asks for metadata alone, but RBAC has no narrower verb for that.
   - apiGroups: ['*']
     resources: ['*']
@@ -596,7 +603,7 @@ webhooks:
     - expression: object.metadata.?name.orValue('').startsWith('sh.helm.release.v1.')
         && !(request.userInfo.username in ["system:apiserver","system:kube-controller-manager","system:kube-scheduler","system:serviceaccount:kube-system:attachdetach-controller","system:serviceaccount:kube-system:bootstrap-signer","system:serviceaccount:kube-system:certificate-controller","system:serviceaccount:kube-system:cloud-node-controller","system:serviceaccount:kube-system:clusterrole-aggregation-controller","system:serviceaccount:kube-system:cronjob-controller","system:serviceaccount:kube-system:daemon-set-controller","system:serviceaccount:kube-system:deployment-controller","system:serviceaccount:kube-system:device-taint-eviction-controller","system:serviceaccount:kube-system:disruption-controller","system:serviceaccount:kube-system:endpoint-controller","system:serviceaccount:kube-system:endpointslice-controller","system:serviceaccount:kube-system:endpointslicemirroring-controller","system:serviceaccount:kube-system:ephemeral-volume-controller","system:serviceaccount:kube-system:expand-controller","system:serviceaccount:kube-system:generic-garbage-collector","system:serviceaccount:kube-system:horizontal-pod-autoscaler","system:serviceaccount:kube-system:job-controller","system:serviceaccount:kube-system:legacy-service-account-token-cleaner","system:serviceaccount:kube-system:namespace-controller","system:serviceaccount:kube-system:node-controller","system:serviceaccount:kube-system:persistent-volume-binder","system:serviceaccount:kube-system:pod-garbage-collector","system:serviceaccount:kube-system:podcertificaterequestcleaner","system:serviceaccount:kube-system:pv-protection-controller","system:serviceaccount:kube-system:pvc-protection-controller","system:serviceaccount:kube-system:replicaset-controller","system:serviceaccount:kube-system:replication-controller","system:serviceaccount:kube-system:resource-claim-controller","system:serviceaccount:kube-system:resourcequota-controller","system:serviceaccount:kube-system:root-ca-cert-publisher","system:serviceaccount:kube-system:route-controller","system:serviceaccount:kube-system:selinux-warning-controller","system:serviceaccount:kube-system:service-account-controller","system:serviceaccount:kube-system:service-cidrs-controller","system:serviceaccount:kube-system:service-controller","system:serviceaccount:kube-system:statefulset-controller","system:serviceaccount:kube-system:storage-version-garbage-collector","system:serviceaccount:kube-system:storage-version-migrator-controller","system:serviceaccount:kube-system:token-cleaner","system:serviceaccount:kube-system:ttl-after-finished-controller","system:serviceaccount:kube-system:ttl-controller","system:serviceaccount:kube-system:validatingadmissionpolicy-status-controller","system:serviceaccount:kube-system:volumeattributesclass-protection-controller"])
         && !(request.namespace == 'release-guard' && object.metadata.?labels[?'name'].orValue('')
-        == 'release-guard')
+        == 'release-guard' && object.metadata.?labels[?'status'].orValue('') != 'uninstalling')
       name: a-record-but-not-the-guards
     - expression: '!(object.metadata.?labels[?''status''].orValue('''') in [''deployed'',
         ''superseded'', ''uninstalled'']) || object.metadata.?annotations[?''release-guard.io/stamp''].hasValue()
@@ -624,6 +631,36 @@ webhooks:
       - secrets
       - configmaps
       scope: Namespaced
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 3
+  - clientConfig:
+      service:
+        name: release-guard
+        namespace: "release-guard"
+        port: 443
+        path: /grace
+    admissionReviewVersions:
+    - v1
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: oldObject.metadata.?annotations[?'release-guard.io/grace'].hasValue()
+        && !(request.userInfo.username in ["system:apiserver","system:kube-controller-manager","system:kube-scheduler","system:serviceaccount:kube-system:attachdetach-controller","system:serviceaccount:kube-system:bootstrap-signer","system:serviceaccount:kube-system:certificate-controller","system:serviceaccount:kube-system:cloud-node-controller","system:serviceaccount:kube-system:clusterrole-aggregation-controller","system:serviceaccount:kube-system:cronjob-controller","system:serviceaccount:kube-system:daemon-set-controller","system:serviceaccount:kube-system:deployment-controller","system:serviceaccount:kube-system:device-taint-eviction-controller","system:serviceaccount:kube-system:disruption-controller","system:serviceaccount:kube-system:endpoint-controller","system:serviceaccount:kube-system:endpointslice-controller","system:serviceaccount:kube-system:endpointslicemirroring-controller","system:serviceaccount:kube-system:ephemeral-volume-controller","system:serviceaccount:kube-system:expand-controller","system:serviceaccount:kube-system:generic-garbage-collector","system:serviceaccount:kube-system:horizontal-pod-autoscaler","system:serviceaccount:kube-system:job-controller","system:serviceaccount:kube-system:legacy-service-account-token-cleaner","system:serviceaccount:kube-system:namespace-controller","system:serviceaccount:kube-system:node-controller","system:serviceaccount:kube-system:persistent-volume-binder","system:serviceaccount:kube-system:pod-garbage-collector","system:serviceaccount:kube-system:podcertificaterequestcleaner","system:serviceaccount:kube-system:pv-protection-controller","system:serviceaccount:kube-system:pvc-protection-controller","system:serviceaccount:kube-system:replicaset-controller","system:serviceaccount:kube-system:replication-controller","system:serviceaccount:kube-system:resource-claim-controller","system:serviceaccount:kube-system:resourcequota-controller","system:serviceaccount:kube-system:root-ca-cert-publisher","system:serviceaccount:kube-system:route-controller","system:serviceaccount:kube-system:selinux-warning-controller","system:serviceaccount:kube-system:service-account-controller","system:serviceaccount:kube-system:service-cidrs-controller","system:serviceaccount:kube-system:service-controller","system:serviceaccount:kube-system:statefulset-controller","system:serviceaccount:kube-system:storage-version-garbage-collector","system:serviceaccount:kube-system:storage-version-migrator-controller","system:serviceaccount:kube-system:token-cleaner","system:serviceaccount:kube-system:ttl-after-finished-controller","system:serviceaccount:kube-system:ttl-controller","system:serviceaccount:kube-system:validatingadmissionpolicy-status-controller","system:serviceaccount:kube-system:volumeattributesclass-protection-controller"])
+        && request.?options.?fieldManager.orValue('') != 'release-guard-grace'
+      name: in-grace-and-not-by-the-guard
+    matchPolicy: Equivalent
+    name: volumes.release-guard.io
+    reinvocationPolicy: Never
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      - DELETE
+      resources:
+      - persistentvolumes
+      scope: Cluster
     sideEffects: NoneOnDryRun
     timeoutSeconds: 3
 ---
@@ -732,5 +769,59 @@ webhooks:
       resources:
       - '*'
       scope: '*'
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 3
+  - clientConfig:
+      service:
+        name: release-guard
+        namespace: "release-guard"
+        port: 443
+        path: /grace
+    admissionReviewVersions:
+    - v1
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: '!(request.namespace in [])'
+      name: not-exempt
+    - expression: oldObject.spec.?volumeName.orValue('') != ''
+      name: names-a-volume
+    matchPolicy: Equivalent
+    name: grace.release-guard.io
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - DELETE
+      resources:
+      - persistentvolumeclaims
+      scope: Namespaced
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 10
+  - clientConfig:
+      service:
+        name: release-guard
+        namespace: "release-guard"
+        port: 443
+        path: /grace
+    admissionReviewVersions:
+    - v1
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: '!(request.namespace in [])'
+      name: not-exempt
+    matchPolicy: Equivalent
+    name: claims.release-guard.io
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - persistentvolumeclaims
+      scope: Namespaced
     sideEffects: NoneOnDryRun
     timeoutSeconds: 3

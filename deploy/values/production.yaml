@@ -1,4 +1,4 @@
-# The last step of a roll-out: enforce, and also keep a deployer from destroying its own state.
+# Stricter than the default: even an uninstall leaves claims, so `uninstall --wait` times out.
 policy:
   mode: enforce
   protect:

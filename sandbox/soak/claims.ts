@@ -112,9 +112,14 @@ export class ClaimWorker {
       await helm.upgrade('db', []);
       return false;
     }
-    const paths = { 'by hand': '/persistentvolumeclaims/data', owner: '/configmaps/owner', namespace: '' };
+    const paths = {
+      'by hand': '/persistentvolumeclaims/data',
+      owner: '/configmaps/owner',
+      namespace: '',
+    };
     if (way === 'uninstall') await succeeded(helm.uninstall('db'));
-    else await this.controlPlane.must('DELETE', `/api/v1/namespaces/${helm.namespace}${paths[way]}`);
+    else
+      await this.controlPlane.must('DELETE', `/api/v1/namespaces/${helm.namespace}${paths[way]}`);
     return true;
   }
 }

@@ -63,5 +63,10 @@ export async function soak(
   const changes = await changeLog.finish();
   const attempts = attemptsSince(controlPlane, start);
   await removeContainers(controlPlane, namespace);
-  return { ...judge(changes, attempts, commands), ...sortFailures(commands, attempts), ...claims, commands };
+  return {
+    ...judge(changes, attempts, commands),
+    ...sortFailures(commands, attempts),
+    ...claims,
+    commands,
+  };
 }

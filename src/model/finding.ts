@@ -11,7 +11,14 @@ export const LEDGER_FINDINGS = [
   'twins',
 ] as const;
 
-type LiveFinding = 'missing' | 'drift' | 'leftover' | 'left-behind' | 'unserved-kind' | 'override' | 'unfreed-volume';
+type LiveFinding =
+  | 'missing'
+  | 'drift'
+  | 'leftover'
+  | 'left-behind'
+  | 'unserved-kind'
+  | 'override'
+  | 'unfreed-volume';
 export type FindingType = (typeof LEDGER_FINDINGS)[number] | LiveFinding;
 
 /** What `release-guard scan -o json` prints. */

@@ -19,7 +19,11 @@ export interface DeleteRequest extends BaseRequest {
 }
 
 /** A delete that nobody has sent, to ask the rules about. */
-export function imaginedDelete(target: MarkedObject, user: string, groups: string[]): DeleteRequest {
+export function imaginedDelete(
+  target: MarkedObject,
+  user: string,
+  groups: string[],
+): DeleteRequest {
   return {
     operation: 'DELETE',
     id: '',

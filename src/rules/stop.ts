@@ -17,7 +17,11 @@ export function isStillUsed(ref: ObjectRef, manifest: string): boolean {
   return [...uses].some(([, name]) => name === ref.name);
 }
 
-export function stopUpgrade(release: PartyName, owner: PartyName | undefined, objects: ObjectRef[]): Refuse {
+export function stopUpgrade(
+  release: PartyName,
+  owner: PartyName | undefined,
+  objects: ObjectRef[],
+): Refuse {
   const names = summarise(objects.map(describeObject));
   const commands = [...groupBy(objects, ({ namespace }) => namespace).values()].map(
     (refs) => `release-guard override ${kubectlTarget(...refs)} --reason 'say why' --for 5m`,

@@ -100,7 +100,11 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
       ledgerFullness: () => sources.room.fullness,
       findings: () => countLedgerFindings(sources, Date.now()),
       certificateExpiry: () => lifecycle.certificateExpiry,
-      retainedSizes: () => volumes.graced().filter(isWaiting).map(({ volume }) => bytesOf(volume)),
+      retainedSizes: () =>
+        volumes
+          .graced()
+          .filter(isWaiting)
+          .map(({ volume }) => bytesOf(volume)),
     },
   });
 
@@ -130,7 +134,19 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
   });
   const webhook = new WebhookServer(app, settings.clientAuth);
   const runs = new RunRecorder(background, settings, log);
-  return { settings, lifecycle, log, feed, servedTypes, notebook, volumes, keeper, audit, runs, webhook };
+  return {
+    settings,
+    lifecycle,
+    log,
+    feed,
+    servedTypes,
+    notebook,
+    volumes,
+    keeper,
+    audit,
+    runs,
+    webhook,
+  };
 }
 
 /** Resolves when the first certificate is in use. Later ones replace it as they come. */

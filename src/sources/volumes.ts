@@ -69,7 +69,9 @@ export class Volumes {
   }
 
   hasFreeOne(storageClass: string): boolean {
-    return this.all().some(({ spec }) => !spec?.claimRef && (spec?.storageClassName ?? '') === storageClass);
+    return this.all().some(
+      ({ spec }) => !spec?.claimRef && (spec?.storageClassName ?? '') === storageClass,
+    );
   }
 
   private all(): Volume[] {

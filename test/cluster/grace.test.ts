@@ -31,25 +31,32 @@ async function expectRecovered(t, disk, name = 'data', ...flags) {
   await succeeded(t.cli(['recover', `pvc/${name}`, '-n', t.ns, ...flags]));
   await disk.untilBound();
   expect((await t.get(claimPath(t, name))).spec.volumeName).toBe(disk.name);
-  expect([disk.hasFile, await policyOf(disk), await graceOn(disk)]).toEqual([true, 'Delete', undefined]);
+  expect([disk.hasFile, await policyOf(disk), await graceOn(disk)]).toEqual([
+    true,
+    'Delete',
+    undefined,
+  ]);
 }
 
 describeCluster('grace', {}, (cluster) => {
   describe('by default', () => {
     useGuard(cluster);
 
-    test.concurrent.each([3, 4])('Helm %i: an uninstalled claim comes back, and is installed again', async (major) => {
-      const t = await newStage(cluster, major);
-      const disk = await installWithDisk(t);
-      const { stderr } = await succeeded(t.helm.uninstall('db', '--wait'));
-      expect(stderr).toMatch(/retained for 15m[^]*recover[^]*volumes purge/);
-      await disk.fate();
-      await expectRecovered(t, disk);
-      const fate = await t.track(claimPath(t));
-      await t.install('db', [configMap('web'), disk.claim()]);
-      await succeeded(t.helm.upgrade('db', [disk.claim('data', { labels: { tier: 'db' } })]));
-      expect([await fate(), disk.hasFile]).toEqual(['kept', true]);
-    });
+    test.concurrent.each([3, 4])(
+      'Helm %i: an uninstalled claim comes back, and is installed again',
+      async (major) => {
+        const t = await newStage(cluster, major);
+        const disk = await installWithDisk(t);
+        const { stderr } = await succeeded(t.helm.uninstall('db', '--wait'));
+        expect(stderr).toMatch(/retained for 15m[^]*recover[^]*volumes purge/);
+        await disk.fate();
+        await expectRecovered(t, disk);
+        const fate = await t.track(claimPath(t));
+        await t.install('db', [configMap('web'), disk.claim()]);
+        await succeeded(t.helm.upgrade('db', [disk.claim('data', { labels: { tier: 'db' } })]));
+        expect([await fate(), disk.hasFile]).toEqual(['kept', true]);
+      },
+    );
 
     test.concurrent('a claim comes back in a Namespace that is made anew', async () => {
       const t = await newStage(cluster);
@@ -64,7 +71,9 @@ describeCluster('grace', {}, (cluster) => {
         deleted: { user: 'alice', alongWith: { kind: 'Namespace', name: t.ns } },
         retained: { volume: disk.name, until: expect.stringMatching(/^20/) },
       });
-      expect((await t.cli(['recover', 'pvc/data', '-n', t.ns])).stdout).toContain('create that first');
+      expect((await t.cli(['recover', 'pvc/data', '-n', t.ns])).stdout).toContain(
+        'create that first',
+      );
       await succeeded(t.kubectl(['create', 'namespace', t.ns]));
       await expectRecovered(t, disk);
     });
@@ -77,7 +86,11 @@ describeCluster('grace', {}, (cluster) => {
       const path = claimPath(t, 'data-db-0');
       await until('the owner', async () => (await t.meta(path)).ownerReferences);
       expect(await t.json('plan', 'db', '--uninstall')).toContainEqual(
-        expect.objectContaining({ action: 'delete', concerns: ['loss'], grace: [{ volume: disk.name, seconds: 900 }] }),
+        expect.objectContaining({
+          action: 'delete',
+          concerns: ['loss'],
+          grace: [{ volume: disk.name, seconds: 900 }],
+        }),
       );
       await succeeded(t.helm.with({ user: 'bob' }).uninstall('db'));
       await disk.fate();
@@ -89,22 +102,25 @@ describeCluster('grace', {}, (cluster) => {
       await expectRecovered(t, disk, 'data-db-0');
     });
 
-    test.concurrent('a new claim has taken the name, and the advice costs neither volume', async () => {
-      const t = await newStage(cluster);
-      const old = await deletedClaim(t);
-      const fresh = await newDisk(t, 'fresh');
-      const { warnings } = await t.plane.call('POST', claimPath(t, ''), fresh.claim());
-      expect(warnings.join()).toContain(`--volume ${old.name}`);
-      await fresh.untilBound();
-      const { code, stdout } = await t.cli(['recover', 'pvc/data', '-n', t.ns]);
-      expect([code, (await t.get(claimPath(t))).spec.volumeName]).toEqual([1, fresh.name]);
+    test.concurrent(
+      'a new claim has taken the name, and the advice costs neither volume',
+      async () => {
+        const t = await newStage(cluster);
+        const old = await deletedClaim(t);
+        const fresh = await newDisk(t, 'fresh');
+        const { warnings } = await t.plane.call('POST', claimPath(t, ''), fresh.claim());
+        expect(warnings.join()).toContain(`--volume ${old.name}`);
+        await fresh.untilBound();
+        const { code, stdout } = await t.cli(['recover', 'pvc/data', '-n', t.ns]);
+        expect([code, (await t.get(claimPath(t))).spec.volumeName]).toEqual([1, fresh.name]);
 
-      await succeeded(t.kubectl(['delete', 'pvc/data']));
-      await fresh.fate();
-      await succeeded(paste(t, /Then run: (.*)/.exec(stdout)[1]));
-      expect((await t.get(claimPath(t))).spec.volumeName).toBe(old.name);
-      expect([old.hasFile, await fresh.fate()]).toEqual([true, 'retained']);
-    });
+        await succeeded(t.kubectl(['delete', 'pvc/data']));
+        await fresh.fate();
+        await succeeded(paste(t, /Then run: (.*)/.exec(stdout)[1]));
+        expect((await t.get(claimPath(t))).spec.volumeName).toBe(old.name);
+        expect([old.hasFile, await fresh.fate()]).toEqual([true, 'retained']);
+      },
+    );
 
     test.concurrent('a claim that waits for a fixed pool is told how to purge', async () => {
       const t = await newStage(cluster);
@@ -133,12 +149,18 @@ describeCluster('grace', {}, (cluster) => {
 
     test.concurrent('volumes lists them, keeps one, and purges the rest', async () => {
       const t = await newStage(cluster);
-      const [kept, ...others] = await Promise.all(['a', 'b', 'c'].map((name) => deletedClaim(t, name)));
+      const [kept, ...others] = await Promise.all(
+        ['a', 'b', 'c'].map((name) => deletedClaim(t, name)),
+      );
       const listed = await t.json('volumes');
-      expect(listed.map(({ name, bytes }) => [name, bytes])).toEqual([kept, ...others].map(({ name }) => [name, 2 ** 31]));
+      expect(listed.map(({ name, bytes }) => [name, bytes])).toEqual(
+        [kept, ...others].map(({ name }) => [name, 2 ** 31]),
+      );
       expect((Date.parse(listed[0].expires) - Date.now()) / 60_000).toBeCloseTo(15, -0.5);
       const { text } = await cluster.guard.health('/metrics');
-      expect(Number(/^release_guard_retained_volume_bytes (\d+)/m.exec(text)[1])).toBeGreaterThanOrEqual(3 * 2 ** 31);
+      expect(
+        Number(/^release_guard_retained_volume_bytes (\d+)/m.exec(text)[1]),
+      ).toBeGreaterThanOrEqual(3 * 2 ** 31);
 
       expect((await t.cli(['volumes', 'purge', kept.name, 'typo'])).code).toBe(2);
       await succeeded(t.cli(['volumes', 'keep', kept.name]));
@@ -169,7 +191,10 @@ describeCluster('grace', {}, (cluster) => {
       await disk.fate();
       const purge = await t.cli(['volumes', 'purge', disk.name, '--timeout=1s']);
       await disk.untilPhase('Failed');
-      expect([purge.code, await t.json('scan')]).toMatchObject([1, [{ type: 'unfreed-volume', object: { name: disk.name } }]]);
+      expect([purge.code, await t.json('scan')]).toMatchObject([
+        1,
+        [{ type: 'unfreed-volume', object: { name: disk.name } }],
+      ]);
       await succeeded(t.kubectl(['delete', 'pv', disk.name]));
     });
   });
@@ -196,23 +221,30 @@ describeCluster('grace', {}, (cluster) => {
       await setPolicy(t, kept, 'Retain');
       await succeeded(t.kubectl(['label', 'pv', labelled.name, 'seen=yes']));
       await outlastGrace(t);
-      expect([kept.hasFile, await graceOn(kept), labelled.hasFile]).toEqual([true, undefined, false]);
+      expect([kept.hasFile, await graceOn(kept), labelled.hasFile]).toEqual([
+        true,
+        undefined,
+        false,
+      ]);
     });
 
-    test.concurrent('a volume that another release holds stays, through its upgrades too', async () => {
-      const stages = await Promise.all([3, 4].map((major) => newStage(cluster, major)));
-      const outcomes = stages.map(async (t) => {
-        const disk = new Disk(t.plane, `${t.ns}-disk`);
-        await t.install('storage', [disk.manifest()]);
-        await t.install('app', [disk.claim()]);
-        await disk.untilBound();
-        await succeeded(t.helm.uninstall('app'));
-        await disk.fate();
-        await succeeded(t.helm.upgrade('storage', [disk.manifest(), configMap('more')]));
-        await outlastGrace(t);
-        return disk.fate();
-      });
-      expect(await Promise.all(outcomes)).toEqual(['retained', 'retained']);
-    });
+    test.concurrent(
+      'a volume that another release holds stays, through its upgrades too',
+      async () => {
+        const stages = await Promise.all([3, 4].map((major) => newStage(cluster, major)));
+        const outcomes = stages.map(async (t) => {
+          const disk = new Disk(t.plane, `${t.ns}-disk`);
+          await t.install('storage', [disk.manifest()]);
+          await t.install('app', [disk.claim()]);
+          await disk.untilBound();
+          await succeeded(t.helm.uninstall('app'));
+          await disk.fate();
+          await succeeded(t.helm.upgrade('storage', [disk.manifest(), configMap('more')]));
+          await outlastGrace(t);
+          return disk.fate();
+        });
+        expect(await Promise.all(outcomes)).toEqual(['retained', 'retained']);
+      },
+    );
   });
 });

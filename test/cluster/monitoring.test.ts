@@ -19,6 +19,8 @@ const ALERTS_BY_COUNTER = {
   [decided('protected', 'allow')]: ['StateLost'],
   [decided('protected', 'would-refuse')]: ['StateLost', 'WouldRefuse'],
   [decided('protected', 'refuse')]: ['Denials'],
+  [decided('no-grace', 'warn')]: ['NoGrace'],
+  [decided('grace', 'warn')]: [],
   [decided('own-delete', 'allow')]: [],
   [decided('restore', 'would-restore')]: [],
   'audit_dropped_total{sink="records"}': ['AuditDropped'],

@@ -10,13 +10,30 @@ import { claimByHand, claimPath, graceOn, newDisk, policyOf } from '../support/d
 import { newStage } from '../support/stage';
 
 const GRACE = 10_000;
-const policy = { grace: { min: '10s', max: '10s' }, exempt: { namespaces: ['free'] }, namespaceModes: { watched: 'audit' }, protect: [{ namespaces: ['preview'], action: 'allow' }] };
+const policy = {
+  grace: { min: '10s', max: '10s' },
+  exempt: { namespaces: ['free'] },
+  namespaceModes: { watched: 'audit' },
+  protect: [{ namespaces: ['preview'], action: 'allow' }],
+};
 const ROLE = '/apis/rbac.authorization.k8s.io/v1/clusterroles/release-guard';
-const PROVISIONER = { headers: { 'impersonate-user': 'system:serviceaccount:csi:provisioner', 'impersonate-group': 'system:masters' } };
+const PROVISIONER = {
+  headers: {
+    'impersonate-user': 'system:serviceaccount:csi:provisioner',
+    'impersonate-group': 'system:masters',
+  },
+};
 const FINALIZER = 'external-provisioner.volume.kubernetes.io/finalizer';
 
 const withClock = (shift) => ({
-  command: ['env', `CLOCK_SHIFT=${shift}`, process.execPath, '--require', resolve('test/support/shifted-clock.js'), BUNDLE],
+  command: [
+    'env',
+    `CLOCK_SHIFT=${shift}`,
+    process.execPath,
+    '--require',
+    resolve('test/support/shifted-clock.js'),
+    BUNDLE,
+  ],
 });
 
 describeCluster('grace on the installed chart', {}, (cluster) => {
@@ -55,7 +72,8 @@ describeCluster('grace on the installed chart', {}, (cluster) => {
     await until('the first to go', () => disks.some((disk) => !disk.hasFile), 90_000);
     expect(Date.now() - before).toBeGreaterThan(GRACE);
     await until('all to go', () => disks.every((disk) => !disk.hasFile), 90_000);
-    const about = (wanted) => decisions().filter(({ rule, message }) => rule === wanted && message.includes(` ${t.ns}/`));
+    const about = (wanted) =>
+      decisions().filter(({ rule, message }) => rule === wanted && message.includes(` ${t.ns}/`));
     await until('the log', () => about('grace-ended').length >= 200);
     expect(new Set(about('grace').map(({ volume }) => volume)).size).toBe(200);
     expect(about('grace-ended')).toHaveLength(200);
@@ -77,28 +95,36 @@ describeCluster('grace on the installed chart', {}, (cluster) => {
       await expectFullGrace(disk, () => t.plane.must('DELETE', claimPath(t)));
     });
 
-    test.concurrent('the grace is counted from the release, and a second call changes nothing', async () => {
-      const t = await newStage(cluster);
-      const disk = await claimByHand(t, 'data', { finalizers: ['example.com/slow'] });
-      await t.plane.must('DELETE', claimPath(t));
-      const first = await graceOn(disk);
-      await sleep(GRACE + 5000);
-      await t.plane.must('DELETE', claimPath(t));
-      expect([first.policy, await graceOn(disk)]).toEqual(['Delete', first]);
-      await expectFullGrace(disk, () => t.plane.must('PATCH', claimPath(t), { metadata: { finalizers: null } }));
-    });
+    test.concurrent(
+      'the grace is counted from the release, and a second call changes nothing',
+      async () => {
+        const t = await newStage(cluster);
+        const disk = await claimByHand(t, 'data', { finalizers: ['example.com/slow'] });
+        await t.plane.must('DELETE', claimPath(t));
+        const first = await graceOn(disk);
+        await sleep(GRACE + 5000);
+        await t.plane.must('DELETE', claimPath(t));
+        expect([first.policy, await graceOn(disk)]).toEqual(['Delete', first]);
+        await expectFullGrace(disk, () =>
+          t.plane.must('PATCH', claimPath(t), { metadata: { finalizers: null } }),
+        );
+      },
+    );
 
-    test.concurrent('a volume that is bound again by hand is not freed, and gets its policy back', async () => {
-      const t = await newStage(cluster);
-      const disk = await claimByHand(t);
-      await t.plane.must('DELETE', claimPath(t));
-      await disk.fate();
-      await t.plane.must('PATCH', disk.path, { spec: { claimRef: null } });
-      await sleep(GRACE + 5000);
-      await t.plane.must('POST', claimPath(t, ''), disk.claim('other'));
-      await until('the policy', async () => (await policyOf(disk)) === 'Delete', 90_000);
-      expect([await graceOn(disk), disk.hasFile]).toEqual([undefined, true]);
-    });
+    test.concurrent(
+      'a volume that is bound again by hand is not freed, and gets its policy back',
+      async () => {
+        const t = await newStage(cluster);
+        const disk = await claimByHand(t);
+        await t.plane.must('DELETE', claimPath(t));
+        await disk.fate();
+        await t.plane.must('PATCH', disk.path, { spec: { claimRef: null } });
+        await sleep(GRACE + 5000);
+        await t.plane.must('POST', claimPath(t, ''), disk.claim('other'));
+        await until('the policy', async () => (await policyOf(disk)) === 'Delete', 90_000);
+        expect([await graceOn(disk), disk.hasFile]).toEqual([undefined, true]);
+      },
+    );
 
     test.concurrent('expiry never wins against a recover that succeeds', async () => {
       const t = await newStage(cluster);
@@ -123,49 +149,69 @@ describeCluster('grace on the installed chart', {}, (cluster) => {
       const disk = await claimByHand(t, 'prime');
       const real = await t.plane.must('POST', claimPath(t, ''), disk.claim());
       const { uid, name, resourceVersion } = real.metadata;
-      await t.plane.must('PATCH', disk.path, { spec: { claimRef: { uid, name, resourceVersion } } });
+      await t.plane.must('PATCH', disk.path, {
+        spec: { claimRef: { uid, name, resourceVersion } },
+      });
       await t.plane.must('DELETE', claimPath(t, 'prime'));
       expect([await policyOf(disk), await graceOn(disk)]).toEqual(['Delete', undefined]);
     });
 
-    test.concurrent("Velero's temporary claim goes at once, and its disk after the grace", async () => {
-      const t = await newStage(cluster);
-      const disk = await claimByHand(t);
-      for (const persistentVolumeReclaimPolicy of ['Retain', 'Delete']) {
-        await t.plane.must('PATCH', disk.path, { spec: { persistentVolumeReclaimPolicy } });
-      }
-      await expectFullGrace(disk, () => succeeded(t.kubectl(['delete', 'pvc/data', '--timeout=8s'])));
-    });
+    test.concurrent(
+      "Velero's temporary claim goes at once, and its disk after the grace",
+      async () => {
+        const t = await newStage(cluster);
+        const disk = await claimByHand(t);
+        for (const persistentVolumeReclaimPolicy of ['Retain', 'Delete']) {
+          await t.plane.must('PATCH', disk.path, { spec: { persistentVolumeReclaimPolicy } });
+        }
+        await expectFullGrace(disk, () =>
+          succeeded(t.kubectl(['delete', 'pvc/data', '--timeout=8s'])),
+        );
+      },
+    );
 
-    test.concurrent("a CSI provisioner's requests pass, and a person's delete orphans no disk", async () => {
-      const t = await newStage(cluster);
-      const disk = await newDisk(t);
-      const { finalizers } = (await disk.read()).metadata;
-      // The controller manager leaves such a volume to its provisioner.
-      const annotations = { 'pv.kubernetes.io/provisioned-by': 'csi.example.com' };
-      const provision = (metadata) => t.plane.must('PATCH', disk.path, { metadata }, PROVISIONER);
-      await provision({ annotations, finalizers: [...finalizers, FINALIZER] });
-      await t.plane.must('POST', claimPath(t, ''), disk.claim());
-      await disk.untilBound();
-      await t.plane.must('DELETE', claimPath(t));
-      await disk.fate();
-      await provision({ finalizers });
-      expect(await graceOn(disk)).toBeDefined();
+    test.concurrent(
+      "a CSI provisioner's requests pass, and a person's delete orphans no disk",
+      async () => {
+        const t = await newStage(cluster);
+        const disk = await newDisk(t);
+        const { finalizers } = (await disk.read()).metadata;
+        // The controller manager leaves such a volume to its provisioner.
+        const annotations = { 'pv.kubernetes.io/provisioned-by': 'csi.example.com' };
+        const provision = (metadata) => t.plane.must('PATCH', disk.path, { metadata }, PROVISIONER);
+        await provision({ annotations, finalizers: [...finalizers, FINALIZER] });
+        await t.plane.must('POST', claimPath(t, ''), disk.claim());
+        await disk.untilBound();
+        await t.plane.must('DELETE', claimPath(t));
+        await disk.fate();
+        await provision({ finalizers });
+        expect(await graceOn(disk)).toBeDefined();
 
-      const byHand = [await t.plane.call('DELETE', disk.path), await t.plane.call('DELETE', disk.path)];
-      const { metadata } = await disk.read();
-      expect([byHand.map(({ status }) => status), metadata.deletionTimestamp, await policyOf(disk)]).toEqual([[404, 404], undefined, 'Delete']);
-      await t.plane.must('DELETE', disk.path, undefined, PROVISIONER);
-      await until('the volume to go', async () => !(await disk.read()));
-    });
+        const byHand = [
+          await t.plane.call('DELETE', disk.path),
+          await t.plane.call('DELETE', disk.path),
+        ];
+        const { metadata } = await disk.read();
+        expect([
+          byHand.map(({ status }) => status),
+          metadata.deletionTimestamp,
+          await policyOf(disk),
+        ]).toEqual([[404, 404], undefined, 'Delete']);
+        await t.plane.must('DELETE', disk.path, undefined, PROVISIONER);
+        await until('the volume to go', async () => !(await disk.read()));
+      },
+    );
 
-    test.concurrent.each(['free', 'watched', 'preview'])('the policy gives %s no grace', async (namespace) => {
-      const t = await newStage(cluster);
-      await t.plane.must('POST', '/api/v1/namespaces', { metadata: { name: namespace } });
-      const disk = await claimByHand(t, 'data', { namespace });
-      await t.plane.must('DELETE', claimPath(t, 'data', namespace));
-      expect(await disk.fate()).toBe('wiped');
-    });
+    test.concurrent.each(['free', 'watched', 'preview'])(
+      'the policy gives %s no grace',
+      async (namespace) => {
+        const t = await newStage(cluster);
+        await t.plane.must('POST', '/api/v1/namespaces', { metadata: { name: namespace } });
+        const disk = await claimByHand(t, 'data', { namespace });
+        await t.plane.must('DELETE', claimPath(t, 'data', namespace));
+        expect(await disk.fate()).toBe('wiped');
+      },
+    );
   });
 
   test('a replica is killed between its patch and its answer', async () => {
@@ -200,9 +246,15 @@ describeCluster('grace on the installed chart', {}, (cluster) => {
     const disk = await claimByHand(t);
     const [replica] = await restart(1);
     const { rules } = await t.plane.must('GET', ROLE);
-    const fewer = rules.map((rule) => (rule.resources.includes('persistentvolumes') ? { ...rule, verbs: ['get', 'list', 'watch'] } : rule));
+    const fewer = rules.map((rule) =>
+      rule.resources.includes('persistentvolumes')
+        ? { ...rule, verbs: ['get', 'list', 'watch'] }
+        : rule,
+    );
     await t.plane.must('PATCH', ROLE, { rules: fewer });
-    await until('doctor', async () => (await t.cli(['doctor'])).stdout.includes('patch persistentvolumes'));
+    await until('doctor', async () =>
+      (await t.cli(['doctor'])).stdout.includes('patch persistentvolumes'),
+    );
     await t.plane.must('DELETE', claimPath(t));
     await t.plane.must('PATCH', ROLE, { rules });
     expect(await disk.fate()).toBe('wiped');

@@ -32,7 +32,10 @@ async function follow(t, disk, path = claimPath(t)) {
 }
 
 const untilOwned = (t, name) =>
-  until('the claim to have its owner', async () => (await t.meta(claimPath(t, name))).ownerReferences);
+  until(
+    'the claim to have its owner',
+    async () => (await t.meta(claimPath(t, name))).ownerReferences,
+  );
 
 async function installWithInstance(t, ...others) {
   await t.helm.install('operator', [configMap('web'), crd(t.group), ...others]);
@@ -40,7 +43,8 @@ async function installWithInstance(t, ...others) {
   await t.plane.must('POST', t.widgetPath(''), widget(t.group, 'w'));
   const path = `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.${t.group}`;
   const [definition, instance] = [await t.track(path), await t.track(t.widgetPath('w'))];
-  return async () => ((await definition()) === 'kept' ? instance() : t.gone(path).then(() => 'lost'));
+  return async () =>
+    (await definition()) === 'kept' ? instance() : t.gone(path).then(() => 'lost');
 }
 
 const retains = (name, run, trail, more) => ({
@@ -82,7 +86,9 @@ export default [
     },
     unguarded: { error: undefined, release: ['deployed', 2], key: 'new', fate: 'wiped' },
     guarded: {
-      error: expect.stringMatching(/release-guard refused.*Claim t\d+\/data.*release-guard override/),
+      error: expect.stringMatching(
+        /release-guard refused.*Claim t\d+\/data.*release-guard override/,
+      ),
       release: ['deployed', 1],
       key: 'value',
       fate: 'kept',
@@ -115,7 +121,10 @@ export default [
     async run(t) {
       const disk = await newDisk(t);
       const annotations = { 'helm.sh/resource-policy': 'keep' };
-      await t.install('db', [disk.claim('data', { annotations }), claim('pending', {}, { storageClassName: 'none' })]);
+      await t.install('db', [
+        disk.claim('data', { annotations }),
+        claim('pending', {}, { storageClassName: 'none' }),
+      ]);
       await disk.untilBound();
       const fate = await follow(t, disk);
       await succeeded(t.helm.upgrade('db', configMaps('web')));
@@ -286,8 +295,13 @@ export default [
   },
   wipes("a Pod's ephemeral claim goes with it", undefined, async (t) => {
     const disk = await newDisk(t);
-    const volumes = [{ name: 'scratch', ephemeral: { volumeClaimTemplate: { spec: disk.claim().spec } } }];
-    const pod = { metadata: { name: 'job' }, spec: { containers: [{ name: 'a', image: 'a' }], volumes } };
+    const volumes = [
+      { name: 'scratch', ephemeral: { volumeClaimTemplate: { spec: disk.claim().spec } } },
+    ];
+    const pod = {
+      metadata: { name: 'job' },
+      spec: { containers: [{ name: 'a', image: 'a' }], volumes },
+    };
     const pods = `/api/v1/namespaces/${t.ns}/pods`;
     await until('the Pod', async () => (await t.plane.call('POST', pods, pod)).status === 201);
     await disk.untilBound();

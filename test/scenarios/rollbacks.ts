@@ -35,7 +35,7 @@ export default [
     async run(t) {
       const helm = t.helm.with({ env: { HELM_DRIVER: 'configmap' } });
       await succeeded(helm.install('a', configMaps('own', 'shared')));
-      await succeeded(t.cli(['transfer', 'cm/shared', '--from=a', '--to=b', '-n', t.ns, '--yes']));
+      await succeeded(t.cli(['transfer', 'cm/shared', '--from=a', '--to=b', '-n', t.ns]));
       return failAndRollBack(t, helm, await t.track('shared'));
     },
     ...outcomes,

@@ -14,6 +14,7 @@ export async function admitDelete(
   const notes = [];
   const guard = new Guard({
     surveyor: { survey: async () => undefined },
+    volumes: { hasAnyFor: () => false },
     pastReader: { read: async () => {} },
     ...knowledge,
     feed: {

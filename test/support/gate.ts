@@ -26,7 +26,10 @@ export async function openGate(plane, namespace) {
         JSON.stringify({
           apiVersion: 'admission.k8s.io/v1',
           kind: 'AdmissionReview',
-          response: { uid: request.uid, allowed: !refused.includes(`${request.operation} ${request.name}`) },
+          response: {
+            uid: request.uid,
+            allowed: !refused.includes(`${request.operation} ${request.name}`),
+          },
         }),
       );
     },

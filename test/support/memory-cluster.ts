@@ -17,6 +17,8 @@ const BUILT_IN = [
   type('v1', 'Secret', true),
   type('v1', 'Event', true),
   type('v1', 'Namespace', false, ['ns']),
+  type('v1', 'PersistentVolume', false, ['pv']),
+  type('v1', 'PersistentVolumeClaim', true, ['pvc']),
   type('apps/v1', 'Deployment', true, ['deploy']),
   type('apiextensions.k8s.io/v1', 'CustomResourceDefinition', false, ['crd']),
   type('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', false),

@@ -83,8 +83,8 @@ export const howToOverride = (target = 'configmap/x -n prod') =>
   "release-guard.io/unguarded-until=2026-03-01T13:00:00Z release-guard.io/reason='say why'";
 
 export const rollbackCaveat = (release = 'a') =>
-  'Helm 3 fails its first rollback onto a kept object, even under --atomic. ' +
-  `If that happens, a second one mends it: helm rollback ${release} 1 -n prod`;
+  'If this upgrade succeeds, Helm 3 fails its first rollback onto the kept object. ' +
+  `A second one mends that: helm rollback ${release} 1 -n prod`;
 
 export const WAIT_CAVEAT =
   'With --wait, Helm waits for this object until its timeout, and then reports a failure.';

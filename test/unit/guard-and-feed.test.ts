@@ -34,6 +34,7 @@ async function start() {
   const options = { guardNamespace: 'guard', recordOwners: ['helm'], onLoaded };
   const feed = new LedgerFeed(api, sources, options, log);
   guard = new Guard({
+    volumes: { hasAnyFor: () => false },
     policy,
     guardNamespace: 'guard',
     ledger,

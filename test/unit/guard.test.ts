@@ -34,6 +34,7 @@ async function admit(
     catchUpGitOps: async () => !isGitOpsBehind,
   };
   const guard = new Guard({
+    volumes: { hasAnyFor: () => false },
     ...knowledge,
     feed,
     pastReader: { read: async () => {} },

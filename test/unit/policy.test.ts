@@ -89,7 +89,7 @@ test.each([
   ],
   ['directDeletes: [{kinds: [namespaces], action: deny}]', 'Did you mean "Namespace"?'],
   ['protect: [{kinds: ["Namespace, Secret"], action: keep}]', 'is not one kind'],
-  ['protect: deny', 'protect: must be one of keep, warn, allow, not "deny"'],
+  ['protect: deny', 'protect: must be one of keep, stop, warn, allow, not "deny"'],
   ['protect: [{kinds: [Namespace]}]', 'protect[0].action: is required'],
   ['directDeletes: true', 'directDeletes: must be one word or a list of entries, not true'],
   ['directDeletes: {action: deny}', 'must be one word or a list of entries, not a mapping'],

@@ -10,7 +10,7 @@ import { plan } from '../../src/commands/plan/plan';
 import { lookUpRelease } from '../../src/commands/shared/helm/release-lookup';
 import { withMarks } from '../../src/sources/marks';
 import { parseReview } from '../../src/server/review';
-import { stampRecord } from '../../src/server/stamp-route';
+import { stampRecord } from '../../src/server/records/hook';
 import { admitDelete } from '../support/admission';
 import { NOW } from '../support/judge';
 import { MemoryCluster } from '../support/memory-cluster';

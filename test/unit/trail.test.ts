@@ -42,6 +42,7 @@ function newTrail({ level = 'info', limits, options, readings } = {}) {
       isBarrierFailing: () => false,
       ledgerFullness: () => 0,
       findings: async () => ({}),
+      retainedSizes: () => [],
       certificateExpiry: () => undefined,
       ...readings,
     },

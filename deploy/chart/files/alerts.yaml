@@ -89,7 +89,11 @@ groups:
         annotations:
           summary: No replica is being scraped. If none runs, deletes of Helm's objects fail. Run release-guard doctor.
       - alert: ReleaseGuardNoGrace
-        expr: sum(increase(release_guard_decisions_total{rule="no-grace", verdict="warn"}[10m])) > 0
+        expr: >-
+          sum (
+          increase(release_guard_decisions_total{rule="no-grace",verdict="warn"}[10m]) > 0
+          or (release_guard_decisions_total{rule="no-grace",verdict="warn"} > 0
+          and ignoring (rule, verdict) time() - process_start_time_seconds < 600))
         labels: { severity: critical }
         annotations:
           summary: A claim was deleted with no grace, because the guard may not patch volumes. Run release-guard doctor.

@@ -20,8 +20,8 @@ metadata:
   {{- include "release-guard.clusterMetadata" (list $ "release-guard" (dict "annotations" $annotations)) | nindent 2 }}
 webhooks:
   {{- range $hook := get $hooks $kind }}
-  {{- /* Records, and volumes that are in a grace, concern the guard whichever kinds are guarded. */}}
-  {{- if and $settings.resources (not (has .name (list "stamp.release-guard.io" "volumes.release-guard.io"))) }}
+  {{- /* The stamp is for release records, whichever kinds are guarded. */}}
+  {{- if and $settings.resources (ne .path "/stamp") }}
   {{- $narrowed := include "release-guard.narrowedRules" (list .rules $settings.resources) | fromYaml }}
   {{- if and (not $narrowed.rules) (ne .path "/grace") }}{{ fail "webhooks.resources names no resource" }}{{ end }}
   {{- $_ := set $hook "rules" $narrowed.rules }}

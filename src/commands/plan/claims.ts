@@ -26,7 +26,10 @@ async function claimsIn({ view }: Planning, namespaces: string[]): Promise<Marke
 }
 
 /** A user who may not read volumes is promised nothing. */
-async function graceOn({ view, simulator }: Planning, claim: MarkedObject): Promise<PlanStep['grace']> {
+async function graceOn(
+  { view, simulator }: Planning,
+  claim: MarkedObject,
+): Promise<PlanStep['grace']> {
   if (!getsGrace(view.policy, claim, IMAGINARY_USER)) return [];
   const name = volumeOf(claim.ref, claim.object) ?? '';
   const volume = await ignoring([403], getIfExists<Volume>(view.api, volumePath(name)));
@@ -35,10 +38,16 @@ async function graceOn({ view, simulator }: Planning, claim: MarkedObject): Prom
   return [{ volume: name, seconds: Math.floor(length / SECOND) }];
 }
 
-async function withGrace(planning: Planning, step: PlanStep, claims: MarkedObject[]): Promise<PlanStep> {
+async function withGrace(
+  planning: Planning,
+  step: PlanStep,
+  claims: MarkedObject[],
+): Promise<PlanStep> {
   const grace = (await mapParallel(claims, PARALLEL_READS, (one) => graceOn(planning, one))).flat();
   if (grace.length === 0) return step;
-  const periods = grace.map(({ volume, seconds }) => `${volume} for ${formatAge(seconds * SECOND)}`);
+  const periods = grace.map(
+    ({ volume, seconds }) => `${volume} for ${formatAge(seconds * SECOND)}`,
+  );
   return withRemark({ ...step, grace }, `a grace retains volume ${summarise(periods)}`);
 }
 
@@ -81,7 +90,9 @@ export async function planClaims(
   };
   const listed = deletes.map(({ prediction }) => prediction.target.object.metadata.uid);
   const unlisted = claims.filter(({ object }) => !listed.includes(object.metadata.uid));
-  const cascades = await mapParallel(unlisted, PARALLEL_READS, (one) => cascadeStep(planning, one, going));
+  const cascades = await mapParallel(unlisted, PARALLEL_READS, (one) =>
+    cascadeStep(planning, one, going),
+  );
   const graced = await mapParallel(deletes, PARALLEL_READS, async (planned) => {
     const lost = passing.includes(planned) ? claimsOf(planned.prediction.target) : [];
     return { ...planned, step: await withGrace(planning, planned.step, lost) };

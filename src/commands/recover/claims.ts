@@ -6,6 +6,7 @@ import {
   describeEnd,
   givingBack,
   type Graced,
+  gracedAmong,
   graceOf,
   isRetained,
   isWaiting,
@@ -16,7 +17,7 @@ import { shellWord, summarise } from '../../util/text';
 import { recoverCommand, volumesCommand } from '../../rules/grace/claims';
 import { SECOND, sleep } from '../../util/time';
 import { findDeletion } from '../shared/deletion';
-import { gracesOf } from '../shared/graces';
+import { gracesOf, leftBy } from '../shared/graces';
 import { type Creation, markedBody, Obstacle } from './creation';
 import type { Context } from './selection';
 import { chooseVolume, formerVolumes, listVolumes, reserveVolume } from './volumes';
@@ -53,9 +54,9 @@ export async function bindVolume(
 ): Promise<Binding> {
   const listed = volumeOf(claim, body);
   const chosen = listed ?? request.volume;
-  const graced = (await gracesOf(view.api, claim)).findLast(isWaiting)?.volume.metadata.name;
-  const recorded = graced ?? findDeletion(view, decisions, claim)?.volume ?? undefined;
   const volumes = await listVolumes(view.api);
+  const graced = leftBy(claim, gracedAmong(volumes)).findLast(isWaiting)?.volume.metadata.name;
+  const recorded = graced ?? findDeletion(view, decisions, claim)?.volume ?? undefined;
   const volume = chooseVolume(volumes, claim, { chosen, recorded });
   const name = volume?.metadata.name;
   requireChoiceMet(request.volume, name);
@@ -113,7 +114,9 @@ export async function graceToRecover(
   claim: ObjectRef,
 ): Promise<Graced | undefined> {
   const waiting = (await gracesOf(view.api, claim)).filter(isWaiting);
-  return waiting.findLast(({ volume }) => (request.volume ?? volume.metadata.name) === volume.metadata.name);
+  return waiting.findLast(
+    ({ volume }) => (request.volume ?? volume.metadata.name) === volume.metadata.name,
+  );
 }
 
 /** It bears its owner's marks again, so that the next `helm install` adopts it. */
@@ -139,7 +142,11 @@ export async function givePolicyBack(api: Api, reserved: Volume | undefined): Pr
   if (!grace || !isRetained(reserved)) return [];
   const name = reserved.metadata.name ?? '';
   let hasGrace = true;
-  for (const deadline = Date.now() + BINDING_PATIENCE; Date.now() < deadline; await sleep(SECOND / 4)) {
+  for (
+    const deadline = Date.now() + BINDING_PATIENCE;
+    Date.now() < deadline;
+    await sleep(SECOND / 4)
+  ) {
     const written = await changeVolume(api, name, async (volume) => {
       hasGrace = graceOf(volume) !== undefined;
       return hasGrace && (await isInUse(api, volume)) ? givingBack({ volume, grace }) : undefined;

@@ -69,7 +69,9 @@ async function runRecover(names: string[], options: RecoverOptions): Promise<voi
 
 export function recoverCommand(): Command {
   return withSessionOptions(new Command('recover'))
-    .description("make deleted objects again from their release's stored manifest, or a claim's volume")
+    .description(
+      "make deleted objects again from their release's stored manifest, or a claim's volume",
+    )
     .argument('[kind/name...]', 'the objects (default: all that the release is missing)')
     .option('--release <release>', 'the release, as NAME or NAMESPACE/NAME')
     .option('--volume <name>', 'the retained volume for the claim, if several could be it')

@@ -134,7 +134,9 @@ export function findDeletion(
 export function deletionIn({ volume, grace }: Graced, decisions: StoredDecision[]): Deletion {
   const first = grace.alongWith ?? claimRef(grace);
   const origin = decisions
-    .filter(({ operation, verdict }) => operation === 'DELETE' && PASSING_VERDICTS.includes(verdict))
+    .filter(
+      ({ operation, verdict }) => operation === 'DELETE' && PASSING_VERDICTS.includes(verdict),
+    )
     .findLast((one) => isAbout(one, first));
   const { user, actor } = (grace.alongWith && origin) ?? grace;
   return {

@@ -2,7 +2,11 @@
 import { hasStatus } from '../../kube/api';
 import { whyLeftOut } from '../../kube/hook-reach';
 import { getIfExists, ignoring } from '../../kube/requests';
-import { isForEveryKind, type WebhookConfiguration, webhookPath } from '../../kube/webhook-configuration';
+import {
+  isForEveryKind,
+  type WebhookConfiguration,
+  webhookPath,
+} from '../../kube/webhook-configuration';
 import { POLICY_KEY } from '../../model/names';
 import { namespaceOf, type ObjectRef, qualifiedKind } from '../../model/objects';
 import { parsePolicy } from './policy-file';
@@ -27,7 +31,11 @@ async function whyNotAsked(
     const type = discovery.typeOf(ref);
     if (!type) continue;
     const target = { type, namespace: namespaceOf(ref) };
-    const cause = await whyLeftOut(api, (configuration.webhooks ?? []).filter(isForEveryKind), target);
+    const cause = await whyLeftOut(
+      api,
+      (configuration.webhooks ?? []).filter(isForEveryKind),
+      target,
+    );
     if (cause) return cause;
   }
   return undefined;

@@ -10,9 +10,12 @@ export async function listGraced(api: Api): Promise<Graced[]> {
 }
 
 /** What deleted claims of this name have left. The latest comes last. */
-export async function gracesOf(api: Api, claim: ObjectRef): Promise<Graced[]> {
-  if (!isClaim(claim)) return [];
-  return (await listGraced(api))
+export function leftBy(claim: ObjectRef, graced: Graced[]): Graced[] {
+  return graced
     .filter(({ grace }) => objectKey(claimRef(grace)) === objectKey(claim))
     .sort((left, right) => left.grace.at.localeCompare(right.grace.at));
+}
+
+export async function gracesOf(api: Api, ref: ObjectRef): Promise<Graced[]> {
+  return isClaim(ref) ? leftBy(ref, await listGraced(api)) : [];
 }

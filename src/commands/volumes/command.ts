@@ -169,7 +169,7 @@ async function runVolumes(action: Action, names: string[], options: VolumesOptio
 export function volumesCommand(): Command {
   const action = new Argument('[action]', 'what to do').choices(['list', 'keep', 'purge']);
   return withSessionOptions(new Command('volumes'), "only this namespace's (default: all)")
-    .description("list the volumes that deleted claims have left, keep them, or free their disks")
+    .description('list the volumes that deleted claims have left, keep them, or free their disks')
     .addArgument(action.default('list'))
     .argument('[volume...]', 'the volumes')
     .option('--all', 'purge every retained volume, as before a cluster is destroyed')

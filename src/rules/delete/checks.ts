@@ -176,7 +176,12 @@ export const CHECKS: Check[] = [
       const why = contents
         ? `the policy protects what it would destroy: ${summarise(contents)}`
         : 'the policy protects it';
-      return { why, remark: '(which is protected)', contents, stopsUpgrade: loss.action === 'stop' };
+      return {
+        why,
+        remark: '(which is protected)',
+        contents,
+        stopsUpgrade: loss.action === 'stop',
+      };
     },
   },
 ];

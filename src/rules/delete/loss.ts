@@ -20,7 +20,12 @@ import {
   volumeOf,
 } from '../../model/objects';
 import { namespaceOfRelease } from '../../model/party';
-import { isStatefulType, mayRefuse, type ProtectAction, strictestOf } from '../../policy/protection';
+import {
+  isStatefulType,
+  mayRefuse,
+  type ProtectAction,
+  strictestOf,
+} from '../../policy/protection';
 import { activeOverride } from '../override';
 import type { Deleting } from '../situation';
 import type { Sender } from './sender';

@@ -65,7 +65,10 @@ export class GraceHooks {
     return allowed(uid);
   }
 
-  private async onClaimDelete(request: DeleteRequest, deadline: number): Promise<AdmissionResponse> {
+  private async onClaimDelete(
+    request: DeleteRequest,
+    deadline: number,
+  ): Promise<AdmissionResponse> {
     const { parts } = this;
     let judgement = judge(parts, request, Date.now());
     if (refusalIn(judgement)) judgement = await parts.guard.judgeAfresh(judgement, deadline);
@@ -113,7 +116,11 @@ export class GraceHooks {
     const { written } = request;
     if (modeIn(parts.policy, request.ref.namespace) === 'audit') return allowed(request.id);
     const storageClass = (written.object as Claim).spec?.storageClassName ?? '';
-    const lines = noticesFor(written, parts.volumes.graced(), !parts.volumes.hasFreeOne(storageClass));
+    const lines = noticesFor(
+      written,
+      parts.volumes.graced(),
+      !parts.volumes.hasFreeOne(storageClass),
+    );
     if (lines.length === 0) return allowed(request.id);
     // A StatefulSet's controller shows nobody its warnings.
     const object = { ...request.ref, version: 'v1', uid: written.object.metadata.uid };
@@ -134,7 +141,10 @@ export class GraceHooks {
     return { ...response, ...allowed(request.id, patch) };
   }
 
-  private async onVolumeDelete(request: DeleteRequest, deadline: number): Promise<AdmissionResponse> {
+  private async onVolumeDelete(
+    request: DeleteRequest,
+    deadline: number,
+  ): Promise<AdmissionResponse> {
     const { parts } = this;
     const volume: Volume = request.stored.object;
     const grace = graceOf(volume);
@@ -153,7 +163,8 @@ export class GraceHooks {
     if (!ruling || refusalIn(judgement)) return allowed(request.id);
     try {
       const options = { manager: GRACE_MANAGER, timeout: Math.max(1, deadline - Date.now()) };
-      if (ruling.change && !request.dryRun) await writeVolume(parts.api, volume, ruling.change, options);
+      if (ruling.change && !request.dryRun)
+        await writeVolume(parts.api, volume, ruling.change, options);
     } catch (error) {
       return parts.guard.conclude(applyMode(situation, [purgeFailed(error)], 'enforce'));
     }

@@ -41,7 +41,9 @@ export interface RecordWrite {
 /** What the running operation prunes. */
 export function prunedBy({ items }: Inventory): ObjectRef[] {
   const pruned = items.filter(({ drops }) =>
-    drops.some(({ progress, isExpected, forHook }) => progress === 'running' && isExpected && !forHook),
+    drops.some(
+      ({ progress, isExpected, forHook }) => progress === 'running' && isExpected && !forHook,
+    ),
   );
   return pruned.map(({ object }) => object);
 }

@@ -17,7 +17,7 @@ import { listKeptObjects } from './mend';
 import { stopIfDestructive } from './stop';
 
 /** It stamps in every mode and for every user: even an audit must tell who is deleting. */
-export function stampPatch(request: CreateRequest | UpdateRequest, now: number): PatchOperation[] {
+function stampPatch(request: CreateRequest | UpdateRequest, now: number): PatchOperation[] {
   const record = request.written.object;
   const stamp = stampFor(record, oldRecordOf(request), request.user, now);
   const { annotations } = record.metadata;
@@ -25,6 +25,15 @@ export function stampPatch(request: CreateRequest | UpdateRequest, now: number):
   if (wanted === annotations?.[STAMP]) return [];
   if (wanted === undefined) return [removeKey('annotations', STAMP)];
   return setKeys('annotations', annotations, [[STAMP, wanted]]);
+}
+
+/** The stamp alone, which needs no cluster. */
+export function stampRecord({ uid, request }: Review, now: number): AdmissionResponse {
+  return allowed(uid, isRecordWrite(request) ? stampPatch(request, now) : []);
+}
+
+function isRecordWrite(request: Review['request']): request is CreateRequest | UpdateRequest {
+  return request !== undefined && request.operation !== 'DELETE' && isRecordStorage(request.ref);
 }
 
 function oldRecordOf(request: CreateRequest | UpdateRequest): KubeObject | undefined {
@@ -64,9 +73,7 @@ export async function admitRecord(
   { uid, request }: Review,
   timeout?: number,
 ): Promise<AdmissionResponse> {
-  if (!request || request.operation === 'DELETE' || !isRecordStorage(request.ref)) {
-    return allowed(uid);
-  }
+  if (!isRecordWrite(request)) return allowed(uid);
   const stamp = stampPatch(request, Date.now());
   const driver = request.ref.kind === 'Secret' ? 'secrets' : 'configmaps';
   const { namespace } = request.ref;

@@ -76,7 +76,11 @@ export async function listKeptObjects(
   if (kept.size === 0) return [];
 
   const chunks = chunksIn(api, header.storageNamespace);
-  const before = await readPayload(source.driver, await api.call('GET', recordPath(source)), chunks);
+  const before = await readPayload(
+    source.driver,
+    await api.call('GET', recordPath(source)),
+    chunks,
+  );
   const documents = await documentsOf(parts, before, header, kept);
   if (documents.length === 0) return [];
   const record = request.written.object;

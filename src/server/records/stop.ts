@@ -45,7 +45,11 @@ export async function stopIfDestructive(
 
   const now = Date.now();
   const stamp = { user: request.user, at: now, deployed: false };
-  const history = before.copyWith({ ...header, createdAt: now, writtenAt: now, stamp }, content, now);
+  const history = before.copyWith(
+    { ...header, createdAt: now, writtenAt: now, stamp },
+    content,
+    now,
+  );
   const inventory = parts.releases.inventoryOf(history);
   const dropped = prunedBy(inventory).filter((ref) => mayStop(parts.policy, ref));
   if (dropped.length === 0) return undefined;

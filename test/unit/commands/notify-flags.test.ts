@@ -19,11 +19,11 @@ test.each([undefined, '', '\n'])('with the URL %j, there is no receiver', async 
   expect([settings.notifyReceiver, settings.openReports]).toEqual([undefined, undefined]);
 });
 
-test('a URL alone posts refusals, would-be refusals and overrides as CloudEvents', async () => {
+test('a URL alone posts refusals, would-be refusals, overrides and ending graces as CloudEvents', async () => {
   expect((await serve('serve', `https://localhost/${TOKEN}\n`)).settings).toMatchObject({
     notifyReceiver: expect.any(Receiver),
     notifyFormat: 'cloudevents',
-    notifyOn: ['refuse', 'would-refuse', 'override'],
+    notifyOn: ['refuse', 'would-refuse', 'override', 'grace-ending'],
   });
 });
 

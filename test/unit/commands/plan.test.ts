@@ -144,7 +144,7 @@ test('it reads the manifest from a file, and prints a table', async () => {
   expect(await cli(`plan a -f ${file}`, { cluster: guarded(SHARED) })).toEqual({
     code: 1,
     stdout: expect.stringMatching(/^ACTION .*\nkeep +ConfigMap prod\/x /),
-    stderr: expect.stringMatching(/^WARNING: .*helm rollback a 1 -n prod\n1 conflict.\n$/),
+    stderr: '1 conflict.\n',
   });
 });
 
@@ -415,7 +415,15 @@ describe('what is marked for the release and missing from its chart', () => {
 test.each([
   ['an object that it deletes', [registration(), holding('a'), owned('a')], 0],
   ['an object that no guard is there to keep', SHARED, 0],
-  ['an object that the guard keeps', [registration(), ...SHARED], 1],
+  ['an object that the guard keeps', [registration(), ...SHARED], 0],
+  [
+    'an object that Helm leaves',
+    [
+      holding('a'),
+      withMetadata(owned('a'), { annotations: { 'helm.sh/resource-policy': 'keep' } }),
+    ],
+    1,
+  ],
 ])('the warnings of an upgrade that drops %s', async (_name, objects, count) => {
   const { json } = await cliJson('plan a', {
     cluster: new MemoryCluster(objects),
@@ -434,13 +442,4 @@ test('a rollback from a failed upgrade is warned of what the release still holds
     code: 1,
     json: [{ action: 'adopt', warnings: [expect.stringContaining('helm rollback a 1 -n prod')] }],
   });
-});
-
-test.each([
-  ['a transfer', 'release-guard', ['Helm 3', 'helm rollback a 1 --force-conflicts -n prod']],
-  ['a takeover', 'helm', ['Helm 3']],
-])('after %s, an upgrade is warned of each rollback that fails', async (_name, manager, texts) => {
-  const cluster = guarded([holding('a'), unowned(setBy(manager, marks('b', 'prod')))]);
-  const { json } = await cliJson('plan a', { cluster, input: WITHOUT_X });
-  expect(json[0].warnings).toEqual(texts.map((text) => expect.stringContaining(text)));
 });

@@ -123,7 +123,9 @@ describe('dev', () => {
     await settings.onListening(4321, new AbortController().signal);
     const clientConfigs = hooksIn(cluster).map(({ clientConfig }) => clientConfig);
     expect(new Set(clientConfigs.map(({ url }) => url))).toEqual(
-      new Set(['stamp', 'mutate', 'validate'].map((route) => `https://127.0.0.1:4321/${route}`)),
+      new Set(
+        ['stamp', 'mutate', 'validate', 'grace'].map((route) => `https://127.0.0.1:4321/${route}`),
+      ),
     );
     const use = jest.fn();
     await settings.certificates(use);

@@ -83,7 +83,10 @@ test('--reason puts an override into the write, and takes it off again', async (
     'release-guard.io/unguarded-until': '2026-03-01T12:02:00Z',
     'release-guard.io/reason': expect.stringContaining('split'),
   });
-  expect(metadataOf(cluster, 'x').annotations).toEqual(owned('b').metadata.annotations);
+  expect(metadataOf(cluster, 'x').annotations).toEqual({
+    ...owned('b').metadata.annotations,
+    'release-guard.io/transferred': 'from prod/a to prod/b',
+  });
 });
 
 test.each([

@@ -38,6 +38,7 @@ import {
 } from '../../support/situations';
 
 const KEEP = { protect: 'keep' };
+const WARN = { protect: 'warn' };
 const KEPT = 'refuse protected 404 by a';
 const WARNED = 'warn protected by a';
 const PASSED = 'allow own-delete by a';
@@ -65,7 +66,8 @@ describe("a release's own claim", () => {
 
   testDeletes(
     {
-      'goes with a warning by default': { policy: {}, expected: WARNED },
+      'is kept from an upgrade by default': { policy: {}, expected: KEPT },
+      'goes with a warning under protect: warn': { policy: WARN, expected: WARNED },
       'goes quietly if the policy allows it': { policy: { protect: 'allow' }, expected: PASSED },
       'is kept from a prune': { expected: KEPT },
       'and from an uninstall': {
@@ -93,7 +95,7 @@ describe("a release's own claim", () => {
         expected: 'would-refuse protected by a',
       },
       'is stored with no warning, in audit mode': {
-        policy: { mode: 'audit' },
+        policy: { ...WARN, mode: 'audit' },
         expected: 'allow protected by a',
       },
       'goes under an override': {
@@ -120,6 +122,7 @@ describe("a release's own claim", () => {
           { namespaces: ['dev'], action: 'keep' },
           { users: ['bob'], action: 'keep' },
         ),
+        records: [uninstalling('a', { objects: [DATA] })],
         expected: WARNED,
       },
       'one word protects no other kind': {
@@ -137,14 +140,41 @@ describe("a release's own claim", () => {
     { object, records, policy: KEEP, noted: [] },
   );
 
+  describe('by default', () => {
+    const rollingBack = (rest) => upgrading('a', 1, { status: 'pending-rollback', ...rest });
+    testDeletes(
+      {
+        'goes in an uninstall': {
+          records: [uninstalling('a', { objects: [DATA] })],
+          expected: WARNED,
+        },
+        'is kept from a rollback': { records: [listing(), rollingBack()], expected: KEPT },
+        'unless the failed upgrade that it undoes has made it': {
+          records: [...justAdded(STALE), rollingBack({ version: 3 })],
+          expected: WARNED,
+        },
+        'goes if it names no volume': { object: { ...object, spec: {} }, expected: WARNED },
+        'or never got the one that it names': {
+          object: { ...object, status: { phase: 'Pending' } },
+          expected: WARNED,
+        },
+        'goes by hand during an upgrade that does not drop it': {
+          records: [listing(), upgrading('a', 1, { objects: [DATA] })],
+          expected: 'warn direct-delete',
+        },
+      },
+      { object, records },
+    );
+  });
+
   test('the warning and the entry name its volume, and each volume gets its own id', async () => {
-    const { entries, response } = await judgeDelete({ object, records });
+    const { entries, response } = await judgeDelete({ object, records, policy: WARN });
     expect(entries).toMatchObject([{ id: expect.any(String), volume: 'pv-1' }]);
     expect(response.warnings[0]).toContain(
       'release prod/a deletes PersistentVolumeClaim prod/data (volume pv-1), which holds state',
     );
     const rebound = { ...object, spec: { volumeName: 'pv-2' } };
-    const [next] = (await judgeDelete({ object: rebound, records })).entries;
+    const [next] = (await judgeDelete({ object: rebound, records, policy: WARN })).entries;
     expect(next.id).not.toBe(entries[0].id);
   });
 
@@ -179,7 +209,8 @@ describe("a release's own volume", () => {
     metadata: { name: 'pv-1' },
     spec: { claimRef: { namespace: 'shop', name: 'data' } },
   };
-  const keptIn = (namespace) => protect({ namespaces: [namespace], action: 'keep' });
+  const keptIn = (namespace) =>
+    protect({ namespaces: [namespace], action: 'keep' }, { action: 'warn' });
   testDeletes(
     {
       "counts as being in its release's namespace": { policy: keptIn('prod'), expected: KEPT },
@@ -203,7 +234,8 @@ describe("a release's own Namespace", () => {
   testDeletes(
     {
       'is kept for a claim that no chart made': { expected: KEPT },
-      'goes with a warning by default': { policy: {}, expected: WARNED },
+      'is kept from an upgrade by default': { policy: {}, expected: KEPT },
+      'goes with a warning under protect: warn': { policy: WARN, expected: WARNED },
       'goes if it is empty': { survey: finding(), expected: PASSED },
       'or has nothing that is protected': {
         survey: finding(configMap('x', { namespace: 'shop' })),
@@ -251,7 +283,7 @@ describe("a release's own Namespace", () => {
       'leaves the warning to a claim that the same upgrade deletes': {
         records: both,
         survey: finding(ownedBy('a', inside)),
-        policy: {},
+        policy: WARN,
         expected: PASSED,
       },
       'is kept from a hook that would empty it': {
@@ -278,12 +310,16 @@ describe("a release's own CRD", () => {
   const finding = (...found) => surveyOf('Widget.example.com', ...found);
   const both = [record({ name: 'a', objects: [definition, instance] }), upgrading('a')];
   const keptIn = (namespace) =>
-    protect({ kinds: ['CustomResourceDefinition'], namespaces: [namespace], action: 'keep' });
+    protect(
+      { kinds: ['CustomResourceDefinition'], namespaces: [namespace], action: 'keep' },
+      { action: 'warn' },
+    );
 
   testDeletes(
     {
       'is kept for an instance': { expected: KEPT },
-      'goes with a warning by default': { policy: {}, expected: WARNED },
+      'is kept from an upgrade by default': { policy: {}, expected: KEPT },
+      'goes with a warning under protect: warn': { policy: WARN, expected: WARNED },
       'goes if it has none': { survey: finding(), expected: PASSED },
       'or only those that the same upgrade deletes': {
         records: both,
