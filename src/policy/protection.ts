@@ -1,6 +1,13 @@
 /** The policy's `protect`: what becomes of a deployer's delete of its own object. */
 import * as v from 'valibot';
-import { isClaim, isContainer, isVolume, type ObjectRef, type ObjectType } from '../model/objects';
+import {
+  isClaim,
+  isContainer,
+  isNamespace,
+  isVolume,
+  type ObjectRef,
+  type ObjectType,
+} from '../model/objects';
 import {
   actionAmong,
   type Entry,
@@ -49,7 +56,9 @@ function toProtection(setting: ProtectAction | Entry<ProtectAction>[]): Protecti
     const decisive = entries
       .filter((entry) => matchesObject(entry, ref))
       .find(({ users, action }) => !users || mayRefuse(action));
-    return mayRefuse(decisive?.action ?? fallbackFor(ref));
+    const action = decisive?.action ?? fallbackFor(ref);
+    // Under `stop`, a Namespace is kept only for what is in it.
+    return isNamespace(ref) ? action === 'keep' : mayRefuse(action);
   };
   const protecting = entries.filter(({ action }) => action !== 'allow');
   const mayCover = (type: ObjectType): boolean =>

@@ -1,6 +1,7 @@
 import { Helmfile } from '../../sandbox/helmfile';
 import { succeeded } from '../../sandbox/processes';
 import { Tofu } from '../../sandbox/tofu';
+import { newDisk } from '../support/disks';
 import { configMap, configMaps, namespaceObject } from '../support/objects';
 
 const CHARTS_OWN = 'chart.example.com/clean-up';
@@ -75,6 +76,21 @@ export async function prepareMove(t) {
 }
 
 export default [
+  {
+    name: 'tofu destroys a release with a claim',
+    helmless: true,
+    async run(t) {
+      const disk = await newDisk(t);
+      const tofu = await new Tofu(t.plane).init('helmProvider');
+      await succeeded(tofu.apply(helmRelease(t, [disk.claim()])));
+      await disk.untilBound();
+      await succeeded(tofu.destroy());
+      return disk.fate();
+    },
+    unguarded: 'wiped',
+    guarded: 'retained',
+    trail: ['grace:warn', 'protected:warn'],
+  },
   {
     name: 'the helm provider imports a release of the Helm CLI, and drops its finalizer',
     helmless: true,

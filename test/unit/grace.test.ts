@@ -37,7 +37,7 @@ function setUp(stored = volume(), settings = {}) {
   const call = (method, path, options) =>
     path === '/version'
       ? options.onServerTime(world.serverTime)
-      : cluster.call(method, path, options);
+      : cluster.call(method, path, JSON.parse(JSON.stringify(options)));
   const conclude = (judgement) => {
     const { response, reports } = answer(judgement);
     world.entries.push(...reports.map(({ entry }) => `${entry.rule}:${entry.verdict}`));

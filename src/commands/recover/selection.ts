@@ -89,7 +89,7 @@ function likelyReleases({ view, decisions, request }: Context, ref: ObjectRef): 
     .filter(({ party }) => splitReleaseName(party.name).namespace === request.namespace);
 }
 
-/** Unless the trail or a volume shows that there was such an object, its name is taken for a typo. */
+/** Unless the trail or a volume tells of such an object, its name is taken for a typo. */
 async function withoutManifest(context: Context, ref: ObjectRef): Promise<Wanted> {
   const { view, decisions, request } = context;
   const hint = request.release ? '' : '. For a release in another namespace, pass --release';

@@ -57,14 +57,18 @@ export function getsGrace(policy: Policy, claim: MarkedObject, user: string): bo
   return modeIn(policy, ref.namespace) !== 'audit' && policy.protect({ ref, user }) !== 'allow';
 }
 
+/** Someone has deleted the volume itself. Retained, it would leave a disk that nothing names. */
+function isBeingPurged({ object, marks }: MarkedObject): boolean {
+  const isInChart = marks.owner !== undefined || marks.trackers.length > 0;
+  return Boolean(object.metadata.deletionTimestamp) && !isInChart;
+}
+
 /** The policy that would free the volume once this claim has gone. Undefined if none would. */
 export function policyAtStake(claim: Claim, target: MarkedObject): Grace['policy'] | undefined {
   const volume: Volume = target.object;
   // A populator points the volume at the real claim before it deletes its temporary one.
   if (!claim.metadata.uid || volume.spec?.claimRef?.uid !== claim.metadata.uid) return undefined;
-  // Someone has deleted the volume itself. Retained, it would leave a disk that nothing names.
-  const isInChart = target.marks.owner !== undefined || target.marks.trackers.length > 0;
-  if (volume.metadata.deletionTimestamp && !isInChart) return undefined;
+  if (isBeingPurged(target)) return undefined;
   // This `Retain` may be the guard's own, from an earlier call.
   if (isRetained(volume)) return graceOf(volume)?.policy;
   return volume.spec?.persistentVolumeReclaimPolicy === 'Recycle' ? 'Recycle' : 'Delete';

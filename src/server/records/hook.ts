@@ -56,12 +56,11 @@ function farewell(parts: RecordParts, { header }: RecordWrite): string[] | undef
 async function stepIn(parts: RecordParts, write: RecordWrite): Promise<AdmissionResponse> {
   const { request, header, stamp } = write;
   const stamped = allowed(request.id, stamp);
-  const oldStatus = oldRecordOf(request)?.metadata.labels?.status;
   if (header.status === 'pending-upgrade' && request.operation === 'CREATE') {
     const response = await stopIfDestructive(parts, write);
     return response?.allowed === false ? response : { ...response, ...stamped };
   }
-  if (header.status === 'failed' && oldStatus?.startsWith('pending-')) {
+  if (header.status === 'failed' && request.operation === 'UPDATE') {
     return allowed(request.id, [...stamp, ...(await listKeptObjects(parts, write))]);
   }
   if (header.status !== 'uninstalling') return stamped;

@@ -10,6 +10,7 @@ import { APPENDED, contentOf } from '../../sources/helm/format/content';
 import { splitDocuments } from '../../sources/helm/format/manifest';
 import { type Payload, readPayload, withManifest } from '../../sources/helm/format/payload';
 import type { RecordHeader } from '../../sources/helm/format/record';
+import type { History } from '../../sources/helm/model/history';
 import { chunksIn } from '../../sources/helm/watch/chunks';
 import { recordPath } from '../../sources/helm/watch/record-loader';
 import { mapParallel } from '../../util/parallel';
@@ -60,6 +61,13 @@ async function documentsOf(
   return documents;
 }
 
+/** What the operation started from. Undefined unless this record is the one in flight. */
+function sourceOf({ inFlight }: History, { version }: RecordHeader): RecordHeader | undefined {
+  if (inFlight?.verb === 'uninstall' || inFlight?.revision.header.version !== version)
+    return undefined;
+  return inFlight.sources[0]?.header;
+}
+
 /** The patch for the record. It is empty if the record needs none, or cannot safely take one. */
 export async function listKeptObjects(
   parts: RecordParts,
@@ -69,9 +77,8 @@ export async function listKeptObjects(
   const { request, header } = write;
   if (!isByTolerantWriter(write) || !(await parts.feed.catchUp())) return [];
   const history = releases.historyAt(header);
-  const operation = history?.inFlight;
-  const source = operation?.sources[0]?.header;
-  if (!history || !source || operation.revision.header.version !== header.version) return [];
+  const source = history && sourceOf(history, header);
+  if (!source) return [];
   const kept = await keptAmong(parts, write, prunedBy(releases.inventoryOf(history)));
   if (kept.size === 0) return [];
 

@@ -55,12 +55,16 @@ describe('doctor', () => {
   });
 
   const CRDS = 'customresourcedefinitions.apiextensions.k8s.io';
+  const [CLAIMS, VOLUMES] = ['persistentvolumeclaims', 'persistentvolumes'];
   test.each([
     [naming([''], ['*']), [CRDS, 'deployments.apps']],
-    [naming(['', 'apps'], ['configmaps', 'secrets', 'deployments']), [CRDS, 'namespaces']],
+    [
+      naming(['', 'apps'], ['configmaps', 'secrets', 'deployments']),
+      [CRDS, 'namespaces', CLAIMS, VOLUMES],
+    ],
     [naming(['', 'apps'], ['*/*']), [CRDS]],
-    [naming(['*'], ['*'], 'Namespaced'), [CRDS, 'namespaces']],
-    [naming(['*'], ['*'], 'Cluster'), ['configmaps', 'deployments.apps', 'secrets']],
+    [naming(['*'], ['*'], 'Namespaced'), [CRDS, 'namespaces', VOLUMES]],
+    [naming(['*'], ['*'], 'Cluster'), ['configmaps', 'deployments.apps', CLAIMS, 'secrets']],
   ])('%j leaves out the resources %j', async (fields, expected) => {
     const { leftOut } = await check('coverage', clusterWith(fields));
     expect(names(leftOut.resources)).toEqual(expected);

@@ -187,7 +187,7 @@ describe('what was kept on purpose', () => {
   });
 
   test.each([
-    ['a claim, under any policy', ownedBy('a', DATA), /^kubectl get .*kept for its data/],
+    ['a claim', ownedBy('a', DATA), /^kubectl get .*the policy keeps it/],
     [
       'a transferred object',
       unowned(setBy('release-guard', marks('b', 'prod'))),

@@ -134,13 +134,14 @@ test('it uses the installed policy, or the one that is given', async () => {
   expect(typesIn(await scan(objects, `scan --policy ${patient}`))).toEqual([]);
 });
 
-test('it writes nothing, and lists whole objects only among the records', async () => {
+test('it writes nothing, and lists whole objects only among the records and volumes', async () => {
   const cluster = new MemoryCluster([owned('a')]);
   const { stdout } = await cli('scan', { cluster });
   const wholeLists = cluster.sent({ method: 'LIST', metadataOnly: undefined });
   expect(stdout).toMatch(/^leftover +ConfigMap prod\/x .*\n +fix: kubectl delete /);
   expect(cluster.writes).toEqual([]);
-  expect(wholeLists.filter(({ query }) => !query.labelSelector?.includes('owner'))).toEqual([]);
+  const others = wholeLists.filter(({ query }) => !query.labelSelector?.includes('owner'));
+  expect(others.map(({ plural }) => plural)).toEqual(['persistentvolumes']);
 });
 
 describe('a scan with gaps prints its findings, and fails', () => {

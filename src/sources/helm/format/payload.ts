@@ -192,6 +192,15 @@ export async function readPayload(
   return { namespace, manifest, hooks: readHooks(release.hooks), ...progressOf(release) };
 }
 
+function spliced(json: Buffer, manifest: string): Buffer[] {
+  const old = sliceFields(json, ['manifest'])?.get('manifest');
+  const text = JSON.stringify(manifest);
+  // Helm leaves an empty manifest out.
+  const start = old ? old.byteOffset - json.byteOffset : json.indexOf('{') + 1;
+  const field = Buffer.from(old ? text : `"manifest":${text},`);
+  return [json.subarray(0, start), field, json.subarray(start + (old?.length ?? 0))];
+}
+
 /**
  * The record's `release` key with another manifest; undefined if it has no room for that. All else
  * is copied byte for byte, because parsing would round the large numbers in a user's values.
@@ -203,13 +212,8 @@ export async function withManifest(
 ): Promise<string | undefined> {
   if (record.data?.release === undefined) return undefined;
   const json = await inflate(await storedBytes(driver, record, () => Promise.resolve(undefined)));
-  const old = sliceFields(json, ['manifest'])?.get('manifest');
-  const text = JSON.stringify(manifest);
-  // Helm leaves an empty manifest out.
-  const start = old ? old.byteOffset - json.byteOffset : json.indexOf('{') + 1;
-  const field = Buffer.from(old ? text : `"manifest":${text},`);
-  if (!memory.hasRoomFor(json.length + field.length)) return undefined;
-  const parts = [json.subarray(0, start), field, json.subarray(start + (old?.length ?? 0))];
+  const parts = spliced(json, manifest);
+  if (!memory.hasRoomFor(json.length + manifest.length)) return undefined;
   const encoded = (await promisify(gzip)(Buffer.concat(parts))).toString('base64');
   if (encoded.length > MAX_STORED) return undefined;
   return driver === 'secrets' ? Buffer.from(encoded).toString('base64') : encoded;
