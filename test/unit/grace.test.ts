@@ -53,7 +53,7 @@ function setUp(stored = volume(), settings = {}) {
       graced: () => gracedAmong(cluster.all('persistentvolumes')),
     },
     feed: { catchUp: async () => true, slowReleases: [] },
-    log: { warn: (fields) => world.entries.push(fields.cause) },
+    log: { flush() {}, warn: (fields) => world.entries.push(fields.cause) },
   };
   const keeper = new Keeper(parts);
   const current = () => cluster.find('persistentvolumes', 'pv');

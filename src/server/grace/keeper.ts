@@ -25,7 +25,7 @@ import { applyMode } from '../../rules/mode';
 import { withMarks } from '../../sources/marks';
 import type { Volumes } from '../../sources/volumes';
 import { messageOf } from '../../util/errors';
-import type { Log } from '../../util/log';
+import type { GuardLog } from '../../util/log';
 import { mapParallel } from '../../util/parallel';
 import { formatTime, HOUR, SECOND, sleep } from '../../util/time';
 import type { Guard } from '../guard';
@@ -42,7 +42,7 @@ export interface KeeperParts extends Knowledge {
   guard: Pick<Guard, 'conclude'>;
   volumes: Pick<Volumes, 'graced'>;
   feed: { catchUp(): Promise<boolean>; readonly slowReleases: unknown[] };
-  log: Log;
+  log: Pick<GuardLog, 'warn' | 'flush'>;
 }
 
 interface Step {
@@ -149,6 +149,8 @@ export class Keeper {
     };
     const { situation } = judge(this.parts, request, Date.now());
     this.parts.guard.conclude(applyMode(situation, [decision], 'enforce'));
+    // A decision's line waits for the next answer, and on an idle cluster none may come.
+    this.parts.log.flush();
   }
 
   private warn(error: unknown, graced?: Graced): void {
