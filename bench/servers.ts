@@ -119,8 +119,8 @@ export function startGuard(
     controlPlane.path('apiserver.key'),
   ];
   const serve = [...nodeFlags, bundle, 'serve', '--host=127.0.0.1', '--health-port=0'];
-  const env = bundle === BUNDLE ? imageEnvironment() : {};
-  return Server.start(controlPlane, (port) => [...serve, `--port=${port}`, ...tls, ...flags], env);
+  const args = (port: number): string[] => [...serve, `--port=${port}`, ...tls, ...flags];
+  return Server.start(controlPlane, args, imageEnvironment());
 }
 
 export function startDev(controlPlane: ControlPlane, healthPort: number): Promise<Server> {
