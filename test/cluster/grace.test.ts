@@ -217,15 +217,20 @@ describeCluster('grace', {}, (cluster) => {
 
     test.concurrent('Retain by hand keeps a volume, and a label does not', async () => {
       const t = await newStage(cluster);
-      const [kept, labelled] = await Promise.all(['a', 'b'].map((name) => deletedClaim(t, name)));
-      await setPolicy(t, kept, 'Retain');
+      const disks = await Promise.all([...'abcde'].map((name) => deletedClaim(t, name)));
+      const [patched, byProgram, applied, appliedOnServer, labelled] = disks;
+      await setPolicy(t, patched, 'Retain');
+      await t.plane.must('PATCH', byProgram.path, {
+        spec: { persistentVolumeReclaimPolicy: 'Retain' },
+      });
+      const retaining = (disk) => ({
+        input: JSON.stringify(disk.manifest()).replace('Delete', 'Retain'),
+      });
+      await succeeded(t.kubectl(['apply', '-f', '-'], retaining(applied)));
+      await succeeded(t.kubectl(['apply', '--server-side', '-f', '-'], retaining(appliedOnServer)));
       await succeeded(t.kubectl(['label', 'pv', labelled.name, 'seen=yes']));
       await outlastGrace(t);
-      expect([kept.hasFile, await graceOn(kept), labelled.hasFile]).toEqual([
-        true,
-        undefined,
-        false,
-      ]);
+      expect(disks.map((disk) => disk.hasFile)).toEqual([true, true, true, true, false]);
     });
 
     test.concurrent(

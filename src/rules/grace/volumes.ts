@@ -18,6 +18,7 @@ import { describeParties } from '../../model/party';
 import { sendersOf } from '../delete/senders';
 import { activeOverride, setOverrideCommand } from '../override';
 import type { Deleting, Updating } from '../situation';
+import { LAST_APPLIED } from '../update/intent';
 import { volumesCommand } from './claims';
 
 export interface Ruling {
@@ -43,17 +44,29 @@ function policyManagers({ metadata }: Volume): string[] {
     .map(({ manager = '' }) => manager);
 }
 
+function lastApplied({ metadata }: Volume): string {
+  return metadata.annotations?.[LAST_APPLIED] ?? '';
+}
+
+function appliesRetain(before: Volume, after: Volume): boolean {
+  const isNewManager = policyManagers(after).some((one) => !policyManagers(before).includes(one));
+  const isNewManifest = lastApplied(after) !== lastApplied(before);
+  return isNewManager || (isNewManifest && lastApplied(after).includes(`"${RETAIN}"`));
+}
+
 /**
- * The volume already says `Retain`, so a patch that sets it changes nothing at all. An apply shows
- * too, because it becomes a manager of the field.
+ * The volume already says `Retain`, so a patch that sets it changes nothing. If that patch changes
+ * something else too, nothing tells. So any `kubectl patch` counts, unless it is for finalizers.
  */
 function setsRetain({ request }: Updating): boolean {
   const before: Volume = request.stored.object;
   const after: Volume = request.written.object;
   if (!isRetained(before) || !graceOf(after)) return true;
   if (request.fieldManager === GUARD) return false;
-  const isApplied = policyManagers(after).some((one) => !policyManagers(before).includes(one));
-  return isApplied || isDeepStrictEqual(before, after);
+  if (request.fieldManager === 'kubectl-patch') {
+    return isDeepStrictEqual(before.metadata.finalizers, after.metadata.finalizers);
+  }
+  return appliesRetain(before, after) || isDeepStrictEqual(before, after);
 }
 
 /** A chart that lists the volume applies its policy again in every upgrade, and means no purge. */

@@ -5,7 +5,7 @@ import { isCrd, isMapping, type KubeObject, type ObjectMeta } from '../../model/
 import { parseJson } from '../../util/json';
 import { gitOpsManages, type Write } from './write';
 
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** With these, a person spells out each change. */
 const BY_HAND = ['kubectl-patch', 'kubectl-edit'];
