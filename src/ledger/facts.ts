@@ -50,7 +50,7 @@ export function deploysHere(
   { marks }: MarkedObject,
 ): boolean {
   if (site === undefined) return true;
-  const named = marks.trackers.flatMap(({ name }) => ledger.gitOpsNamed(name));
+  const named = marks.trackers.flatMap(({ name }) => ledger.partiesNamed(name));
   return named.some((party) => party.site === site);
 }
 
@@ -87,11 +87,14 @@ export function factsAbout(ledger: Inventories, target: MarkedObject, now: numbe
   const believed = items.filter(
     ({ party }) => isNamed(party) || ledger.isTrustedIn(party, target.ref.namespace),
   );
-  const holding = believed.filter(({ party, hold }) => isHolding(hold, isNamed(party), now));
+  const holding = believed.filter(({ party, hold }) =>
+    isHolding(hold, isNamed(party), now, target.object.metadata.creationTimestamp),
+  );
   // Even an untrusted party tells that it is deleting. Otherwise it could delete anything.
   const dropping = gather(items, (item) => droppersOf(item, now));
   return {
     owner,
+    ownerExists: owner !== undefined && ledger.partiesNamed(owner).length > 0,
     trackers: trackers.map((tracker) => trackerOf(ledger, tracker, items, target)),
     manifestFinalizers: gather(believed, (item) => item.finalizers?.listed ?? []),
     retiredFinalizers: gather(believed, (item) => retiredFinalizersOf(item, now)),

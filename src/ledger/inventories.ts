@@ -1,7 +1,7 @@
 import type { Inventory, Item } from '../model/inventory';
 import type { Note } from '../model/notes';
 import { type ObjectRef, qualifiedKind } from '../model/objects';
-import { compareParties, isGitOps, type Party, type PartyName } from '../model/party';
+import { compareParties, type Party, type PartyName } from '../model/party';
 import { Scopes } from '../model/scopes';
 import type { Tool } from '../model/tool';
 import type { Policy } from '../policy/policy';
@@ -48,7 +48,7 @@ export class Inventories {
   readonly withBlindDrops = new Set<Inventory>();
   readonly syncing = new Set<Inventory>();
   private readonly byParty = new Map<string, Inventory>();
-  private readonly gitOpsByName = new Map<PartyName, Party[]>();
+  private readonly byName = new Map<PartyName, Party[]>();
   private readonly index = new ObjectIndex(this.scopes);
 
   constructor(private readonly policy: Pick<Policy, 'trustedNamespaces'>) {}
@@ -60,9 +60,7 @@ export class Inventories {
     this.byParty.set(party.id, inventory);
     if (inventory.blindDrops.length > 0) this.withBlindDrops.add(inventory);
     if (inventory.isSyncing) this.syncing.add(inventory);
-    if (isGitOps(party)) {
-      this.gitOpsByName.set(party.name, this.gitOpsNamed(party.name).concat(party));
-    }
+    this.byName.set(party.name, this.partiesNamed(party.name).concat(party).sort(compareParties));
     for (const item of inventory.items) this.index.add(item);
   }
 
@@ -74,24 +72,18 @@ export class Inventories {
     this.syncing.delete(inventory);
     this.byParty.delete(party.id);
     const { name } = inventory.party;
-    const namesakes = this.gitOpsNamed(name).filter((other) => other.id !== party.id);
-    if (namesakes.length > 0) this.gitOpsByName.set(name, namesakes);
-    else this.gitOpsByName.delete(name);
+    const namesakes = this.partiesNamed(name).filter((other) => other.id !== party.id);
+    if (namesakes.length > 0) this.byName.set(name, namesakes);
+    else this.byName.delete(name);
   }
 
   inventoryOf(party: Party): Inventory | undefined {
     return this.byParty.get(party.id);
   }
 
-  /** Several installations of one tool may each have a party of that name. */
-  gitOpsNamed(name: PartyName): Party[] {
-    return this.gitOpsByName.get(name) ?? [];
-  }
-
-  /** It looks at every party, so it is not for the request path. */
+  /** Twins share a name, and so may the parties of several installations of one tool. */
   partiesNamed(name: PartyName): Party[] {
-    const parties = [...this.byParty.values()].map((inventory) => inventory.party);
-    return parties.filter((party) => party.name === name).sort(compareParties);
+    return this.byName.get(name) ?? [];
   }
 
   inventoriesStoredIn(namespace: string): Inventory[] {

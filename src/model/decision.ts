@@ -16,6 +16,7 @@ export const REFUSING_RULES = [
   'finalizer-pending',
   'hook-collision',
   'gitops-prune',
+  'unknown-sender',
   'direct-delete',
   'finalizer-removal',
   'transfer',

@@ -50,6 +50,8 @@ export interface Contents {
 export interface Facts {
   /** The party that the object's marks name. */
   owner: PartyName | undefined;
+  /** Whether a release of that name has records. */
+  ownerExists: boolean;
   trackers: Tracker[];
   /** The finalizers that manifests put on it, and those that one is taking off right now. */
   manifestFinalizers: string[];

@@ -12,6 +12,8 @@ export interface Hold {
   needsMarks: boolean;
   /** A running operation is giving the object up. Should that not end, the hold returns. */
   pausedUntil: number;
+  /** Set if only failed attempts list the object: when the last one ended. */
+  failedAt?: number;
 }
 
 /** Most holds are like this, and the ledger has one for each object in the cluster. */
@@ -112,9 +114,17 @@ export function phaseOf({ progress, until }: Drop, now: number): Phase | undefin
   return now < until ? progress : undefined;
 }
 
-export function isHolding(hold: Hold | undefined, bearsMarks: boolean, now: number): boolean {
+export function isHolding(
+  hold: Hold | undefined,
+  bearsMarks: boolean,
+  now: number,
+  createdAt?: string | null,
+): boolean {
   if (!hold || now < hold.pausedUntil) return false;
-  return bearsMarks || !hold.needsMarks;
+  if (bearsMarks || hold.failedAt === undefined) return bearsMarks || !hold.needsMarks;
+  // An attempt has neither made nor adopted what someone else created after it had failed.
+  const isLater = Date.parse(createdAt ?? '') > hold.failedAt;
+  return !hold.needsMarks && !isLater;
 }
 
 /**

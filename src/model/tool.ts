@@ -4,7 +4,7 @@
  */
 import type { Rule } from './decision';
 import type { Subject } from './facts';
-import type { ObjectRef } from './objects';
+import type { ObjectMeta, ObjectRef } from './objects';
 import type { Party, PartyName, PartyRef } from './party';
 
 export interface Tool {
@@ -70,6 +70,8 @@ export interface KnownTools {
   isToolsFinalizer(finalizer: string): boolean;
   /** An account may have any name, but one that is named after a tool is that tool's. */
   toolOfAccount(user: string): Tool | undefined;
+  /** The tools with no source whose marks are on the object, by their titles. */
+  strangersOn(metadata: ObjectMeta): string[];
   releaseProfile: Profile;
   gitOpsProfile: Profile;
 }

@@ -4,7 +4,7 @@
  */
 import type { Allow } from '../model/decision';
 import { entriesManaging, type KeyField, valueOf } from '../model/managed-fields';
-import { REASON, UNGUARDED_UNTIL } from '../model/names';
+import { GUARD, REASON, UNGUARDED_UNTIL } from '../model/names';
 import { describeObject, kubectlTarget, type ObjectMeta, type ObjectRef } from '../model/objects';
 import { truncate } from '../util/text';
 import { DAY, formatTime, HOUR, MINUTE, parseTime } from '../util/time';
@@ -67,9 +67,10 @@ export function overrideDuringWrite(situation: Updating): Override | undefined {
   return activeOverride(situation.request.stored.object.metadata, situation.now);
 }
 
+/** Flux takes over the fields of kubectl's own managers, and its next apply removes them. */
 export function setOverrideCommand(ref: ObjectRef, now: number): string {
   const annotations = `${UNGUARDED_UNTIL}=${formatTime(now + HOUR)} ${REASON}='say why'`;
-  return `kubectl annotate ${kubectlTarget(ref)} --overwrite ${annotations}`;
+  return `kubectl annotate ${kubectlTarget(ref)} --overwrite --field-manager=${GUARD} ${annotations}`;
 }
 
 export function endOverrideCommand(...refs: ObjectRef[]): string {

@@ -39,8 +39,10 @@ function isExemptUser({ user, groups }: GuardedRequest, { exempt }: Policy): boo
 }
 
 /** A guard that is down must not stand in the way of its own repair or removal. */
-function isGuardsOwn({ ref, object }: MarkedObject, guardNamespace: string): boolean {
-  if (isNamespace(ref)) return ref.name === guardNamespace;
+function isGuardsOwn({ operation, stored }: GuardedRequest, guardNamespace: string): boolean {
+  const { ref, object } = stored;
+  // Other releases may be in its Namespace. The hook that hears of that delete fails open.
+  if (isNamespace(ref)) return operation === 'UPDATE' && ref.name === guardNamespace;
   if (object.metadata.labels?.[OWN_LABEL] !== GUARD) return false;
   return ref.namespace ? ref.namespace === guardNamespace : ref.name.includes(GUARD);
 }
@@ -57,6 +59,6 @@ export function isExempt({ request, policy, guardNamespace }: Situation): boolea
     policy.exempt.namespaces.includes(namespaceOf(request.ref)) ||
     isLeaseOrEvent(request.ref) ||
     request.stored.marks.isRecord ||
-    isGuardsOwn(request.stored, guardNamespace)
+    isGuardsOwn(request, guardNamespace)
   );
 }

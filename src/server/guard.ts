@@ -143,7 +143,7 @@ export class Guard {
     const isAsking = isGitOpsAccount(situation);
     const isConcerned = isContainer(request.ref) || isSharedWithGitOps(request.stored, facts);
     if (!isAsking && !isConcerned) return true;
-    const trackers = facts.trackers.flatMap(({ name }) => this.parts.ledger.gitOpsNamed(name));
+    const trackers = facts.trackers.flatMap(({ name }) => this.parts.ledger.partiesNamed(name));
     const involved = [...trackers, ...facts.holders];
     const isCurrent = await this.parts.feed.catchUpGitOps(involved, Date.now() + GITOPS_PATIENCE);
     return isCurrent || !isAsking;

@@ -7,6 +7,7 @@ import { FLUX } from './flux/tool';
 import { GITOPS_PROFILE } from './gitops/profile';
 import type { GitOpsTool } from './gitops/tool';
 import { HELM, HELM_CLIENTS, RECORD_OWNERS } from './helm/tool';
+import { strangersOn } from './strangers';
 
 export const GITOPS_TOOLS: GitOpsTool[] = [ARGO_CD, FLUX];
 
@@ -25,6 +26,7 @@ export const KNOWN_TOOLS: KnownTools = {
   isGitOpsWriter: (manager) => GITOPS_WRITERS.includes(manager),
   isToolsFinalizer: (finalizer) => GITOPS_TOOLS.some((tool) => tool.ownFinalizers?.test(finalizer)),
   toolOfAccount: (user) => GITOPS_TOOLS.find((tool) => tool.ownAccounts.test(user)),
+  strangersOn: (metadata) => strangersOn(metadata, GITOPS_WRITERS),
   releaseProfile: HELM.profile,
   gitOpsProfile: GITOPS_PROFILE,
 };

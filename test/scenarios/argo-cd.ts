@@ -146,6 +146,22 @@ async function missingFrom(t, application) {
 
 export const scenarios = [
   {
+    name: 'a release that adopted an object is uninstalled while the Application cannot render',
+    async run(t) {
+      const shared = await adoptFromArgo(t);
+      await t.repository.commit({ a: [configMap('own', {}, { key: '{{ fail 1 }}' })] });
+      await t.a.patch({ metadata: { annotations: { 'argocd.argoproj.io/refresh': 'hard' } } });
+      await t.a.until('mark all for pruning', ({ status }) =>
+        status.resources.every(({ requiresPruning }) => requiresPruning),
+      );
+      await succeeded(t.helm.uninstall('r'));
+      return shared();
+    },
+    unguarded: 'lost',
+    guarded: 'kept',
+    refusals: ['gitops-owner:404'],
+  },
+  {
     name: 'scan misses what an Application has synced, and nothing else that it lists',
     async run(t) {
       t.chart = [configMap('own'), namespaceObject(inner(t)), annotated('skipped', 'hook', 'Skip')];

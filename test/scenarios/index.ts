@@ -4,9 +4,11 @@ import controllers from './controllers';
 import data from './data';
 import deletes from './deletes';
 import finalizers from './finalizers';
+import honest from './honest';
 import interruptions from './interruptions';
 import losses from './losses';
 import rollbacks from './rollbacks';
+import strangers from './strangers';
 import strips from './strips';
 import suspects from './suspects';
 import updates from './updates';
@@ -24,4 +26,6 @@ export default [
   ...losses,
   ...data,
   ...rollbacks,
+  ...strangers,
+  ...honest,
 ];

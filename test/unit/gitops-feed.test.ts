@@ -136,7 +136,7 @@ describe.each([
     const others = Array.from({ length: count }, (_, n) => application(`n${n}`, { wants: [] }));
     install(application('shop'), ...others);
     await start();
-    involved = ledger.gitOpsNamed('argocd:shop');
+    involved = ledger.partiesNamed('argocd:shop');
     api.requests = [];
   });
 

@@ -36,7 +36,8 @@ shared:
     expression: >-
       request.?namespace.orValue('') == '${namespace}'
       ? (request.?dryRun.orValue(false) && oldObject.metadata.name == 'release-guard-policy') ||
-      (request.kind.kind != 'Namespace' && oldObject.metadata.?labels[?'app.kubernetes.io/name'].orValue('') != 'release-guard')
+      (request.kind.kind == 'Namespace' ? request.operation == 'DELETE'
+      : oldObject.metadata.?labels[?'app.kubernetes.io/name'].orValue('') != 'release-guard')
       : request.?namespace.orValue('') != '' || !oldObject.metadata.name.contains('release-guard') ||
       oldObject.metadata.?labels[?'app.kubernetes.io/name'].orValue('') != 'release-guard'
 
@@ -64,6 +65,7 @@ validating:
           oldObject.metadata.?annotations[?'meta.helm.sh/release-namespace'].orValue('') != '') ||
           oldObject.metadata.?annotations[?'release-guard.io/disowned-from'].hasValue()) &&
           request.?namespace.orValue('') != 'kube-system' &&
+          !(request.kind.kind == 'Namespace' && oldObject.metadata.name == '${namespace}') &&
           ${modes}[?request.?namespace.orValue('')].orValue('${mode}') == 'enforce'
 
   - <<: *defaults
@@ -82,6 +84,7 @@ validating:
           oldObject.metadata.?annotations[?'meta.helm.sh/release-namespace'].orValue('') != '') ||
           oldObject.metadata.?annotations[?'release-guard.io/disowned-from'].hasValue())
           ? request.?namespace.orValue('') == 'kube-system' ||
+          (request.kind.kind == 'Namespace' && oldObject.metadata.name == '${namespace}') ||
           ${modes}[?request.?namespace.orValue('')].orValue('${mode}') != 'enforce'
           : request.kind.kind in ['Namespace', 'CustomResourceDefinition'] ||
           !has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) > 16 ||

@@ -1,6 +1,7 @@
 /** The findings that come from holding one live object's metadata against the ledger. */
 import { contendersFor, type Facts, holdersAgainst, takersOf } from '../../model/facts';
 import type { Finding } from '../../model/finding';
+import { managersOf } from '../../model/managed-fields';
 import type { MarkedObject } from '../../model/marks';
 import { DISOWNED_FROM } from '../../model/names';
 import { describeObject, hasController, kubectlTarget, type ObjectRef } from '../../model/objects';
@@ -18,7 +19,8 @@ import {
 import { activeOverride, describeOverride, endOverrideCommand } from '../../rules/override';
 import { helmCommand, markCommand, retireCommand, unmarkCommand } from '../../sources/helm/tool';
 import type { Sources } from '../../sources/sources';
-import { partyNamed } from '../../sources/tools';
+import { isKeptOnPurpose } from '../../sources/marks';
+import { KNOWN_TOOLS, partyNamed } from '../../sources/tools';
 import { summarise } from '../../util/text';
 import type { Simulator } from '../shared/simulator';
 import type { Leftovers } from './leftovers';
@@ -97,12 +99,35 @@ export class ObjectInspector {
 
   /** For an object that no release holds. */
   private unheld(target: MarkedObject, facts: Facts): Finding | undefined {
-    if (!facts.owner || !this.isAbandoned(target, facts.owner)) return undefined;
+    if (!facts.owner) return this.forgotten(target, facts);
+    if (!this.isAbandoned(target, facts.owner)) return undefined;
     const [taker] = [...facts.holders, ...takersOf(facts)];
     if (taker) return staleMarks(target.ref, facts.owner, taker);
     // The advice on a leftover depends on objects that are not listed yet.
     this.leftovers.add(target, facts.owner);
     return undefined;
+  }
+
+  /** Before 1.9, Flux takes an object out of its inventory even if its prune was refused. */
+  private forgotten({ ref, object, marks }: MarkedObject, facts: Facts): Finding | undefined {
+    const { ledger } = this.sources;
+    const tracker = takersOf(facts).find(
+      ({ name, tool }) => tool.announcesPrunes === 'never' && ledger.partiesNamed(name).length > 0,
+    );
+    // Endpoints get the labels of their Service from the control plane.
+    const isApplied = marks.trackingFields.some((field) =>
+      managersOf(object.metadata, field).some((one) => KNOWN_TOOLS.isGitOpsWriter(one)),
+    );
+    const isCopyOrKept = !isApplied || isKeptOnPurpose(object.metadata);
+    if (!tracker?.isInSight || isCopyOrKept || ledger.itemsFor(ref).length > 0) return undefined;
+    const marked = `${describeObject(ref)} is marked for ${describeParty(tracker)}`;
+    return {
+      type: 'leftover',
+      object: ref,
+      releases: [tracker.name],
+      message: `${marked}, which does not list it`,
+      fix: `kubectl get ${kubectlTarget(ref)}  # put it back into Git, or delete it`,
+    };
   }
 
   /** One finding for the whole tug of war, however often the owner changes. */

@@ -1,7 +1,8 @@
 /** What is wrong with a delete, whichever tool sends it. docs/rules.md is made from this list. */
 import type { Rule } from '../../model/decision';
-import { holdersAgainst, isGivenUp, type Side, takersOf } from '../../model/facts';
-import { DISOWNED_FROM } from '../../model/names';
+import { holdersAgainst, isGivenUp, ownerHolds, type Side, takersOf } from '../../model/facts';
+import { managersOf } from '../../model/managed-fields';
+import { DISOWNED_FROM, GUARD } from '../../model/names';
 import {
   describeParties,
   describeParty,
@@ -46,6 +47,17 @@ function trackedBy(tracker: PartyRef | undefined, relation: string): Fault | und
   return { why: `${name} ${relation}`, remark: `of ${name}`, owner: tracker.name };
 }
 
+/**
+ * A replicator or a virtual cluster's syncer copies an object with its marks. Those show no owner:
+ * no release holds the copy, and no tool for deploying or moving objects has written them.
+ */
+function hasCopiedMarks({ target: { object, marks }, facts, situation }: Attempt): boolean {
+  const managers = marks.ownerFields.flatMap((field) => managersOf(object.metadata, field));
+  const isCopier = (manager: string): boolean =>
+    manager !== GUARD && !/helm/i.test(manager) && !situation.tools.isGeneralClient(manager);
+  return managers.length > 0 && managers.every(isCopier) && !ownerHolds(facts);
+}
+
 /** These look at one object alone, so they also judge each object in a Namespace or CRD. */
 const OBJECT_CHECKS: Check[] = [
   {
@@ -53,9 +65,11 @@ const OBJECT_CHECKS: Check[] = [
     summary: 'The sender is not the owner, and the owner has not [given the object up](#notes).',
     // Helm's marks stay on what a GitOps tool takes over, so they would stop all of its prunes.
     side: 'release',
-    test({ facts, sender }) {
+    test(attempt) {
+      const { facts, sender, isInside } = attempt;
       const { owner } = facts;
       if (!owner || owner === sender.party?.name || isGivenUp(facts)) return undefined;
+      if (isInside && hasCopiedMarks(attempt)) return undefined;
       return { why: `${describeRelease(owner)} owns it`, remark: `of ${describeRelease(owner)}` };
     },
   },

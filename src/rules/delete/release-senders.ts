@@ -52,8 +52,9 @@ function withoutFarFetched(droppers: Dropper[], { owner }: Facts): Dropper[] {
   return droppers.filter((one) => {
     // A party that cannot be read is suspected of every delete in the cluster.
     if (one.isBlind) return isOwners(one) || !isLikelyOwners;
-    // A release can stay stuck for months.
-    return one.isExpected || one.phase !== 'stale' || !isAnnounced;
+    // A release can stay stuck for months, also behind a hook that has failed.
+    const isLingering = one.phase === 'stale' || one.until === Infinity;
+    return one.isExpected || !isLingering || !isAnnounced;
   });
 }
 
@@ -100,8 +101,8 @@ function freshnessFor({ request, facts }: Deleting, actor: Dropper): Freshness {
 
 /** Helm makes room for a test or pre-delete hook before it stores any intent. */
 function collisionIn({ owner, holders, unannouncedHooks }: Facts): Senders['collision'] {
-  const holder = holders.find(({ name }) => name === owner);
-  const intruder = unannouncedHooks.find(({ name }) => name !== owner);
+  const holder = holders.find(({ name }) => name === owner) ?? holders[0];
+  const intruder = unannouncedHooks.find(({ name }) => name !== holder?.name);
   return holder && intruder && { holder, intruder };
 }
 

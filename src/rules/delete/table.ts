@@ -16,6 +16,7 @@ import { objectionTo } from './checks';
 import { refuseSender } from './refusal';
 import type { Senders } from './sender';
 import { sendersOf } from './senders';
+import { unknownSender } from './unknown-sender';
 
 export interface Row {
   rule: Rule;
@@ -74,10 +75,18 @@ export const AFTER_CHECKS: Row[] = [
   {
     rule: 'hook-collision',
     summary:
-      'The owner holds the object, and another release has a test or pre-delete hook of the same ' +
+      'A party holds the object, and another release has a test or pre-delete hook of the same ' +
       'name. Or an idle [pruner](#pruners) holds it, and another Application is syncing.',
     verdict: '**refuse**',
     test: hookCollision,
+  },
+  {
+    rule: 'unknown-sender',
+    summary:
+      '[Two deployers](#a-delete-with-no-known-sender) want the object. Or a tool with no source ' +
+      'has marked a Namespace or CRD in which a party holds something.',
+    verdict: '**refuse**',
+    test: unknownSender,
   },
   {
     rule: 'direct-delete',

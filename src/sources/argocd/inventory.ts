@@ -68,13 +68,17 @@ export function nameOfApplication({ metadata, status }: Application): string {
 }
 
 function readResource(entry: unknown): Resource {
-  const { group, kind, namespace, name, requiresPruning, hook } = isMapping(entry) ? entry : {};
+  const { group, kind, namespace, name, requiresPruning, hook, status } = isMapping(entry)
+    ? entry
+    : {};
   const hasPlace = isOptional(group, isText) && isOptional(namespace, isText);
   if (!isText(kind) || !hasPlace || !isOptional(name, isText)) {
     throw corruptStatus('its status.resources has an entry that names no object');
   }
   const ref = { group: group ?? '', kind, namespace: namespace ?? '', name: name ?? '' };
-  return { ref: ref as ObjectRef, isUnwanted: requiresPruning === true, isHook: hook === true };
+  // While an Application cannot render, it marks all that it tracks for pruning, as `Unknown`.
+  const isUnwanted = requiresPruning === true && status !== 'Unknown';
+  return { ref: ref as ObjectRef, isUnwanted, isHook: hook === true };
 }
 
 function isSyncing({ status }: Application): boolean {

@@ -4,6 +4,7 @@ import type { Party } from '../../../model/party';
 import type { ListedHook } from '../format/content';
 import { everDeployed } from '../format/record';
 import { helmCommand } from '../tool';
+import type { History } from './history';
 import { isListedIn, type Mentions } from './mentions';
 import type { Operation } from './operations';
 import { type Revision, wasRead } from './revisions';
@@ -63,12 +64,32 @@ export function prunes(
   return progress === 'failed' && verb !== 'install' && !isInSource;
 }
 
+/**
+ * When the release may first have tried to deploy the object. `--history-max` removes failed
+ * revisions, and one of those may have made it. So the time is that of the last revision before the
+ * gap, or of the install.
+ */
+function firstAttempt({ revisions }: History, first: Revision): number {
+  const { version, createdAt } = first.header;
+  const previous = revisions.findLast(({ header }) => header.version < version)?.header;
+  if ((previous?.version ?? 0) === version - 1) return createdAt;
+  return Math.min(createdAt, previous?.createdAt ?? first.content?.firstDeployed ?? createdAt);
+}
+
 /** When the first revision to list the object was made, if none up to `version` went live. */
-export function undeployedSince({ listings }: Mentions, version = Infinity): number | undefined {
-  const all = listings.map(({ revision }) => revision.header);
-  const headers = all.filter((header) => header.version <= version);
-  if (headers.length === 0 || headers.some(everDeployed)) return undefined;
-  return Math.min(...headers.map((header) => header.createdAt));
+export function undeployedSince(
+  history: History,
+  { listings }: Mentions,
+  version = Infinity,
+): number | undefined {
+  const all = listings.map(({ revision }) => revision);
+  const revisions = all.filter(({ header }) => header.version <= version);
+  if (revisions.length === 0 || revisions.some(({ header }) => everDeployed(header)))
+    return undefined;
+  const first = revisions.reduce((left, right) =>
+    right.header.version < left.header.version ? right : left,
+  );
+  return firstAttempt(history, first);
 }
 
 /** For an object that the operation is not expected to delete. */
@@ -91,6 +112,7 @@ export function possibleDrop(operation: Operation): Drop {
 
 /** Undefined unless the operation is expected to delete the object. */
 export function expectedDrop(
+  history: History,
   operation: Operation,
   possible: Drop,
   isSure: boolean,
@@ -107,7 +129,7 @@ export function expectedDrop(
     isExpected: true,
     isCertain: isPruned && isSure,
     forHook,
-    undeployedSince: forHook ? undefined : undeployedSince(mentions, version),
+    undeployedSince: forHook ? undefined : undeployedSince(history, mentions, version),
   };
 }
 

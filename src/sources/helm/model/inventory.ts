@@ -63,7 +63,7 @@ class InventoryMaker {
       hold: this.hold(mentions),
       drops: drops.length > 0 ? drops : NONE,
       hook: this.hook(mentions),
-      undeployedSince: undeployedSince(mentions),
+      undeployedSince: undeployedSince(this.history, mentions),
       ownTrackers: ownTrackers.length > 0 ? ownTrackers : NONE,
       finalizers: this.finalizers(mentions),
       tenure: this.tenure(mentions),
@@ -94,7 +94,8 @@ class InventoryMaker {
   private drops(mentions: Mentions): Drop[] {
     return this.possibleDrops.map(
       ({ operation, drop }) =>
-        expectedDrop(operation, drop, operation === this.sureOperation, mentions) ?? drop,
+        expectedDrop(this.history, operation, drop, operation === this.sureOperation, mentions) ??
+        drop,
     );
   }
 
@@ -103,12 +104,14 @@ class InventoryMaker {
     const through = mentions.listings.filter(({ revision }) => held.includes(revision));
     if (through.length === 0) return undefined;
     // An install that failed may have stopped at this very object, because another release had it.
-    const needsMarks =
-      !base && through.every(({ revision }) => revision.header.status === 'failed');
+    const hasFailed = through.every(({ revision }) => revision.header.status === 'failed');
+    const needsMarks = !base && hasFailed;
     const sure = this.sureOperation;
     const isPaused = sure !== undefined && (sure.verb === 'uninstall' || prunes(sure, mentions));
-    if (!needsMarks && !isPaused) return PLAIN_HOLD;
-    return { needsMarks, pausedUntil: isPaused ? sure.until : 0 };
+    if (!hasFailed && !isPaused) return PLAIN_HOLD;
+    const hold = { needsMarks, pausedUntil: isPaused ? sure.until : 0 };
+    const lastTries = through.map(({ revision }) => revision.header.writtenAt);
+    return hasFailed ? { ...hold, failedAt: Math.max(...lastTries) } : hold;
   }
 
   /** Helm makes room for a test, and for the first pre-delete hook, before it writes any record. */
@@ -126,7 +129,8 @@ class InventoryMaker {
     if (!inFlight || !isReadWhole(inFlight.revision)) {
       return { listed, retired: NONE, retiringUntil: 0 };
     }
-    const wanted = finalizersIn(mentions, [inFlight.revision]);
+    // An uninstall's hooks may take the chart's finalizers off, so that its deletes can finish.
+    const wanted = inFlight.verb === 'uninstall' ? [] : finalizersIn(mentions, [inFlight.revision]);
     const retired = listed.filter((finalizer) => !wanted.includes(finalizer));
     return { listed, retired, retiringUntil: inFlight.until };
   }

@@ -9,7 +9,14 @@ import type { Driver, RecordAddress, RecordHeader } from '../format/record';
 import { History, historyId } from './history';
 import { inventoryOf } from './inventory';
 import { type Revision, wasRead } from './revisions';
-import { bytesOfHeaders, MAX_LISTED_PER_NAMESPACE, type Size, sizeOf } from './sizes';
+import {
+  bytesOfHeaders,
+  MAX_LISTED_PER_NAMESPACE,
+  sharingObjects,
+  type Size,
+  sizeBeside,
+  sizeOf,
+} from './sizes';
 
 /** For a record that was too large to open just then. Each try costs a request. */
 const REOPEN_AFTER = MINUTE;
@@ -26,6 +33,14 @@ function setContent(revision: Revision, content: Content | undefined): void {
   revision.isOutdated = false;
   revision.isInPreDeleteHook = content?.isInPreDeleteHook ?? false;
   if (content) revision.isRollback = content.isRollback;
+}
+
+/** The nearest revision whose objects are at hand. */
+function neighbourOf({ revisions }: History, revision: Revision): Revision | undefined {
+  const distance = ({ header }: Revision): number =>
+    Math.abs(header.version - revision.header.version);
+  const others = revisions.filter((one) => one !== revision && one.content?.objects.length);
+  return others.sort((left, right) => distance(left) - distance(right))[0];
 }
 
 /** Revisions mostly list the same objects, so a past one keeps only those that it alone has. */
@@ -191,8 +206,9 @@ export class Releases {
   }
 
   /** Why the revision cannot take on a content of that size; undefined if it can. */
-  private lackOfRoom({ party }: History, revision: Revision, size: Size): Problem | undefined {
-    const present = sizeOf([revision]);
+  private lackOfRoom(history: History, revision: Revision, size: Size): Problem | undefined {
+    const { party } = history;
+    const present = sizeBeside(neighbourOf(history, revision), revision);
     if (!this.room.fits(party, size.objects - present.objects)) {
       const limit = this.room.perNamespace;
       const message = `the records of its namespace list more than ${limit} objects`;
@@ -204,10 +220,12 @@ export class Releases {
   private setContentIfRoom(
     history: History,
     revision: Revision,
-    content: Content | undefined,
+    read: Content | undefined,
     now: number,
   ): void {
-    const size = sizeOf([{ content }]);
+    const neighbour = neighbourOf(history, revision);
+    const content = read && sharingObjects(read, neighbour);
+    const size = sizeBeside(neighbour, { content });
     const problem = this.lackOfRoom(history, revision, size);
     setContent(revision, problem ? unreadable(problem, content?.namespace) : content);
     if (problem) {
