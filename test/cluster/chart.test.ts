@@ -193,6 +193,9 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
     expect(Object.fromEntries(hooks.map((hook) => [hook.name, resourcesOf(hook)]))).toEqual({
       'owned.release-guard.io': named,
       'other.release-guard.io': named,
+      'grace.release-guard.io': [],
+      'claims.release-guard.io': [],
+      'volumes.release-guard.io': [],
       'restore.release-guard.io': [
         ...named,
         '/services/status',

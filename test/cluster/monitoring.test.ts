@@ -110,7 +110,7 @@ describeWith('promtool', 'helm4')('monitoring', () => {
     expect(
       (await succeeded(run(program('promtool'), ['check', 'rules', join(directory, 'rules.yaml')])))
         .output,
-    ).toContain('25 rules found');
+    ).toContain('26 rules found');
     const metrics = new Metrics({});
     metrics.watchNotifier({});
     const exported = metrics.registry.getMetricsAsArray().map(({ name }) => name);

@@ -102,7 +102,10 @@ describeCluster('plan as a gate', {}, (cluster) => {
       );
 
       const { code, steps, summary } = await plan(t, 'a', '--uninstall', ['--fail-on=loss']);
-      expect([code, summary]).toEqual([1, '0 conflicts, 2 losses of state.']);
+      expect([code, summary]).toEqual([
+        1,
+        '0 conflicts, 2 losses of state (the guard would prevent 1).',
+      ]);
       expect(namesIn(steps[inner])).toEqual([
         'Deployment/web',
         'PersistentVolumeClaim/data',
@@ -207,8 +210,6 @@ describeCluster('plan as a gate', {}, (cluster) => {
       });
 
       describe.each(['a transfer', 'resource-policy'])('after %s has kept an object', (keeper) => {
-        const stumbles = major === 3 || keeper === 'a transfer';
-
         async function stage() {
           if (keeper === 'a transfer') return (await transferred(cluster, major)).t;
           const t = await newStage(cluster, major);
@@ -217,16 +218,14 @@ describeCluster('plan as a gate', {}, (cluster) => {
         }
 
         /** A rollback has run. It failed just if plan warned this Helm, and the advice mends it. */
-        async function expectForeseen(t, { warnings }, { output }) {
+        async function expectForeseen(t, { warnings }, { output }, stumbles) {
           const warning = warnings.find((text) => text.includes(`Helm ${major}`));
           expect([Boolean(warning), await t.helm.status('a')]).toEqual([
             stumbles,
             stumbles ? 'failed' : 'deployed',
           ]);
           if (stumbles) {
-            expect(output).toContain(
-              major === 3 ? 'no ConfigMap' : 'conflict with "release-guard"',
-            );
+            expect(output).toContain('no ConfigMap');
             await succeeded(paste(t, /helm rollback .*/.exec(warning)[0]));
           }
           expect([
@@ -236,7 +235,7 @@ describeCluster('plan as a gate', {}, (cluster) => {
           ]).toEqual(['deployed', 'value', 'a']);
         }
 
-        test.concurrent('it foresees whether an atomic rollback fails', async () => {
+        test.concurrent('it foresees that an atomic rollback works', async () => {
           const t = await stage();
           const failingHook = {
             ...BROKEN,
@@ -245,14 +244,14 @@ describeCluster('plan as a gate', {}, (cluster) => {
           const broken = [configMap('own', {}, { key: 'broken' }), failingHook];
           const { steps } = await plan(t, 'a', broken);
           const upgrade = await t.helm.upgrade('a', broken, '--atomic', '--timeout=20s');
-          await expectForeseen(t, steps.data, upgrade);
+          await expectForeseen(t, steps.data, upgrade, false);
         });
 
         test.concurrent('it foresees whether a rollback onto it fails', async () => {
           const t = await stage();
           await succeeded(t.helm.upgrade('a', OWN));
           const { steps } = await plan(t, 'a', '--rollback=0');
-          await expectForeseen(t, steps.data, await t.helm.run('rollback', 'a'));
+          await expectForeseen(t, steps.data, await t.helm.run('rollback', 'a'), major === 3);
         });
       });
     });

@@ -13,6 +13,7 @@ import {
   crd,
   hook,
   namespaceObject,
+  record,
   widget,
 } from '../support/objects';
 import { installFluxCrd, kustomization } from '../support/reproduced-flux';
@@ -72,6 +73,12 @@ async function untilClaimIsLost(t) {
   await untilStored(t, 'PersistentVolumeClaim');
 }
 
+async function dropClaim(t) {
+  await succeeded(t.cli(['override', 'pvc/data', '-n', t.ns, '--reason=meant']));
+  await succeeded(t.helm.upgrade('a', configMaps('x')));
+  await untilClaimIsLost(t);
+}
+
 const own = (key) => configMap('own', {}, { key });
 const GOOD_CHART = [configMap('shared'), own('good')];
 /** It fails after it has pruned `shared`. */
@@ -96,12 +103,13 @@ async function mendFailedRollback(cluster, t) {
 }
 
 /** Returns what Helm printed, and the command from scan that has mended the release. */
-async function failAtomicUpgrade(cluster) {
+async function failRollback(cluster) {
   const t = await newStage(cluster, 3);
   await t.install('a', GOOD_CHART);
   await t.install('b', configMaps('shared'), '--take-ownership');
-  const { output } = await t.helm.upgrade('a', BROKEN_CHART, '--atomic', '--timeout=20s');
-  expect(output).toContain('no ConfigMap with the name "shared" found');
+  const { output } = await succeeded(t.helm.upgrade('a', [own('broken')]));
+  const rollback = await t.helm.run('rollback', 'a');
+  expect(rollback.output).toContain('no ConfigMap with the name "shared" found');
   return { output, fix: await mendFailedRollback(cluster, t) };
 }
 
@@ -184,8 +192,7 @@ describeCluster('after a loss', {}, (cluster) => {
     async (major) => {
       const t = await newStage(cluster, major);
       await installWithClaim(t);
-      await succeeded(t.helm.upgrade('a', configMaps('x')));
-      await untilClaimIsLost(t);
+      await dropClaim(t);
       const { deleted, fix } = await explain(t, 'pvc/data');
       expect(deleted.actor).toBe(`${t.ns}/a`);
       const { stdout } = await succeeded(paste(t, fix));
@@ -202,8 +209,7 @@ describeCluster('after a loss', {}, (cluster) => {
     async () => {
       const t = await newStage(cluster);
       const volume = await installWithClaim(t);
-      await succeeded(t.helm.upgrade('a', configMaps('x')));
-      await untilClaimIsLost(t);
+      await dropClaim(t);
       await addVolume(t, `${t.ns}-empty`);
       await succeeded(t.helm.run('rollback', 'a'));
       await untilBound(t);
@@ -310,24 +316,48 @@ describeCluster('after a loss', {}, (cluster) => {
     expect((await t.get('x')).data).toEqual({ key: 'theirs' });
   });
 
-  test.concurrent("the refusal and scan say how to mend Helm 3's --atomic rollback", async () => {
-    const { output, fix } = await failAtomicUpgrade(cluster);
-    expect(output).toContain(`a second one mends it: ${fix}`);
-  });
+  test.concurrent(
+    "the refusal and scan say how to mend Helm 3's rollback of an upgrade that succeeded",
+    async () => {
+      const { output, fix } = await failRollback(cluster);
+      expect(output).toContain(`A second one mends that: ${fix}`);
+    },
+  );
 
   describeWith('tofu', 'helmProvider')('with OpenTofu', () => {
-    test.concurrent('scan says how to mend the rollback of atomic = true', async () => {
-      const t = await newStage(cluster, 3);
-      const tofu = await new Tofu(t.plane).init('helmProvider');
-      const apply = (objects) => {
-        const a = { name: 'a', namespace: t.ns, chart: t.helm.chart(objects), atomic: true };
-        return tofu.apply({ resource: { helm_release: { a } } });
-      };
-      await succeeded(apply(GOOD_CHART));
-      await t.install('b', configMaps('shared'), '--take-ownership');
-      expect((await apply(BROKEN_CHART)).code).toBe(1);
-      expect(await mendFailedRollback(cluster, t)).toBe(`helm rollback a 1 -n ${t.ns}`);
-    });
+    test.concurrent(
+      'the rollback of atomic = true works, although an object was kept',
+      async () => {
+        const t = await newStage(cluster, 3);
+        const tofu = await new Tofu(t.plane).init('helmProvider');
+        const apply = (objects) => {
+          const a = { name: 'a', namespace: t.ns, chart: t.helm.chart(objects), atomic: true };
+          return tofu.apply({ resource: { helm_release: { a } } });
+        };
+        await succeeded(apply(GOOD_CHART));
+        await t.install('b', configMaps('shared'), '--take-ownership');
+        const shared = await t.track('shared');
+        expect((await apply(BROKEN_CHART)).code).toBe(1);
+        const outcome = [(await t.get('own')).data.key, await t.helm.status('a'), await shared()];
+        expect(outcome).toEqual(['good', 'deployed', 'kept']);
+      },
+    );
+  });
+
+  test.concurrent.each([
+    ['helm-controller', false],
+    ['Helm', true],
+  ])('a failed record of %s is changed: %s', async (agent, isChanged) => {
+    const t = await newStage(cluster);
+    await t.adopt();
+    const secrets = `/api/v1/namespaces/${t.ns}/secrets`;
+    const options = { headers: { 'user-agent': `${agent}/v1` } };
+    const revision = (status) =>
+      record({ name: 'a', namespace: t.ns, version: 2, status, objects: configMaps('own') });
+    await t.plane.must('POST', secrets, revision('pending-upgrade'), options);
+    const failed = revision('failed');
+    const stored = await t.plane.must('PUT', `${secrets}/${failed.metadata.name}`, failed, options);
+    expect(stored.data.release !== failed.data.release).toBe(isChanged);
   });
 
   test.concurrent(
@@ -378,8 +408,8 @@ describeCluster('after a loss', {}, (cluster) => {
 describeCluster('under refusal: fail', {}, (cluster) => {
   useGuard(cluster, { refusal: 'fail' });
 
-  test("the refusal still says how to mend Helm 3's --atomic rollback", async () => {
-    const { output, fix } = await failAtomicUpgrade(cluster);
-    expect(output).toContain(`a second one mends it: ${fix}`);
+  test("the refusal still says how to mend Helm 3's rollback of an upgrade that succeeded", async () => {
+    const { output, fix } = await failRollback(cluster);
+    expect(output).toContain(`A second one mends that: ${fix}`);
   });
 });

@@ -96,7 +96,7 @@ describeCluster('scan and explain, which need no guard', {}, (cluster) => {
     ]);
   });
 
-  test('reads metadata only, with a list per kind and no request per object', async () => {
+  test('reads metadata only, except of volumes, with a list per kind and no request per object', async () => {
     const t = await newStage(cluster);
     await t.install('a', configMaps('x', 'y', 'z'));
     const proxy = await startFaultyProxy(t.plane);
@@ -125,7 +125,7 @@ describeCluster('scan and explain, which need no guard', {}, (cluster) => {
       wholeObjects.filter(
         (line) => !/labelSelector=owner|sh\.helm\.release|namespaces\/release-guard\//.test(line),
       ),
-    ).toEqual([]);
+    ).toEqual(['GET /api/v1/persistentvolumes?limit=500 application/json']);
     expect(
       proxy.requests.filter((line) => /\/configmaps\?limit=500|\/configmaps\/[xyz]/.test(line)),
     ).toHaveLength(1);

@@ -50,12 +50,19 @@ export async function plan(
   const predicted = await planDeletes(planning);
   const judged = options.acceptTransfers ? await acceptTransfers(planning, predicted) : predicted;
   const { deletes, cascades } = await planClaims(planning, judged);
-  const saved = [...deletes.map(({ step }) => step), ...cascades]
-    .filter((step) => isPrevented(step) || step.grace.length > 0)
-    .map(({ object }) => object);
-  const unguarded = saved.length > 0 ? await whyUnguarded(view, saved) : undefined;
+  const planned = [...deletes.map(({ step }) => step), ...cascades];
+  const whyUnguardedIn = async (some: PlanStep[]): Promise<string | undefined> => {
+    const objects = some.map(({ object }) => object);
+    return objects.length > 0 ? whyUnguarded(view, objects) : undefined;
+  };
+  const unguarded = await whyUnguardedIn(
+    planned.filter((one) => isPrevented(one) || one.grace.length > 0),
+  );
+  const isLeftUnguarded = await whyUnguardedIn(planned.filter(({ action }) => action === 'leave'));
+  const isGuarded = ({ action }: PlanStep): boolean =>
+    !(action === 'leave' ? isLeftUnguarded : unguarded);
   const steps = [
-    ...deletes.map((planned) => warnOfDrop(planning, planned, !unguarded)),
+    ...deletes.map((one) => warnOfDrop(planning, one, isGuarded(one.step))),
     ...cascades,
     ...(await applySteps(planning)),
     ...(await straySteps(planning)),

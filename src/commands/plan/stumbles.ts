@@ -17,10 +17,12 @@ function secondRollback({ rehearsal }: Planning): string {
 function warningAfterDrop(
   planning: Planning,
   { step, prediction }: PlannedDelete,
+  isGuarded: boolean,
 ): string | undefined {
   const { kind } = planning.change;
-  // When an upgrade fails, the guard lists what it has kept in the failed revision.
-  if (kind === 'manifest' && step.action === 'leave') {
+  // When an upgrade fails, the guard lists in that revision whatever it would keep.
+  const isMended = isGuarded && prediction.verdict === 'refuse';
+  if (kind === 'manifest' && !isMended) {
     return (
       "if this upgrade fails, Helm 3's rollback (--atomic, or atomic = true in Terraform) fails " +
       `on an object that stayed, and the broken revision stays live. ${secondRollback(planning)}`
@@ -43,7 +45,7 @@ export function warnOfDrop(
 ): PlanStep {
   const { step, isHook } = planned;
   const stays = step.action === 'leave' || (step.action === 'keep' && isGuarded);
-  const warning = stays && !isHook && warningAfterDrop(planning, planned);
+  const warning = stays && !isHook && warningAfterDrop(planning, planned, isGuarded);
   return warning ? withWarning(step, warning) : step;
 }
 
