@@ -204,7 +204,7 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
       ],
       'stamp.release-guard.io': ['/secrets', '/configmaps'],
     });
-    expect(hooks.map((hook) => hook.namespaceSelector)).toEqual(Array(4).fill(namespaceSelector));
+    expect(hooks.map((hook) => hook.namespaceSelector)).toEqual(Array(7).fill(namespaceSelector));
   });
 
   test.each([

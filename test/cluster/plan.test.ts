@@ -116,12 +116,12 @@ describeCluster('plan as a gate', {}, (cluster) => {
 
       await succeeded(t.helm.uninstall('a'));
       const doomed = [
-        t.widgetPath('w'),
         `${claimsIn(inner)}/data`,
         `/apis/apps/v1/namespaces/${inner}/deployments/web`,
         `/apis/rbac.authorization.k8s.io/v1/namespaces/${inner}/roles/r`,
       ];
       for (const path of doomed) expect(await t.gone(path)).toBe(true);
+      expect(await t.get(t.widgetPath('w'))).toBeDefined();
     });
 
     test.concurrent('it accepts a transfer and a disowning, but no takeover', async () => {
