@@ -520,7 +520,7 @@ webhooks:
       name: not-a-lease-event-or-record
     - expression: 'request.?namespace.orValue('''') == ''release-guard'' ? (request.?dryRun.orValue(false)
         && oldObject.metadata.name == ''release-guard-policy'') || (request.kind.kind
-        != ''Namespace'' && oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''')
+        == ''Namespace'' ? request.operation == ''DELETE'' : oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''')
         != ''release-guard'') : request.?namespace.orValue('''') != '''' || !oldObject.metadata.name.contains(''release-guard'')
         || oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''') != ''release-guard'''
       name: not-the-guard
@@ -696,7 +696,7 @@ webhooks:
       name: not-a-lease-event-or-record
     - expression: 'request.?namespace.orValue('''') == ''release-guard'' ? (request.?dryRun.orValue(false)
         && oldObject.metadata.name == ''release-guard-policy'') || (request.kind.kind
-        != ''Namespace'' && oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''')
+        == ''Namespace'' ? request.operation == ''DELETE'' : oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''')
         != ''release-guard'') : request.?namespace.orValue('''') != '''' || !oldObject.metadata.name.contains(''release-guard'')
         || oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''') != ''release-guard'''
       name: not-the-guard
@@ -705,7 +705,8 @@ webhooks:
     - expression: ((oldObject.metadata.?annotations[?'meta.helm.sh/release-name'].orValue('')
         != '' && oldObject.metadata.?annotations[?'meta.helm.sh/release-namespace'].orValue('')
         != '') || oldObject.metadata.?annotations[?'release-guard.io/disowned-from'].hasValue())
-        && request.?namespace.orValue('') != 'kube-system' && {}[?request.?namespace.orValue('')].orValue('enforce')
+        && request.?namespace.orValue('') != 'kube-system' && !(request.kind.kind == 'Namespace'
+        && oldObject.metadata.name == 'release-guard') && {}[?request.?namespace.orValue('')].orValue('enforce')
         == 'enforce'
       name: owned-and-enforced
     matchPolicy: Equivalent
@@ -743,7 +744,7 @@ webhooks:
       name: not-a-lease-event-or-record
     - expression: 'request.?namespace.orValue('''') == ''release-guard'' ? (request.?dryRun.orValue(false)
         && oldObject.metadata.name == ''release-guard-policy'') || (request.kind.kind
-        != ''Namespace'' && oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''')
+        == ''Namespace'' ? request.operation == ''DELETE'' : oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''')
         != ''release-guard'') : request.?namespace.orValue('''') != '''' || !oldObject.metadata.name.contains(''release-guard'')
         || oldObject.metadata.?labels[?''app.kubernetes.io/name''].orValue('''') != ''release-guard'''
       name: not-the-guard
@@ -752,7 +753,8 @@ webhooks:
     - expression: '((oldObject.metadata.?annotations[?''meta.helm.sh/release-name''].orValue('''')
         != '''' && oldObject.metadata.?annotations[?''meta.helm.sh/release-namespace''].orValue('''')
         != '''') || oldObject.metadata.?annotations[?''release-guard.io/disowned-from''].hasValue())
-        ? request.?namespace.orValue('''') == ''kube-system'' || {}[?request.?namespace.orValue('''')].orValue(''enforce'')
+        ? request.?namespace.orValue('''') == ''kube-system'' || (request.kind.kind ==
+        ''Namespace'' && oldObject.metadata.name == ''release-guard'') || {}[?request.?namespace.orValue('''')].orValue(''enforce'')
         != ''enforce'' : request.kind.kind in [''Namespace'', ''CustomResourceDefinition'']
         || !has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences)
         > 16 || !oldObject.metadata.ownerReferences.exists(reference, reference.?controller.orValue(false))'

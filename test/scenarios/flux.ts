@@ -122,6 +122,16 @@ const claimPath = (t) => `/api/v1/namespaces/${t.ns}/persistentvolumeclaims/data
 
 const scenarios = [
   {
+    name: 'scan finds what a Kustomization has marked and forgotten, as Flux did before 1.9',
+    async run(t) {
+      const shop = await kustomization(t, 'shop', configMaps('listed', 'forgotten'));
+      const entries = [{ id: `${t.ns}_listed__ConfigMap`, v: 'v1' }];
+      await t.plane.must('PATCH', `${shop.path}/status`, { status: { inventory: { entries } } });
+      return (await t.json('scan')).map(({ type, object }) => `${type} ${object.name}`);
+    },
+    always: ['leftover forgotten'],
+  },
+  {
     name: 'a Kustomization prunes its own claim, by default',
     async run(t) {
       const shop = await kustomization(t, 'shop', [claim('data')]);

@@ -79,7 +79,7 @@ export function testUpdates(cases, shared = {}) {
 
 /** The line that ends a refusal or a restore. `target` is the object as kubectl names it. */
 export const howToOverride = (target = 'configmap/x -n prod') =>
-  `To lift the guard for this object: kubectl annotate ${target} --overwrite ` +
+  `To lift the guard for this object: kubectl annotate ${target} --overwrite --field-manager=release-guard ` +
   "release-guard.io/unguarded-until=2026-03-01T13:00:00Z release-guard.io/reason='say why'";
 
 export const rollbackCaveat = (release = 'a') =>

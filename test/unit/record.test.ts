@@ -196,6 +196,18 @@ test('a header comes from the name and labels, and a copy under another name is 
   expect(readHeader('secrets', { ...metadata, name: `${metadata.name}-backup` })).toBeUndefined();
 });
 
+test("a release's failed revisions count what they share once, and leave room for others", async () => {
+  const ledger = new Ledger(policyFrom({}));
+  const releases = new Releases(ledger, 1000, 4);
+  const failed = Array.from({ length: 49 }, (_, index) =>
+    record({ name: 'a', version: index + 1, status: 'failed', objects: configMaps('a', 'b') }),
+  );
+  const later = record({ name: 'b', objects: configMaps('c', 'd') });
+  await loadSaved({ ledger, releases, gitOps: [] }, [...failed, later], ['helm'], NOW);
+  const revisions = releases.all().flatMap((history) => history.revisions);
+  expect(revisions.map(({ content }) => content.objects.length)).toEqual(Array(50).fill(2));
+});
+
 test('one namespace cannot fill the ledger, and gets its room back', async () => {
   const ledger = new Ledger(policyFrom({}));
   const releases = new Releases(ledger, 1000, 3);

@@ -31,7 +31,7 @@ test('it says who has a shared object, and what each delete would get', async ()
     deletes: [
       { by: 'prod/b', verdict: 'refuse', rule: 'held-by-another', code: 404 },
       { by: 'prod/a', verdict: 'refuse', rule: 'foreign-owner', code: 404 },
-      { by: null, verdict: 'warn', rule: 'direct-delete' },
+      { by: null, verdict: 'refuse', rule: 'unknown-sender' },
     ],
   });
 });

@@ -143,7 +143,7 @@ describe('a Kustomization prunes', () => {
       "but not as another namespace's account of that name": {
         user: 'system:serviceaccount:prod:team',
         records: [asTeam, kustomization('next')],
-        expected: 'warn direct-delete',
+        expected: 'refuse unknown-sender 403',
       },
     },
     { object: labelledBy('shop', unowned()), user: FLUX },

@@ -43,7 +43,16 @@ testDeletes(
       policy: { gitOpsUsers: ['system:serviceaccount:*:reconciler'] },
       expected: 'refuse gitops-prune 403 by flux:flux-system/apps',
     },
-    'any other account makes a direct delete': { user: TENANT, expected: 'warn direct-delete' },
+    'any other account is an unknown sender': {
+      user: TENANT,
+      expected: 'refuse unknown-sender 403',
+    },
+    "and so is a project's account that Argo CD syncs as": {
+      object: trackedBy('shop', owned('a')),
+      records: [...records, pruning('shop')],
+      user: TENANT,
+      expected: 'refuse unknown-sender 403',
+    },
     'Flux may prune what the release has let go': {
       user: FLUX,
       records: [record({ name: 'a' })],

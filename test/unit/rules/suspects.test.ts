@@ -184,15 +184,15 @@ describe('one service account writes the records, and another deletes', () => {
       },
       'nor is any account once the operation is stale': {
         records: [holding('b'), ...run('a', STALE)],
-        expected: DIRECT,
+        expected: 'refuse unknown-sender 403',
       },
       'or has failed': {
         records: [holding('b'), ...run('a', 1, { status: 'failed' })],
-        expected: DIRECT,
+        expected: 'refuse unknown-sender 403',
       },
       'or keeps the object': {
         records: [holding('b'), ...run('a', 1, { objects: X })],
-        expected: DIRECT,
+        expected: 'refuse unknown-sender 403',
       },
     },
     { ...shared, user: 'system:serviceaccount:ops:deleter' },

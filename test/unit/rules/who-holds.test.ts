@@ -1,3 +1,4 @@
+import { ago } from '../../support/judge';
 import { namespaceObject, record } from '../../support/objects';
 import { testDeletes } from '../../support/rule-cases';
 import {
@@ -57,8 +58,18 @@ describe("release a's hold stops the owner's prune", () => {
         expected: FREE,
       },
       'a failed upgrade holds what it added': {
-        records: besideOwner(record({ name: 'a' }), holding('a', { version: 2, status: 'failed' })),
+        records: besideOwner(
+          record({ name: 'a' }),
+          holding('a', { version: 2, status: 'failed', createdAt: ago(10) }),
+        ),
         expected: HELD,
+      },
+      'but not what someone else has made since': {
+        records: besideOwner(
+          record({ name: 'a' }),
+          holding('a', { version: 2, status: 'failed', createdAt: ago(600) }),
+        ),
+        expected: FREE,
       },
       'a failed install holds nothing that is marked for another': {
         records: besideOwner(holding('a', { status: 'failed' })),
