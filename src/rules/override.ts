@@ -70,7 +70,8 @@ export function overrideDuringWrite(situation: Updating): Override | undefined {
 /** Flux takes over the fields of kubectl's own managers, and its next apply removes them. */
 export function setOverrideCommand(ref: ObjectRef, now: number): string {
   const annotations = `${UNGUARDED_UNTIL}=${formatTime(now + HOUR)} ${REASON}='say why'`;
-  return `kubectl annotate ${kubectlTarget(ref)} --overwrite --field-manager=${GUARD} ${annotations}`;
+  const flags = `--overwrite --field-manager=${GUARD}`;
+  return `kubectl annotate ${kubectlTarget(ref)} ${flags} ${annotations}`;
 }
 
 export function endOverrideCommand(...refs: ObjectRef[]): string {

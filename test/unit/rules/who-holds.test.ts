@@ -67,7 +67,7 @@ describe("release a's hold stops the owner's prune", () => {
       'but not what someone else has made since': {
         records: besideOwner(
           record({ name: 'a' }),
-          holding('a', { version: 2, status: 'failed', createdAt: ago(600) }),
+          holding('a', { version: 2, status: 'failed', createdAt: ago(7200) }),
         ),
         expected: FREE,
       },
