@@ -10,16 +10,12 @@ export interface GuardFailure {
   blocked: string[];
   /** The release was left pending or uninstalling. */
   isStuck: boolean;
-  /** The upgrade had failed by itself, and the guard took its clean-up for another's delete. */
-  isCleanUp: boolean;
 }
 
 export interface Failures {
   guardFailures: GuardFailure[];
   /** Helm 3 cannot roll back onto an object that still exists: a documented limit. */
   rollbacksOntoKept: number;
-  /** An upgrade failed by itself, and its clean-up was refused: a documented limit too. */
-  refusedCleanUps: number;
   /** Those that the soak asked for, and those of Helm's own, such as a race between releases. */
   otherFailures: number;
 }
@@ -53,13 +49,6 @@ function blamesGuard(error: string, blocked: string[]): boolean {
   return blocked.length > 0 && error.includes('failed to delete release');
 }
 
-/** The release that was named in refusing the clean-up of an upgrade that had failed by itself. */
-function blamedForCleanUp(error: string): string | undefined {
-  const [upgradeError = '', cleanUpError = ''] = error.split('unable to cleanup resources');
-  if (blamesGuard(upgradeError, [])) return undefined;
-  return /\/(\S+) may not delete/.exec(cleanUpError)?.[1];
-}
-
 /** A command whose record is deleted under it fails without the guard too. */
 function lostItsRecord({ release, startedAt, endedAt }: Command, commands: Command[]): boolean {
   return commands
@@ -71,18 +60,13 @@ export function sortFailures(commands: Command[], attempts: Attempt[]): Failures
   const failures: Failures = {
     guardFailures: [],
     rollbacksOntoKept: 0,
-    refusedCleanUps: 0,
     otherFailures: 0,
   };
   for (const command of commands) {
     const { release, text, error, startedAt, status } = command;
     if (error === undefined) continue;
     const blocked = blockedDuring(command, attempts);
-    const blamed = blamedForCleanUp(error);
-    // A refusal that blames another release than the one that ran is a wrong guess, and counts.
-    if (blamed !== undefined && blamed === release.split('/').at(-1)) {
-      failures.refusedCleanUps++;
-    } else if (blamesGuard(error, blocked) && !lostItsRecord(command, commands)) {
+    if (blamesGuard(error, blocked) && !lostItsRecord(command, commands)) {
       failures.guardFailures.push({
         time: new Date(startedAt).toISOString(),
         release,
@@ -90,7 +74,6 @@ export function sortFailures(commands: Command[], attempts: Attempt[]): Failures
         error,
         blocked,
         isStuck: isInFlight(status),
-        isCleanUp: blamed !== undefined,
       });
     } else if (ranIntoKept(command, attempts)) {
       failures.rollbacksOntoKept++;

@@ -32,7 +32,6 @@ export function summarize(rounds: SoakResult[]): object {
     guardFailures: guardFailures.length,
     stuckByGuard: guardFailures.filter((failure) => failure.isStuck).length,
     rollbacksOntoKept: sum((round) => round.rollbacksOntoKept),
-    refusedCleanUps: sum((round) => round.refusedCleanUps),
     otherFailures: sum((round) => round.otherFailures),
     leftovers: {
       all: countEach(leftovers.map((leftover) => leftover.kind)),

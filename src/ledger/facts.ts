@@ -104,7 +104,7 @@ export function factsAbout(ledger: Inventories, target: MarkedObject, now: numbe
     droppers: [...dropping, ...blindDroppers(ledger, now)],
     isAnyoneSyncing: trackers.length > 0 && isAnyoneSyncing(ledger, target),
     unannouncedHooks: partiesOf(believed.filter((item) => item.hook === 'unannounced')),
-    notes: ledger.notes.about(target.object.metadata.uid),
+    notes: ledger.notes.about(target.ref, target.object.metadata),
     contents: NO_CONTENTS,
   };
 }

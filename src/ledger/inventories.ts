@@ -1,10 +1,11 @@
 import type { Inventory, Item } from '../model/inventory';
 import type { Note } from '../model/notes';
-import { type ObjectRef, qualifiedKind } from '../model/objects';
+import { objectKey, type ObjectMeta, type ObjectRef, qualifiedKind } from '../model/objects';
 import { compareParties, type Party, type PartyName } from '../model/party';
 import { Scopes } from '../model/scopes';
 import type { Tool } from '../model/tool';
 import type { Policy } from '../policy/policy';
+import { gather } from '../util/groups';
 import { ObjectIndex } from './object-index';
 
 /** The notes in one ConfigMap. */
@@ -13,7 +14,7 @@ export interface NotePage {
   uid: string | undefined;
   /** The bytes that its data takes. */
   size: number;
-  /** By the UID of the object that they are about. */
+  /** By `subjectOf`. */
   notes: Map<string, Note[]>;
 }
 
@@ -22,9 +23,14 @@ export class NotePages {
   readonly byNumber = new Map<number, NotePage>();
 
   /** The newest come first. */
-  about(uid: string | undefined): Note[] {
-    const notes = [...this.byNumber.values()].flatMap((page) => page.notes.get(uid ?? '') ?? []);
+  about(ref: ObjectRef, { uid = '', creationTimestamp }: ObjectMeta): Note[] {
+    const existedAt = (note: Note): boolean => Date.parse(creationTimestamp ?? '') <= note.at;
+    const notes = this.under(uid).concat(this.under(objectKey(ref)).filter(existedAt));
     return notes.sort((left, right) => right.at - left.at);
+  }
+
+  private under(subject: string): Note[] {
+    return gather(this.byNumber.values(), (page) => page.notes.get(subject));
   }
 
   all(): Note[] {

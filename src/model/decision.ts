@@ -57,9 +57,10 @@ export type Verdict = (typeof VERDICTS)[number];
  *
  * - `any`: no write of the last moments could change the decision.
  * - `live`: a lag of moments does no harm, but a lost watch might.
+ * - `whole`: as `live`, but so might a release whose records are still being read.
  * - `fresh`: the ledger must have every write that came before the request.
  */
-export type Freshness = 'any' | 'live' | 'fresh';
+export type Freshness = 'any' | 'live' | 'whole' | 'fresh';
 
 interface Explained {
   rule: Rule;
@@ -113,7 +114,7 @@ export interface Refuse extends Explained {
   /** The policy would have the whole upgrade stopped, if it is not too late for that. */
   stopsUpgrade?: boolean;
   /** Nobody is refused for a hold that has just ended. */
-  freshness: 'fresh';
+  freshness: 'fresh' | 'whole';
 }
 
 export interface Restore extends Explained {

@@ -1,11 +1,14 @@
 /** What the guard must remember from one request to the next, on every replica. */
 import { MINUTE } from '../util/time';
-import type { ObjectRef } from './objects';
+import { objectKey, type ObjectRef } from './objects';
 import type { PartyName } from './party';
 
 interface BaseNote {
-  /** A note is about a UID, so that a later object of the same name is not affected. */
-  uid: string;
+  /**
+   * A note is about a UID, so that a later object of the same name is not affected. A surrender
+   * that is noted ahead of the delete has none. It is about the object that had the name then.
+   */
+  uid: string | undefined;
   object: ObjectRef;
   at: number;
 }
@@ -22,6 +25,7 @@ export interface Surrender extends BaseNote {
 /** A user meant to remove these finalizers, and the guard refused or undid that. */
 export interface BlockedRemoval extends BaseNote {
   kind: 'blocked-removal';
+  uid: string;
   user: string;
   finalizers: string[];
 }
@@ -30,6 +34,11 @@ export interface BlockedRemoval extends BaseNote {
 export const BLOCKED_REMOVAL_LIFETIME = 5 * MINUTE;
 
 export type Note = Surrender | BlockedRemoval;
+
+/** What a note is looked up by. */
+export function subjectOf({ uid, object }: Note): string {
+  return uid ?? objectKey(object);
+}
 
 export interface NoteChanges {
   store: Note[];

@@ -1,13 +1,21 @@
 /** When a verdict must wait for the ledger to catch up, and what happens if it cannot. */
-import type { Refuse } from '../model/decision';
+import type { Freshness, Refuse } from '../model/decision';
 import { describeObject } from '../model/objects';
 import { applyMode, type Judgement } from './mode';
 
-export function needsCatchUp({ outcomes }: Judgement, isLedgerLive: boolean): boolean {
-  return outcomes.some(
-    ({ decision: { freshness } }) =>
-      freshness === 'fresh' || (freshness === 'live' && !isLedgerLive),
-  );
+interface Feed {
+  readonly isLive: boolean;
+  readonly slowReleases: unknown[];
+}
+
+function isEnough(feed: Feed, freshness: Freshness): boolean {
+  if (freshness === 'live') return feed.isLive;
+  if (freshness === 'whole') return feed.isLive && feed.slowReleases.length === 0;
+  return freshness === 'any';
+}
+
+export function needsCatchUp({ outcomes }: Judgement, feed: Feed): boolean {
+  return outcomes.some(({ decision }) => !isEnough(feed, decision.freshness));
 }
 
 /** Asks the client to try again, unless the verdict at hand can do no lasting harm. */

@@ -65,7 +65,7 @@ export class Guard {
     }
 
     let judgement = judge(parts, request, parts.now());
-    if (needsCatchUp(judgement, parts.feed.isLive)) {
+    if (needsCatchUp(judgement, parts.feed)) {
       judgement = await this.judgeAfresh(judgement, deadline);
     }
     const changes = noteChangesOf(judgement);

@@ -7,7 +7,7 @@
 import type { Api } from '../kube/api';
 import { type OwnPatch, patchOwnObject } from '../kube/own-object';
 import type { Ledger } from '../ledger/ledger';
-import { BLOCKED_REMOVAL_LIFETIME, type Note, type NoteChanges } from '../model/notes';
+import { BLOCKED_REMOVAL_LIFETIME, type Note, type NoteChanges, subjectOf } from '../model/notes';
 import type { ObjectMeta } from '../model/objects';
 import { keyOf, MAX_PAGES, pageName, writeNote } from '../sources/notes';
 import { messageOf, UserError } from '../util/errors';
@@ -135,7 +135,7 @@ export class Notebook {
   private pagesWith(note: Note): number[] {
     const key = keyOf(note);
     return [...this.ledger.notes.byNumber]
-      .filter(([, page]) => page.notes.get(note.uid)?.some((other) => keyOf(other) === key))
+      .filter(([, page]) => page.notes.get(subjectOf(note))?.some((other) => keyOf(other) === key))
       .map(([number]) => number);
   }
 

@@ -119,7 +119,7 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
   });
   const grace = new GraceHooks({ ...common, api, guard, events: audit.events });
   const keeper = new Keeper({ ...common, api: background, guard });
-  const recordParts = { ...common, api, guard, releases };
+  const recordParts = { ...common, api, guard, releases, notebook };
   const app = admissionApp({
     handlers: {
       validate: (review, timeout) => guard.admit(review, 'DELETE', timeout),

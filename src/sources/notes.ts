@@ -6,8 +6,8 @@ import { ignoring, resourcePath } from '../kube/requests';
 import type { NotePage } from '../ledger/inventories';
 import type { Ledger } from '../ledger/ledger';
 import { SURRENDERS_NAME } from '../model/names';
-import type { Note } from '../model/notes';
-import { isMapping, type KubeObject, type ObjectRef } from '../model/objects';
+import { type Note, subjectOf } from '../model/notes';
+import { isMapping, type KubeObject, objectKey, type ObjectRef } from '../model/objects';
 import { isTextList } from '../model/shape';
 import { parseJson } from '../util/json';
 
@@ -27,10 +27,17 @@ export function pageNumberOf({ metadata }: KubeObject): number | undefined {
   return PAGE_NUMBERS.get(metadata.name ?? '');
 }
 
-/** A user's name may have characters that a ConfigMap's key may not. */
+/** In a key, it stands where a note has no UID. */
+const BY_NAME = 'by-name';
+
+/** A name may have characters that a ConfigMap's key may not. */
+function digest(name: string, length: number): string {
+  return createHash('sha256').update(name).digest('hex').slice(0, length);
+}
+
 export function keyOf(note: Note): string {
-  if (note.kind === 'surrender') return note.uid;
-  return `${note.uid}.${createHash('sha256').update(note.user).digest('hex').slice(0, 12)}`;
+  if (note.kind === 'blocked-removal') return `${note.uid}.${digest(note.user, 12)}`;
+  return note.uid ?? `${BY_NAME}.${digest(`${note.owner} ${objectKey(note.object)}`, 24)}`;
 }
 
 function readNote(key: string, text: string): Note | undefined {
@@ -40,7 +47,9 @@ function readNote(key: string, text: string): Note | undefined {
   const [uid = ''] = key.split('.');
   const object = stored.object as unknown as ObjectRef;
   const at = Date.parse(String(stored.at)) || 0;
-  if (typeof release === 'string') return { kind: 'surrender', uid, object, at, owner: release };
+  if (typeof release === 'string') {
+    return { kind: 'surrender', uid: uid === BY_NAME ? undefined : uid, object, at, owner: release };
+  }
   if (typeof user !== 'string' || !isTextList(finalizers)) return undefined;
   return { kind: 'blocked-removal', uid, object, at, user, finalizers: finalizers as string[] };
 }
@@ -51,7 +60,9 @@ export function readPage({ metadata, data = {} }: KubeObject): NotePage {
   for (const [key, text] of Object.entries(data)) {
     page.size += key.length + text.length;
     const note = readNote(key, text);
-    if (note) page.notes.set(note.uid, (page.notes.get(note.uid) ?? []).concat(note));
+    if (!note) continue;
+    const subject = subjectOf(note);
+    page.notes.set(subject, (page.notes.get(subject) ?? []).concat(note));
   }
   return page;
 }

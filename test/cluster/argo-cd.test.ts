@@ -20,7 +20,6 @@ async function expectGuarded(cluster, t, scenario) {
     await awaitSentinel(cluster);
     const refused = t.decisions().filter(({ verdict }) => verdict === 'refuse');
     const refusals = new Set(refused.map(({ rule, code }) => `${rule}:${code}`));
-    for (const possible of scenario.possibleRefusals ?? []) refusals.delete(possible);
     expect([...refusals].sort()).toEqual(scenario.refusals ?? []);
     await scenario.follow?.(t);
   } catch (error) {

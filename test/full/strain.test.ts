@@ -32,9 +32,7 @@ describeCluster('under strain', SOAK_CONTROL_PLANE, (cluster) => {
     await installation.startReplicas(2);
     await installation.untilReached();
     const result = await soak(cluster.plane, 'two-replicas', 1, (steps) => steps < 20);
-    // Timing decides whether a clean-up is taken for another release's delete: a documented limit.
-    const failures = result.guardFailures.filter(({ isCleanUp }) => !isCleanUp);
-    expect([result.losses, failures]).toEqual([[], []]);
+    expect([result.losses, result.guardFailures]).toEqual([[], []]);
     expect([result.claims > 0, result.freedEarly, result.leaked]).toEqual([true, [], []]);
     // Keeping everything would lose nothing too.
     expect(result.deletes).toBeGreaterThan(result.made / 2);

@@ -13,21 +13,11 @@ const NOTES = `${OWN}/configmaps/release-guard-surrenders`;
 const DECISIONS = `/apis/release-guard.io/v1/namespaces/${GUARD_NAMESPACE}/guarddecisions`;
 const NOTED = Array.from({ length: 12 }, (_, index) => `noted-${index}`);
 
-/**
- * A stopping replica closes its idle connections, and the API server may be sending a call on one
- * just then. On a busy machine, a call may also time out. Only for these is a command run again.
- */
-const LOST_CALL =
-  /failed calling webhook.*(EOF|connection reset|idle connection|deadline|timeout\b[^=])/;
-const MAX_RERUNS = 3;
 const SLOW = 120_000;
+/** The chart's own. It lets the API server use up its connections to a replica that is stopping. */
+const SHUTDOWN_DELAY = '--shutdown-delay=5s';
 
-async function uninstall(t, release, reruns = 0) {
-  const { code, stderr } = await t.helm.uninstall(release, '--debug');
-  if (code === 0) return;
-  if (!LOST_CALL.test(stderr) || reruns === MAX_RERUNS) throw new Error(stderr);
-  await uninstall(t, release, reruns + 1);
-}
+const uninstall = (t, release) => succeeded(t.helm.uninstall(release, '--debug'));
 
 const isOfTraffic = ({ object }) => !NOTED.includes(object.name);
 const refusalsBy = (replica) => replica.decisions.filter(({ verdict }) => verdict === 'refuse');
@@ -136,7 +126,7 @@ describeWith('history').each([FIRST_RELEASE, LAST_RELEASE])('an upgrade from %s'
       installation.chart = released.chart;
       await succeeded(installation.apply());
       const command = [process.execPath, released.bundle];
-      const startOld = () => installation.startReplicas(1, { command });
+      const startOld = () => installation.startReplicas(1, { command, flags: [SHUTDOWN_DELAY] });
       const [firstOld] = await startOld();
       await installation.untilReached();
       const surrendered = [await surrender()];
@@ -167,7 +157,7 @@ describeWith('history').each([FIRST_RELEASE, LAST_RELEASE])('an upgrade from %s'
       });
       expect(outcome.lost).toEqual([]);
       expect(outcome.wrongRefusals.filter(isOfTraffic)).toEqual([]);
-      expect(outcome.failedCommands.filter((text) => !LOST_CALL.test(text))).toEqual([]);
+      expect(outcome.failedCommands).toEqual([]);
       expect(await certificates()).toEqual(before.certificates);
       expect(await notes()).toMatchObject(before.notes);
 

@@ -74,9 +74,6 @@ async function dropFinalizerThenPrune(t, ...syncOptions) {
   return { finalizers, sync, held: await fate() };
 }
 
-/** A prune that arrives after the other Application's sync has ended looks like a hook's delete. */
-const LATE_PRUNE = ['hook-collision:403'];
-
 /**
  * One commit moves an object from automated Application a to b. Left alone, a's prune nearly always
  * beats b's apply. To make that certain, b first waits for a load balancer in an earlier wave.
@@ -357,7 +354,6 @@ export const scenarios = [
     unguarded: 'recreated',
     guarded: 'kept',
     refusals: ['gitops-prune:403'],
-    possibleRefusals: LATE_PRUNE,
   },
   {
     name: 'one commit moves a child Application between two automated Applications',
@@ -376,7 +372,6 @@ export const scenarios = [
     unguarded: { child: 'recreated', workload: 'recreated' },
     guarded: { child: 'kept', workload: 'kept' },
     refusals: ['gitops-prune:403'],
-    possibleRefusals: LATE_PRUNE,
   },
   {
     name: 'the Application that tracks a shared object drops it',

@@ -102,7 +102,7 @@ describe('more notes than one page holds', () => {
     const changed = { ...notes[0], owner: 'prod/b' };
     await store(changed);
     await reload();
-    expect(ledger.notes.about(changed.uid)).toEqual([changed]);
+    expect(ledger.notes.about(changed.object, changed)).toEqual([changed]);
   });
 });
 

@@ -2,6 +2,7 @@
 import type { LocatedRef } from '../../kube/discovery';
 import { requireLiveObject } from '../../kube/requests';
 import { surrendersIn } from '../../model/facts';
+import type { Note } from '../../model/notes';
 import { objectKey } from '../../model/objects';
 import { Notebook } from '../../server/notebook';
 import { withMarks } from '../../sources/marks';
@@ -30,7 +31,7 @@ export interface TransferRequest extends Selection {
   acrossNamespaces?: boolean;
 }
 
-export type MovingObject = MoveStatus & { located: LocatedRef; uid: string };
+export type MovingObject = MoveStatus & { located: LocatedRef; notes: Note[] };
 
 export interface Transfer {
   move: Move;
@@ -84,7 +85,7 @@ export async function prepareTransfer(
   const objects = await mapParallel(chosen, PARALLEL_READS, async (located) => {
     const object = await requireLiveObject(view.api, located);
     const status = statusOf(view.ledger, withMarks(located.ref, object), move);
-    return { located, uid: object.metadata.uid ?? '', ...status };
+    return { located, notes: view.ledger.notes.about(located.ref, object.metadata), ...status };
   });
   const refs = chosen.map((located) => located.ref);
   return { move, objects, nextSteps: nextSteps(view.ledger.scopes, from?.history, to, refs) };
@@ -96,7 +97,7 @@ export async function carryOutTransfer(
   onMarked: () => void,
 ): Promise<void> {
   // An earlier, failed attempt by the new release may have left a note that it gave them up.
-  const notes = objects.flatMap(({ uid }) => ledger.notes.about(uid));
+  const notes = objects.flatMap((object) => object.notes);
   const forget = surrendersIn({ notes }).filter((note) => note.owner === move.to);
   await new Notebook(api, ledger, guardNamespace).write({ store: [], forget });
   await mapParallel(objects, PARALLEL_WRITES, async ({ located }) => {

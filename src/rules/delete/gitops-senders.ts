@@ -70,13 +70,12 @@ function freshnessFor({ request, facts }: Deleting): Freshness {
 /** The marks name a party that wants the object and is idle, so another sent the delete. */
 function othersThan(situation: Deleting, holder: Party): Senders {
   const nobody = { possible: [], actor: undefined, collision: undefined, isByGitOps: true };
+  // A party prunes from a cache, which may still show the earlier marks.
+  const late = atWork(situation).find(({ isExpected, forHook }) => isExpected && !forHook);
+  if (late) return { ...nobody, possible: [senderFor(situation, late.party)] };
   // A sync makes room for a hook by name, whoever tracks the object that has that name.
-  if (situation.facts.isAnyoneSyncing) {
-    return { ...nobody, collision: { holder, intruder: undefined } };
-  }
-  // A party that is being deleted prunes from a cache, which may still show the earlier marks.
-  const late = atWork(situation).find(({ isExpected }) => isExpected);
-  return late ? { ...nobody, possible: [senderFor(situation, late.party)] } : nobody;
+  const collision = situation.facts.isAnyoneSyncing ? { holder, intruder: undefined } : undefined;
+  return { ...nobody, collision };
 }
 
 export function gitOpsSenders(situation: Deleting): Senders {

@@ -29,14 +29,24 @@ function mayBePrune(operations: Dropper[]): boolean {
   return inFlight.length > 0 && !isForHook;
 }
 
+/** `--cleanup-on-fail` deletes what the failed upgrade made, and rolls back only after that. */
+function mayBeCleanUp({ request }: Deleting, operations: Dropper[]): boolean {
+  const createdAt = Date.parse(request.stored.object.metadata.creationTimestamp ?? '');
+  return operations.some(
+    ({ verb, phase, isExpected, undeployedSince = Infinity }) =>
+      verb === 'upgrade' && phase === 'failed' && isExpected && createdAt >= undeployedSince,
+  );
+}
+
 /**
  * Helm skips a 404 and finishes, where a 403 wedges the release. But kubectl takes a 404 for
  * success and waits for the object to vanish, and so does Helm for a hook. So a 404 goes only to
- * an operation that is in flight, which is the only kind that can still be wedged.
+ * an operation that can still be wedged: one in flight, or one that is cleaning up.
  */
-export function codeFor({ policy }: Deleting, senders: Sender[]): 403 | 404 {
-  const skipping = senders.filter(({ profile }) => profile.skipsNotFound);
-  return policy.refusal === 'skip' && mayBePrune(operationsOf(skipping)) ? 404 : 403;
+export function codeFor(situation: Deleting, senders: Sender[]): 403 | 404 {
+  const operations = operationsOf(senders.filter(({ profile }) => profile.skipsNotFound));
+  const mayWedge = mayBePrune(operations) || mayBeCleanUp(situation, operations);
+  return situation.policy.refusal === 'skip' && mayWedge ? 404 : 403;
 }
 
 /** An owner gives the object up to the others by dropping it, unless one of them is its twin. */

@@ -27,7 +27,7 @@ function mayActThrough({ request }: Deleting, dropper: Dropper): boolean {
 }
 
 /** Nothing but a failure can keep the party from deleting the object in the next moments. */
-function hasLetGo(dropper: Dropper): boolean {
+export function hasLetGo(dropper: Dropper): boolean {
   return dropper.phase === 'in-flight' && dropper.isCertain;
 }
 

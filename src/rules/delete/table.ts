@@ -12,6 +12,7 @@ import {
   ownDeleteOfState,
   unclaimed,
 } from './answers';
+import { isInBurst } from './burst';
 import { objectionTo } from './checks';
 import { refuseSender } from './refusal';
 import type { Senders } from './sender';
@@ -119,7 +120,9 @@ export function decideDelete(situation: Deleting): Decision {
   const senders = sendersOf(situation);
   for (const step of STEPS) {
     const decision = step.test(situation, senders);
-    if (decision) return decision;
+    if (!decision) continue;
+    const isSpared = decision.freshness === 'fresh' && isInBurst(situation, senders);
+    return isSpared ? { ...decision, freshness: 'whole' } : decision;
   }
   throw new Error('the last row of the DELETE table always answers');
 }

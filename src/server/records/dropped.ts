@@ -16,6 +16,7 @@ import type { Volumes } from '../../sources/volumes';
 import type { Log } from '../../util/log';
 import { mapParallel } from '../../util/parallel';
 import type { Guard } from '../guard';
+import type { Notebook } from '../notebook';
 import type { PatchOperation } from '../patches/json-patch';
 
 const PARALLEL_READS = 8;
@@ -27,6 +28,7 @@ export interface RecordParts extends Knowledge {
   feed: { catchUp(): Promise<boolean> };
   servedTypes: Pick<TypeFinder, 'typesOf'>;
   guard: Pick<Guard, 'judgeAfresh' | 'conclude'>;
+  notebook: Pick<Notebook, 'write'>;
   volumes: Pick<Volumes, 'graced'>;
   log: Log;
 }
@@ -35,6 +37,7 @@ export interface RecordWrite {
   request: CreateRequest | UpdateRequest;
   header: RecordHeader;
   stamp: PatchOperation[];
+  stampedAt: number;
   deadline: number;
 }
 

@@ -1,8 +1,9 @@
-/** Answers the hook on Helm's records. It stamps them, and steps in before and after an upgrade. */
+/** The hook on Helm's records. It stamps them, and steps in as an operation begins or fails. */
 import { isWaiting } from '../../model/grace';
 import { GUARD, STAMP } from '../../model/names';
 import type { KubeObject } from '../../model/objects';
 import type { CreateRequest, UpdateRequest } from '../../model/request';
+import { surrendersAhead } from '../../rules/delete/burst';
 import { isRecordStorage, readHeader, writeStamp } from '../../sources/helm/format/record';
 import { stampFor } from '../../sources/helm/stamping';
 import { messageOf } from '../../util/errors';
@@ -53,6 +54,16 @@ function farewell(parts: RecordParts, { header }: RecordWrite): string[] | undef
   ];
 }
 
+/** The notes bear the stamp's time, by which a replica tells that they are this uninstall's. */
+async function prepareForBurst(parts: RecordParts, write: RecordWrite): Promise<void> {
+  const { request, header, stampedAt } = write;
+  const release = parts.releases.historyAt(header)?.party;
+  // With records in ConfigMaps, nothing would show that the watch on Secrets is current.
+  if (!release || header.driver !== 'secrets' || request.dryRun) return;
+  const store = surrendersAhead(parts.ledger, parts.policy, release, stampedAt);
+  await parts.notebook.write({ store, forget: [] });
+}
+
 async function stepIn(parts: RecordParts, write: RecordWrite): Promise<AdmissionResponse> {
   const { request, header, stamp } = write;
   const stamped = allowed(request.id, stamp);
@@ -64,6 +75,8 @@ async function stepIn(parts: RecordParts, write: RecordWrite): Promise<Admission
     return allowed(request.id, [...stamp, ...(await listKeptObjects(parts, write))]);
   }
   if (header.status !== 'uninstalling') return stamped;
+  // A bystander's write leaves the stamp as it is.
+  if (stamp.length > 0) await prepareForBurst(parts, write);
   return { ...stamped, warnings: farewell(parts, write) };
 }
 
@@ -73,14 +86,16 @@ export async function admitRecord(
   timeout?: number,
 ): Promise<AdmissionResponse> {
   if (!isRecordWrite(request)) return allowed(uid);
-  const stamp = stampPatch(request, Date.now());
+  const now = Date.now();
+  const stamp = stampPatch(request, now);
   const driver = request.ref.kind === 'Secret' ? 'secrets' : 'configmaps';
   const { namespace } = request.ref;
   const header = readHeader(driver, { ...request.written.object.metadata, namespace });
   if (!header) return allowed(uid, stamp);
-  const deadline = Date.now() + timeToAnswer(timeout);
+  const deadline = now + timeToAnswer(timeout);
+  const write = { request, header, stamp, stampedAt: now, deadline };
   try {
-    return await withDeadline(stepIn(parts, { request, header, stamp, deadline }), deadline);
+    return await withDeadline(stepIn(parts, write), deadline);
   } catch (error) {
     // The stamp matters more. What is not stopped now is still kept when Helm deletes it.
     const fields = { record: `${namespace}/${request.ref.name}`, cause: messageOf(error) };

@@ -27,6 +27,7 @@ const NO_DROPS: Drop[] = [];
 /** `requiresPruning` is not always set before a manual sync, and a forced sync deletes anything. */
 const POSSIBLE_DROPS = [dropBy(ANY_GITOPS_USER, false)];
 const EXPECTED_DROPS = [dropBy(ANY_GITOPS_USER, true)];
+const HOOK_DROPS = [{ ...dropBy(ANY_GITOPS_USER, true), forHook: true }];
 
 interface Application extends KubeObject {
   spec?: { destination?: { server?: unknown; name?: unknown } };
@@ -93,7 +94,8 @@ function itemsOf(application: Application, party: Party): Item[] {
   const resources = entriesOf(application.status?.resources, 'status.resources').map(readResource);
   return resources.map(({ ref, isUnwanted, isHook }) => {
     const isHeld = !isLeaving && !isUnwanted && !isHook;
-    const drops = isHeld ? POSSIBLE_DROPS : EXPECTED_DROPS;
+    const expected = isHook && !isLeaving ? HOOK_DROPS : EXPECTED_DROPS;
+    const drops = isHeld ? POSSIBLE_DROPS : expected;
     return itemOf(
       party,
       compact(ref),

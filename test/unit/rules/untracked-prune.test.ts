@@ -15,8 +15,8 @@ async function judged(party, user) {
 
 test('until the guard has heard of the sync, it catches up before it lets the claim go', async () => {
   const idle = application('shop', { wants: [], prunes: [data] });
-  expect(needsCatchUp(await judged(idle, ARGO), true)).toBe(true);
-  expect(needsCatchUp(await judged(idle, 'alice'), true)).toBe(false);
+  expect(needsCatchUp(await judged(idle, ARGO), { isLive: true, slowReleases: [] })).toBe(true);
+  expect(needsCatchUp(await judged(idle, 'alice'), { isLive: true, slowReleases: [] })).toBe(false);
 });
 
 test('once it has, the claim is kept', async () => {
