@@ -48,7 +48,13 @@ function readNote(key: string, text: string): Note | undefined {
   const object = stored.object as unknown as ObjectRef;
   const at = Date.parse(String(stored.at)) || 0;
   if (typeof release === 'string') {
-    return { kind: 'surrender', uid: uid === BY_NAME ? undefined : uid, object, at, owner: release };
+    return {
+      kind: 'surrender',
+      uid: uid === BY_NAME ? undefined : uid,
+      object,
+      at,
+      owner: release,
+    };
   }
   if (typeof user !== 'string' || !isTextList(finalizers)) return undefined;
   return { kind: 'blocked-removal', uid, object, at, user, finalizers: finalizers as string[] };

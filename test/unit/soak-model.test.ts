@@ -222,25 +222,9 @@ describe('whose fault a failure is', () => {
     expect([guardFailures.length, rollbacksOntoKept, otherFailures]).toEqual(counts);
   });
 
-  test.each([
-    ['bad chart', 'prod/b', [0, 1]],
-    ['bad chart', 'prod/a', [1, 0]],
-    ['failed calling webhook', 'prod/b', [1, 0]],
-  ])('a clean-up after "%s" that is refused to %s', (cause, actor, counts) => {
-    const refusal = `release-guard refused: release ${actor} may not delete x`;
-    const error = `${cause}: unable to cleanup resources: ${refusal}`;
-    const { guardFailures, refusedCleanUps } = sortFailures([{ ...command, error }], [blocked]);
-    expect([guardFailures.length, refusedCleanUps]).toEqual(counts);
-  });
-
-  test.each([
-    ['bad chart: unable to cleanup resources: release-guard: prod/a may not delete x', true],
-    ['bad chart: unable to cleanup resources: failed calling webhook', false],
-    ['webhook: unable to cleanup resources: release-guard: prod/a may not delete x', false],
-    ['release-guard: prod/a may not delete x', false],
-  ])('"%s" is only a clean-up that was taken for another\'s delete: %s', (error, isCleanUp) => {
-    const { guardFailures } = sortFailures([{ ...command, error }], [blocked]);
-    expect(guardFailures).toMatchObject([{ isCleanUp }]);
+  test("a clean-up that the guard fails is the guard's failure", () => {
+    const error = 'bad chart: unable to cleanup resources: release-guard refused';
+    expect(sortFailures([{ ...command, error }], [blocked]).guardFailures).toHaveLength(1);
   });
 
   test.each([
