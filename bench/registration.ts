@@ -55,12 +55,12 @@ export class Registration {
     private readonly bare: Server,
   ) {}
 
-  static async start(plane: ControlPlane): Promise<Registration> {
+  static async start(plane: ControlPlane, bundle?: string): Promise<Registration> {
     for (const name of ANSWERERS) {
       await plane.must('POST', '/api/v1/namespaces', { metadata: { name } });
     }
     const [healthPort = 0] = await freePorts(1);
-    const guard = await startDev(plane, healthPort);
+    const guard = await startDev(plane, healthPort, bundle);
     const bare = await startBare(plane);
     await divideHooks(plane, bare);
     return new Registration(guard, bare);

@@ -123,9 +123,13 @@ export function startGuard(
   return Server.start(controlPlane, args, imageEnvironment());
 }
 
-export function startDev(controlPlane: ControlPlane, healthPort: number): Promise<Server> {
+export function startDev(
+  controlPlane: ControlPlane,
+  healthPort: number,
+  bundle = BUNDLE,
+): Promise<Server> {
   const args = (port: number): string[] => [
-    BUNDLE,
+    bundle,
     'dev',
     `--kubeconfig=${controlPlane.kubeconfig()}`,
     `--port=${port}`,

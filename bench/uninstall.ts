@@ -1,17 +1,20 @@
-/** `helm uninstall` of many objects, which sends all its deletes at once, on a busy machine. */
+/** `helm uninstall` of many contested objects, whose deletes come at once, on a busy machine. */
+import { availableParallelism } from 'node:os';
 import { ControlPlane } from '../sandbox/control-plane';
 import { Helm } from '../sandbox/helm';
 import { firstFailureIn } from '../sandbox/helm-output';
 import { end, launch } from '../sandbox/processes';
+import { buildReleased, LAST_RELEASE } from '../sandbox/released-build';
 import { mapParallel } from '../src/util/parallel';
 import { marks, storeRecord } from './fixtures';
 import { type Answerer, configMapsOf, Registration } from './registration';
 import { check, interleave, report, reportRatio } from './results';
 
 const OBJECTS = 1000;
-const UNINSTALLS = 20;
-/** Each takes several seconds, so only the first few have an empty webhook's beside them. */
-const PAIRS = 6;
+const UNINSTALLS = Number(process.env.UN ?? 20);
+/** Each takes many seconds, so the other contenders get fewer turns. */
+const COMPARED = Number(process.env.CMP ?? 6);
+const SPINNERS_PER_CORE = Number(process.env.SPIN ?? 2);
 
 interface Uninstall {
   time: number;
@@ -20,60 +23,102 @@ interface Uninstall {
 
 let serial = 0;
 
-/** As `helm install` would leave it, in a fraction of the time. */
-async function storeRelease(plane: ControlPlane, answerer: Answerer): Promise<string> {
-  const release = `large-${++serial}`;
-  const names = Array.from({ length: OBJECTS }, (_, index) => `${release}-${index}`);
+/** As two installs would leave them, in a fraction of the time. The owner has adopted them all. */
+async function storeReleases(
+  plane: ControlPlane,
+  answerer: Answerer,
+): Promise<{ owner: string; holder: string }> {
+  const owner = `owner-${++serial}`;
+  const holder = `holder-${serial}`;
+  const names = Array.from({ length: OBJECTS }, (_, index) => `${owner}-${index}`);
   const documentOf = (name: string): string =>
     `---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n`;
-  await storeRecord(plane, answerer, release, 1, 'deployed', names.map(documentOf).join(''));
+  for (const release of [holder, owner]) {
+    await storeRecord(plane, answerer, release, 1, 'deployed', names.map(documentOf).join(''));
+  }
   await mapParallel(names, 16, (name) =>
-    plane.must('POST', configMapsOf(answerer), { metadata: { name, ...marks(release, answerer) } }),
+    plane.must('POST', configMapsOf(answerer), { metadata: { name, ...marks(owner, answerer) } }),
   );
-  return release;
+  return { owner, holder };
 }
 
+async function countObjects(plane: ControlPlane, answerer: Answerer, of: string): Promise<number> {
+  const path = `${configMapsOf(answerer)}?labelSelector=app.kubernetes.io/managed-by=Helm`;
+  const { items } = await plane.must<{ items: { metadata: { name: string } }[] }>('GET', path);
+  return items.filter(({ metadata }) => metadata.name.startsWith(`${of}-`)).length;
+}
+
+async function whileBusy<Result>(work: () => Promise<Result>): Promise<Result> {
+  const spinners = Array.from({ length: SPINNERS_PER_CORE * availableParallelism() }, () =>
+    launch(process.execPath, ['-e', 'for (;;);'], { stdio: 'ignore' }),
+  );
+  try {
+    return await work();
+  } finally {
+    await Promise.all(spinners.map((spinner) => end(spinner)));
+  }
+}
+
+/** It passes if the owner's uninstall does, and then the holder's, which must leave nothing. */
 async function uninstallOnce(
   plane: ControlPlane,
   answerer: Answerer,
   major: 3 | 4,
 ): Promise<Uninstall> {
-  const release = await storeRelease(plane, answerer);
+  const { owner, holder } = await storeReleases(plane, answerer);
   const helm = new Helm(plane, major, answerer);
-  const busyCore = launch(process.execPath, ['-e', 'for (;;);'], { stdio: 'ignore' });
-  const startedAt = performance.now();
-  const { code, output } = await helm.uninstall(release, '--debug');
-  const time = performance.now() - startedAt;
-  await end(busyCore);
+  const uninstallBusy = (release: string): Promise<Uninstall> =>
+    whileBusy(async () => {
+      const startedAt = performance.now();
+      const { code, output } = await helm.uninstall(release, '--debug');
+      if (code !== 0) console.error(`${release} failed in ${answerer}: ${firstFailureIn(output)}`);
+      return { time: performance.now() - startedAt, hasPassed: code === 0 };
+    });
 
-  const path = `${configMapsOf(answerer)}?labelSelector=app.kubernetes.io/managed-by=Helm`;
-  const { items } = await plane.must<{ items: { metadata: { name: string } }[] }>('GET', path);
-  const left = items.filter(({ metadata }) => metadata.name.startsWith(`${release}-`)).length;
-  check(code !== 0 || left === 0, `an uninstall left ${left} objects behind:\n${output}`);
-  if (code !== 0) console.error(`An uninstall failed in ${answerer}: ${firstFailureIn(output)}`);
-  return { time, hasPassed: code === 0 };
+  const first = await uninstallBusy(owner);
+  if (!first.hasPassed || answerer !== 'guard') return first;
+  const kept = await countObjects(plane, answerer, owner);
+  check(kept === OBJECTS, `the guard kept only ${kept} of the holder's objects`);
+  const { hasPassed } = await uninstallBusy(holder);
+  const left = await countObjects(plane, answerer, owner);
+  check(!hasPassed || left === 0, `the last uninstall left ${left} objects behind`);
+  return { time: first.time, hasPassed };
 }
 
-export async function uninstall(): Promise<void> {
+async function takeTurns(
+  guardTurns: number,
+  bundleIn?: (plane: ControlPlane) => Promise<string>,
+): Promise<Record<'guard' | 'empty', Uninstall[]>> {
   const plane = await ControlPlane.start({ durable: true });
-  const registration = await Registration.start(plane);
+  const registration = await Registration.start(plane, await bundleIn?.(plane));
   const turns = { guard: 0, empty: 0 };
   const uninstallWith = async (answerer: keyof typeof turns): Promise<Uninstall> => {
     await registration.awaitQuiet();
     return uninstallOnce(plane, answerer, turns[answerer]++ % 2 === 0 ? 3 : 4);
   };
-  const { guard, empty } = await interleave(PAIRS, {
+  const { guard, empty } = await interleave(bundleIn ? 0 : COMPARED, {
     guard: () => uninstallWith('guard'),
     empty: () => uninstallWith('empty'),
   });
-  while (guard.length < UNINSTALLS) guard.push(await uninstallWith('guard'));
+  while (guard.length < guardTurns) guard.push(await uninstallWith('guard'));
   await Promise.all([registration.stop(), plane.stop()]);
+  return { guard, empty };
+}
 
-  const what = '`helm uninstall` of 1,000 objects, with one core kept busy';
+export async function uninstall(): Promise<void> {
+  const { guard, empty } = await takeTurns(UNINSTALLS);
+  const { guard: released } = await takeTurns(
+    COMPARED,
+    async (plane) => (await buildReleased(LAST_RELEASE, plane.path('released'))).bundle,
+  );
+
+  const what = '`helm uninstall` of 1,000 contested objects, on a busy machine';
   const passed = (samples: Uninstall[]): number => samples.filter((one) => one.hasPassed).length;
   const times = (samples: Uninstall[]): number[] => samples.map((one) => one.time);
-  const detail = `${passed(empty)} of ${PAIRS} with a webhook that does nothing`;
+  const detail =
+    `${passed(empty)} of ${COMPARED} with a webhook that does nothing, ` +
+    `and ${passed(released)} of ${COMPARED} with commit ${LAST_RELEASE}`;
   report(`${what}: passes`, passed(guard), ` of ${UNINSTALLS}`, { atLeast: UNINSTALLS }, detail);
   const against = `${what}: time, against a webhook that does nothing`;
-  reportRatio(against, times(guard.slice(0, PAIRS)), times(empty), 'ms', { atMost: 1.15 });
+  reportRatio(against, times(guard.slice(0, COMPARED)), times(empty), 'ms', { atMost: 1.15 });
 }

@@ -141,7 +141,27 @@ const twins = (name, options, install) => ({
   trail: [HELD],
 });
 
+const sparing = (keepsHistory) => ({
+  name:
+    'reproduced: Helm 4.3 sends no delete for what was adopted, and gives it up all the same' +
+    (keepsHistory ? ', with --keep-history' : ''),
+  helmless: true,
+  async run(t) {
+    const [a, b] = ['a', 'b'].map((release) => reproducedRelease(t, release, { manager: 'helm' }));
+    await a.apply(configMaps('shared', 'own'));
+    await b.apply(configMaps('shared'));
+    await a.uninstall({ sparesOthers: true, keepsHistory });
+    const between = await t.remaining();
+    await b.uninstall({ sparesOthers: true });
+    return { between, left: await t.remaining() };
+  },
+  always: { between: ['shared'], left: [] },
+  trail: [MOVED],
+});
+
 export default [
+  sparing(false),
+  sparing(true),
   twins('in two drivers', {}, async (t) => {
     const inConfigMaps = t.helm.with({ env: { HELM_DRIVER: 'configmap' } });
     await succeeded(inConfigMaps.install('app', configMaps('shared', 'old')));

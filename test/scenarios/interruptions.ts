@@ -114,6 +114,27 @@ export default [
     always: { code: 1, left: ['own'] },
   },
   {
+    name: '--cleanup-on-fail skips what another release has adopted since, and --atomic goes on',
+    run: (t) =>
+      t.withGate(async (gate) => {
+        await t.install('a', configMaps('own'));
+        const failing = gate.hold('CREATE', 'last');
+        const hook = configMap('last', { annotations: { 'helm.sh/hook': 'post-upgrade' } });
+        const broken = { ...hook, data: { 'not a key': '' } };
+        const objects = [...configMaps('own', 'fresh'), broken];
+        const upgrade = t.helm.upgrade('a', objects, '--cleanup-on-fail', '--atomic');
+        await failing.reached();
+        await t.install('b', configMaps('fresh'), '--take-ownership');
+        const fresh = await t.track('fresh');
+        failing.release();
+        const { code } = await upgrade;
+        return { code, status: await t.helm.status('a'), fresh: await fresh() };
+      }),
+    unguarded: { code: 1, status: 'deployed', fresh: 'lost' },
+    guarded: { code: 1, status: 'deployed', fresh: 'kept' },
+    trail: ['transfer:warn', 'foreign-owner:refuse:404'],
+  },
+  {
     name: 'a failed install, and a failed upgrade of it, uninstall cleanly',
     async run(t) {
       await t.helm.install('a', [configMap('own'), BROKEN]);

@@ -84,10 +84,16 @@ export function reproducedRelease(
       await write('PUT', version, 'deployed', objects);
       current = objects;
     },
-    async uninstall() {
+    /** From Helm 4.3, an uninstall looks at the marks first, and spares what is another's. */
+    async uninstall({ sparesOthers = false, keepsHistory = false } = {}) {
       await write('PUT', version, 'uninstalling', current);
-      await prune(current);
-      await t.plane.must('DELETE', `${secrets}?labelSelector=name=${name}`);
+      for (const object of current) {
+        const live = await t.get(object.metadata.name);
+        const owner = live?.metadata.annotations?.['meta.helm.sh/release-name'];
+        if (!sparesOthers || owner === name) await prune([object]);
+      }
+      if (keepsHistory) await write('PUT', version, 'uninstalled', current);
+      else await t.plane.must('DELETE', `${secrets}?labelSelector=name=${name}`);
     },
   };
 }

@@ -1,4 +1,4 @@
-import { marks } from '../../support/objects';
+import { marks, record } from '../../support/objects';
 import { expectRefusal, judgeDelete, testDeletes } from '../../support/rule-cases';
 import {
   dropping,
@@ -6,10 +6,18 @@ import {
   installingWithHook,
   owned,
   STALE,
+  timeAgo,
   uninstalling,
   unowned,
   unreadable,
+  upgrading,
+  X,
 } from '../../support/situations';
+
+const failedToAdd = (name) => [
+  record({ name, objects: [] }),
+  upgrading(name, 5, { status: 'failed', objects: X, createdAt: timeAgo(5) }),
+];
 
 testDeletes(
   {
@@ -20,6 +28,15 @@ testDeletes(
     'an uninstall skips it too': {
       records: [uninstalling('a'), holding('b')],
       expected: 'refuse foreign-owner 404 by a',
+    },
+    'the clean-up of a failed upgrade that made it skips it, so that a rollback follows': {
+      object: owned('b', { creationTimestamp: timeAgo(3) }),
+      records: [...failedToAdd('a'), holding('b')],
+      expected: 'refuse foreign-owner 404 by a',
+    },
+    'what is older than the failed upgrade is no part of its clean-up': {
+      records: [...failedToAdd('a'), holding('b')],
+      expected: 'refuse foreign-owner 403 by a',
     },
     'the owner need not exist': {
       records: dropping('a'),

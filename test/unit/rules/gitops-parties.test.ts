@@ -96,9 +96,9 @@ describe("Argo CD deletes an idle Application's object", () => {
         records: [application('shop'), syncing('next', { wants: [], hooks: X })],
         expected: 'refuse hook-collision 403',
       },
-      "to make room for a hook that the other's status shows as a prune": {
-        records: [application('shop'), pruning('next')],
-        expected: 'refuse hook-collision 403',
+      'as the one that it has moved from prunes it late': {
+        records: [application('shop'), pruning('last')],
+        expected: 'refuse gitops-prune 403 by argocd:last',
       },
       'as the one that it has moved from is deleted': {
         records: [application('shop'), application('last', { isDeleted: true })],
