@@ -7,6 +7,12 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
+import { isArmed, secretOf } from '../src/kube/live-hooks';
+import {
+  type WebhookConfiguration,
+  type WebhookKind,
+  webhookPath,
+} from '../src/kube/webhook-configuration';
 import type { ControlPlane } from './control-plane';
 import { GuardProcess } from './guard-process';
 import { Helm } from './helm';
@@ -111,8 +117,19 @@ export class Installation {
     return started;
   }
 
-  /** The API server learns of a new caBundle a moment after it is written. */
+  configuration(kind: WebhookKind = 'validating'): Promise<WebhookConfiguration> {
+    return this.controlPlane.must('GET', webhookPath(kind));
+  }
+
+  /** The path at which the API server calls a route now. */
+  async pathOf(route: string): Promise<string> {
+    const secret = secretOf(await this.configuration());
+    return secret ? `${route}/${secret}` : route;
+  }
+
+  /** The API server learns of a change to the hooks a moment after it is written. */
   async untilReached(): Promise<void> {
+    await until('the hooks to fail closed', async () => isArmed(await this.configuration()));
     const probe =
       `/api/v1/namespaces/${GUARD_NAMESPACE}` + '/configmaps/release-guard-policy?dryRun=All';
     const override = { metadata: { annotations: { 'release-guard.io/unguarded-until': 'probe' } } };

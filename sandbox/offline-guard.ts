@@ -9,6 +9,7 @@ import { loadSaved } from '../src/commands/check/saved';
 import { emptySources } from '../src/sources/sources';
 import { policyFrom } from '../src/commands/shared/policy-file';
 import { close, listen } from '../src/server/http/listen';
+import { PLAIN } from '../src/server/hooks/secrets';
 import { admissionApp } from '../src/server/http/routes';
 import { WebhookServer } from '../src/server/http/webhook-server';
 import { makeAuthority, makeCertificate } from '../src/server/tls/certificates';
@@ -60,7 +61,13 @@ export async function startOfflineGuard(settings: object = {}): Promise<OfflineG
         mutate: (review, timeout) => guard.admit(review, 'UPDATE', timeout),
         stamp: (review) => stampRecord(review, parts.now()),
         grace: ({ uid }) => allowed(uid),
+        probe: ({ uid }) => allowed(uid),
       },
+      hooks: {
+        accepts: (secret) => secret === PLAIN,
+        acceptsOnRereading: () => Promise.resolve(false),
+      },
+      countUnauthenticated: ignore,
       beforeAnswering: ignore,
       isDraining: () => false,
       observe: ignore,

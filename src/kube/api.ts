@@ -1,4 +1,5 @@
 import type { KubeObject } from '../model/objects';
+import { withoutSecrets } from './hook-secret';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
@@ -70,7 +71,7 @@ export class ApiError extends Error {
     /** How many milliseconds it asked the client to wait before another try. */
     readonly retryAfter?: number,
   ) {
-    super(message);
+    super(withoutSecrets(message));
   }
 }
 

@@ -10,7 +10,6 @@ export const WEBHOOK_KINDS = {
 export type WebhookKind = keyof typeof WEBHOOK_KINDS;
 export const BOTH_WEBHOOK_KINDS: WebhookKind[] = ['validating', 'mutating'];
 
-/** The hook that sees release records. It is the only one that is not meant for every kind. */
 const NARROW_HOOKS = ['stamp', 'grace', 'claims', 'volumes'].map((name) => `${name}.${GUARD}.io`);
 
 /** The others are only for Helm's records, or for claims and volumes. */
@@ -44,7 +43,9 @@ export interface Webhook {
     caBundle?: string;
   };
   rules?: WebhookRule[];
+  failurePolicy?: 'Fail' | 'Ignore';
   namespaceSelector?: LabelSelector;
+  objectSelector?: LabelSelector;
   matchConditions?: { name: string; expression: string }[];
 }
 

@@ -22,6 +22,7 @@ export const DISOWNED_FROM = 'release-guard.io/disowned-from';
 export const TRANSFERRED = 'release-guard.io/transferred';
 export const GRACE = 'release-guard.io/grace';
 export const GUARD_NAMESPACE = 'release-guard.io/namespace';
+export const FAILS_CLOSED = 'release-guard.io/fails-closed';
 
 /** The warning with which the guard answers a dry run on its policy ConfigMap. */
 export const PROBE_ANSWER = 'release-guard: the probe reached the guard';

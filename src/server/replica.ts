@@ -19,6 +19,7 @@ import { formatTime, sleep } from '../util/time';
 import { GraceHooks } from './grace/hooks';
 import { Keeper } from './grace/keeper';
 import { Guard } from './guard';
+import { HookKeeper } from './hooks/keeper';
 import { createLog } from './log';
 import { Notebook } from './notebook';
 import { healthServer } from './http/health';
@@ -26,6 +27,7 @@ import { close, listen } from './http/listen';
 import { admissionApp } from './http/routes';
 import { WebhookServer } from './http/webhook-server';
 import { admitRecord } from './records/hook';
+import { allowed } from './response';
 import { expiryOf } from './tls/certificates';
 
 /** Where a replica is in its life. It shuts down in two steps, `draining` and then `stopping`. */
@@ -47,6 +49,7 @@ interface Replica {
   notebook: Notebook;
   volumes: Volumes;
   keeper: Keeper;
+  hooks: HookKeeper;
   audit: Audit;
   runs: RunRecorder;
   webhook: WebhookServer;
@@ -120,13 +123,23 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
   const grace = new GraceHooks({ ...common, api, guard, events: audit.events });
   const keeper = new Keeper({ ...common, api: background, guard });
   const recordParts = { ...common, api, guard, releases, notebook };
+  const hooks = new HookKeeper({
+    api,
+    namespace: guardNamespace,
+    registeredOnly: settings.registeredOnly ?? false,
+    isReady: () => lifecycle.unreadyBecause === undefined,
+    log,
+  });
   const app = admissionApp({
     handlers: {
       validate: (review, timeout) => guard.admit(review, 'DELETE', timeout),
       mutate: (review, timeout) => guard.admit(review, 'UPDATE', timeout),
       stamp: (review, timeout) => admitRecord(recordParts, review, timeout),
       grace: (review, timeout) => grace.admit(review, timeout),
+      probe: ({ uid }) => allowed(uid),
     },
+    hooks,
+    countUnauthenticated: () => audit.metrics.countUnauthenticated(),
     beforeAnswering: () => log.flush(),
     isDraining: () => lifecycle.draining.signal.aborted,
     observe: (route, status, seconds) => audit.metrics.observeRequest(route, status, seconds),
@@ -143,6 +156,7 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
     notebook,
     volumes,
     keeper,
+    hooks,
     audit,
     runs,
     webhook,
@@ -172,7 +186,9 @@ async function start(replica: Replica, healthPort: number): Promise<void> {
   // It is not waited for, since a guard that may not list volumes must still start.
   void replica.volumes.run(stopping);
   // The port opens only after the first load, because an empty ledger would let everything through.
-  await frugally(() => Promise.all([feed.start(stopping), loadCertificates(replica)]));
+  await frugally(() =>
+    Promise.all([feed.start(stopping), loadCertificates(replica), replica.hooks.start(stopping)]),
+  );
   if (draining.aborted) return;
   const port = await listen(replica.webhook.server, settings.port, settings.host);
   await settings.onListening?.(port, draining);
@@ -180,6 +196,7 @@ async function start(replica: Replica, healthPort: number): Promise<void> {
   lifecycle.unreadyBecause = undefined;
   log.info({ port, healthPort }, 'ready');
 
+  replica.hooks.wake();
   replica.audit.start(stopping);
   replica.runs.start(draining);
   void replica.servedTypes.run(stopping);

@@ -16,6 +16,8 @@ export interface ServerSettings extends AuditOptions {
   healthPort: number;
   certificates: CertificateSource;
   clientAuth?: { ca: string; names: string[] };
+  /** Answer no call while the guard has no webhook configuration. */
+  registeredOnly?: boolean;
   shutdownDelay: number;
   /** In bytes. */
   memoryLimit?: number;

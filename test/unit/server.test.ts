@@ -90,7 +90,9 @@ test.each([
 ])('a call with the query "%s" tells its handler of a timeout of %d ms', async (query, timeout) => {
   const validate = jest.fn(({ uid }) => ({ uid, allowed: true }));
   const parts = { isDraining: () => false, beforeAnswering() {}, observe() {} };
-  const server = createServer(admissionApp({ handlers: { validate }, ...parts }));
+  const server = createServer(
+    admissionApp({ handlers: { validate }, hooks: { accepts: () => true }, ...parts }),
+  );
   const url = `http://127.0.0.1:${await listen(server, 0, '127.0.0.1')}/validate${query}`;
   try {
     await fetch(url, { method: 'POST', body: JSON.stringify(DELETE) });
@@ -186,6 +188,7 @@ test('calls judged together share one log write, and a waiting one holds up none
   };
   const app = admissionApp({
     handlers: { validate: handler },
+    hooks: { accepts: () => true },
     isDraining: () => false,
     beforeAnswering: () => events.push('log written'),
     observe: () => events.push('answered'),

@@ -47,6 +47,7 @@ spec:
           args:
             - serve
             - --namespace={{ .Release.Namespace }}
+            - --registered-only
             - --policy=/etc/release-guard/policy/policy.yaml
             - --log-level={{ .Values.logLevel }}
             - --retention={{ .Values.audit.retention }}

@@ -41,11 +41,11 @@ rules:
     resources: [reports, clusterreports]
     verbs: [get, list, create, update, patch, delete]
   {{- end }}
-  # The record of runs notes when these are missing.
+  # The guard adds its live hooks to these, and its own CA if it has one.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [release-guard]
-    verbs: [get{{ if $keepsCertificates }}, list, watch, patch{{ end }}]
+    verbs: [get, list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -68,6 +68,10 @@ rules:
       - release-guard-surrenders-{{ $page }}
       {{- end }}
     verbs: [create, patch, delete]
+  # The live hooks wait until no Pod of another revision runs.
+  - apiGroups: ['']
+    resources: [pods]
+    verbs: [list]
   - apiGroups: [release-guard.io]
     resources: [guarddecisions]
     verbs: [get, list, create, update, delete]

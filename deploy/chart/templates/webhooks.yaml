@@ -7,7 +7,13 @@
 {{- $hooks := include "release-guard.webhooks" . | fromYaml }}
 {{- with $hooks.Error }}{{ fail (printf "the policy does not fit into files/webhooks.yaml: %s" .) }}{{ end }}
 {{- $settings := .Values.webhooks }}
-{{- $annotations := dict "release-guard.io/namespace" .Release.Namespace }}
+{{- /* Here every hook fails open. The guard makes the named ones fail closed once it is reached. */}}
+{{- $closed := list }}
+{{- range $hook := $hooks.validating }}
+{{- if eq .failurePolicy "Fail" }}{{ $closed = append $closed .name }}{{ end }}
+{{- $_ := set $hook "failurePolicy" "Ignore" }}
+{{- end }}
+{{- $annotations := dict "release-guard.io/namespace" .Release.Namespace "release-guard.io/fails-closed" (join "," $closed) }}
 {{- if eq .Values.tls.mode "cert-manager" }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (print .Release.Namespace "/release-guard") }}
 {{- end }}

@@ -7,6 +7,7 @@
 import { randomBytes } from 'node:crypto';
 import { type Api, hasStatus } from '../../kube/api';
 import { reachesEverything } from '../../kube/hook-reach';
+import { declaredHooks } from '../../kube/live-hooks';
 import {
   BOTH_WEBHOOK_KINDS,
   isForEveryKind,
@@ -44,7 +45,7 @@ async function readRegistration(api: Api): Promise<Registration> {
         api.call<WebhookConfiguration>('GET', webhookPath(kind), options),
       ),
     );
-    const hooks = configurations.flatMap(({ webhooks = [] }) => webhooks);
+    const hooks = configurations.flatMap(declaredHooks);
     const judging = hooks.filter(isForEveryKind);
     return { registered: true, narrowed: !judging.every(reachesEverything) };
   } catch (error) {

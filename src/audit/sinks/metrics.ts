@@ -32,6 +32,11 @@ export class Metrics implements Sink {
     'Requests answered with an HTTP error, which the failurePolicy then decided.',
     ['route', 'code'],
   );
+  private readonly unauthenticated = this.counter(
+    'unauthenticated_calls_total',
+    "Calls that were refused, because they lacked the secret in the hooks' path.",
+    [],
+  );
   private readonly dropped = this.counter(
     'audit_dropped_total',
     'Decisions that did not reach a sink. The log has them all.',
@@ -81,6 +86,10 @@ export class Metrics implements Sink {
 
   countEvicted(): void {
     this.evicted.inc();
+  }
+
+  countUnauthenticated(): void {
+    this.unauthenticated.inc();
   }
 
   observeRequest(route: string, code: number, seconds: number): void {

@@ -2,6 +2,7 @@
 import { type Api, hasStatus } from '../../kube/api';
 import { isRefusal } from '../../kube/common-metadata';
 import { messageOf } from '../../util/errors';
+import { checkArming } from './checks/arming';
 import { checkCertificates } from './checks/certificates';
 import { failed, type Installation, type Outcome, skipped } from './checks/check';
 import { checkCoverage } from './checks/coverage';
@@ -24,6 +25,7 @@ const CHECKS: Record<string, Check> = {
   contents: checkContents,
   priority: checkPriority,
   readiness: checkReadiness,
+  arming: checkArming,
   '/validate': (installation) => checkRoute(installation, '/validate'),
   '/mutate': (installation) => checkRoute(installation, '/mutate'),
   '/stamp': (installation) => checkRoute(installation, '/stamp'),

@@ -50,17 +50,16 @@ function neededAlways(namespace: string): Permission[] {
   ];
 }
 
-/** A guard that makes its own certificates stores them, and writes their CA into its hooks. */
-function neededForCertificates(namespace: string): Permission[] {
-  const secret = { resource: 'secrets', namespace, name: TLS_SECRET_NAME };
+/** The guard writes its live hooks, once no Pod of another revision runs. */
+function neededForHooks(namespace: string): Permission[] {
   const configurations = BOTH_WEBHOOK_KINDS.map((kind) => ({
     group: 'admissionregistration.k8s.io',
     resource: `${kind}webhookconfigurations`,
     name: GUARD,
   }));
   return [
-    ...may(['create', 'patch'], secret),
     ...configurations.flatMap((target) => may(['get', 'list', 'watch', 'patch'], target)),
+    ...may(['list'], { resource: 'pods', namespace }),
   ];
 }
 
@@ -95,8 +94,9 @@ export async function missingPermissions(
   account: string,
   keepsCertificates: boolean,
 ): Promise<string[]> {
-  const needed = neededAlways(namespace);
-  if (keepsCertificates) needed.push(...neededForCertificates(namespace));
+  const needed = [...neededAlways(namespace), ...neededForHooks(namespace)];
+  const certificates = { resource: 'secrets', namespace, name: TLS_SECRET_NAME };
+  if (keepsCertificates) needed.push(...may(['create', 'patch'], certificates));
 
   const allowed = await Promise.all(
     needed.map((permission) => isAllowed(api, namespace, account, permission)),

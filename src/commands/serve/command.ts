@@ -24,6 +24,7 @@ interface ServeOptions extends ServerOptions {
   certLifetime: number;
   clientCa?: string;
   clientName?: string[];
+  registeredOnly?: boolean;
   shutdownDelay: number;
 }
 
@@ -100,6 +101,7 @@ export function serveCommand(runServer: RunServer): Command {
     )
     .option('--client-ca <file>', 'require a client certificate that this CA signed')
     .option('--client-name <name>', 'require this common name in it; may be repeated', repeatable)
+    .option('--registered-only', 'answer no call while the guard has no webhook configuration')
     .addOption(
       durationOption(
         '--shutdown-delay <duration>',

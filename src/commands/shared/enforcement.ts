@@ -1,6 +1,7 @@
 /** Whether the guard is there to do what its rules predict. */
 import { hasStatus } from '../../kube/api';
 import { whyLeftOut } from '../../kube/hook-reach';
+import { declaredHooks } from '../../kube/live-hooks';
 import { getIfExists, ignoring } from '../../kube/requests';
 import {
   isForEveryKind,
@@ -33,7 +34,7 @@ async function whyNotAsked(
     const target = { type, namespace: namespaceOf(ref) };
     const cause = await whyLeftOut(
       api,
-      (configuration.webhooks ?? []).filter(isForEveryKind),
+      declaredHooks(configuration).filter(isForEveryKind),
       target,
     );
     if (cause) return cause;

@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
-import express, { type Express } from 'express';
+import express, { type Express, type Request } from 'express';
+import { PLAIN } from '../hooks/secrets';
 import type { AdmissionResponse } from '../response';
 import { MalformedReview, parseReview, type Review } from '../review';
 import { timeoutIn } from '../time-to-answer';
@@ -8,7 +9,7 @@ import type { Log } from '../../util/log';
 import { SECOND } from '../../util/time';
 import { type Body, BodyReader, HttpError, parseBody } from './body';
 
-const ROUTES = ['validate', 'mutate', 'stamp', 'grace'] as const;
+const ROUTES = ['validate', 'mutate', 'stamp', 'grace', 'probe'] as const;
 export type Route = (typeof ROUTES)[number];
 /** `timeout` is how long the API server waits for the answer. */
 export type Handler = (
@@ -18,6 +19,12 @@ export type Handler = (
 
 export interface RouteParts {
   handlers: Record<Route, Handler>;
+  /** Tells by the secret in its path whether a call is the API server's. */
+  hooks: {
+    accepts(secret: string): boolean;
+    acceptsOnRereading(secret: string): Promise<boolean>;
+  };
+  countUnauthenticated(): void;
   /** While true, each answer asks the API server to take its next request elsewhere. */
   isDraining(): boolean;
   /** Writes the held log lines, so that no client hears of a decision before it is logged. */
@@ -129,11 +136,24 @@ export function admissionApp(parts: RouteParts): Express {
   const bodies = new BodyReader();
   const dispatcher = new Dispatcher(parts);
   const app = express().disable('x-powered-by');
+  const take = (route: Route, request: Request, response: ServerResponse): void => {
+    const startedAt = performance.now();
+    const timeout = timeoutIn(request.url);
+    bodies.read(request, (body) => dispatcher.add({ route, body, timeout, response, startedAt }));
+  };
+  const refuse = (response: ServerResponse): void => {
+    parts.countUnauthenticated();
+    dispatcher.send(response, failed(403, 'release-guard answers only the API server'));
+  };
   for (const route of ROUTES) {
-    app.post(`/${route}`, (request, response) => {
-      const startedAt = performance.now();
-      const timeout = timeoutIn(request.url);
-      bodies.read(request, (body) => dispatcher.add({ route, body, timeout, response, startedAt }));
+    // No secret has a %, and express would fail on one that it cannot decode.
+    app.post(new RegExp(`^/${route}(?:/([^%]*))?$`), (request, response) => {
+      const secret = request.params[0] ?? PLAIN;
+      if (parts.hooks.accepts(secret)) return take(route, request, response);
+      void parts.hooks.acceptsOnRereading(secret).then((isAccepted) => {
+        if (isAccepted) take(route, request, response);
+        else refuse(response);
+      });
     });
   }
   app.use((_request, response) =>

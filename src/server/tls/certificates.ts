@@ -92,6 +92,10 @@ export function makeCertificate(
   return issue(commonName, extensions, now, notAfter, authority);
 }
 
+export function startOf(cert: string): number {
+  return Date.parse(new X509Certificate(cert).validFrom);
+}
+
 export function expiryOf(cert: string): number {
   return Date.parse(new X509Certificate(cert).validTo);
 }

@@ -2,7 +2,7 @@
  * The guard's own CA. The Secret is the truth: replicas race to write it, and whoever loses reads
  * the winner's.
  */
-import { type Api, hasStatus } from '../../kube/api';
+import type { Api } from '../../kube/api';
 import { watchChanges } from '../../kube/list-watch';
 import { apply, getIfExists, mergePatch, resourcePath } from '../../kube/requests';
 import {
@@ -14,9 +14,9 @@ import {
 } from '../../kube/webhook-configuration';
 import { GUARD, OWN_LABELS, TLS_SECRET_NAME } from '../../model/names';
 import type { KubeObject } from '../../model/objects';
-import { messageOf } from '../../util/errors';
 import type { Log } from '../../util/log';
-import { backoff, MINUTE, sleep } from '../../util/time';
+import { MINUTE } from '../../util/time';
+import { ReconcileLoop } from '../reconcile-loop';
 import type { CertificateSource, KeyPair } from './certificates';
 import { type Material, readMaterial, rotate, type Schedule, writeMaterial } from './rotation';
 
@@ -106,43 +106,6 @@ class CertificateKeeper {
   }
 }
 
-/** Reconciles at intervals, and at once when woken. */
-class ReconcileLoop {
-  private alarm = new AbortController();
-
-  constructor(
-    private readonly keeper: CertificateKeeper,
-    private readonly interval: number,
-    private readonly log: Log,
-  ) {}
-
-  wake(): void {
-    this.alarm.abort();
-  }
-
-  async run(stopping: AbortSignal, onSuccess: () => void): Promise<void> {
-    stopping.addEventListener('abort', () => this.wake());
-    let failures = 0;
-    while (!stopping.aborted) {
-      // The alarm is set before the work, so that a change during the work is not slept through.
-      this.alarm = new AbortController();
-      try {
-        await this.keeper.reconcile();
-        onSuccess();
-        failures = 0;
-      } catch (error) {
-        // A conflict only means that another replica was first.
-        if (!hasStatus(error, 409)) {
-          this.log.error({ cause: messageOf(error) }, 'could not keep the certificates');
-        }
-        failures++;
-      }
-      const pause = failures > 0 ? backoff(failures - 1) : this.interval;
-      await sleep(pause, this.alarm.signal);
-    }
-  }
-}
-
 /** Short lifetimes need frequent checks, so that several fall within each step of a rotation. */
 function checkInterval({ certLifetime, caLifetime }: Schedule): number {
   return Math.min(MINUTE, certLifetime / 30, caLifetime / 60);
@@ -153,17 +116,21 @@ export function managedCertificate(
   namespace: string,
   schedule: Schedule,
 ): CertificateSource {
-  return (use, log, stopping) => {
-    const keeper = new CertificateKeeper(api, namespace, schedule, use, log);
-    const loop = new ReconcileLoop(keeper, checkInterval(schedule), log);
-    const wakeOnChange = (collection: string, name: string): void => {
-      void watchChanges(api, collection, name, () => loop.wake(), log, stopping);
-    };
-    wakeOnChange(resourcePath('v1', 'secrets', namespace), TLS_SECRET_NAME);
-    for (const kind of BOTH_WEBHOOK_KINDS) wakeOnChange(webhookCollection(kind), GUARD);
-    // The first success resolves the promise, and the loop goes on in the background.
-    return new Promise((resolve) => {
-      void loop.run(stopping, resolve);
+  // The first success resolves the promise, and the loop goes on in the background.
+  return (use, log, stopping) =>
+    new Promise((resolve) => {
+      const keeper = new CertificateKeeper(api, namespace, schedule, use, log);
+      const reconcile = async (): Promise<number> => {
+        await keeper.reconcile();
+        resolve();
+        return checkInterval(schedule);
+      };
+      const loop = new ReconcileLoop(reconcile, log, 'could not keep the certificates');
+      const wakeOnChange = (collection: string, name: string): void => {
+        void watchChanges(api, collection, name, () => loop.wake(), log, stopping);
+      };
+      wakeOnChange(resourcePath('v1', 'secrets', namespace), TLS_SECRET_NAME);
+      for (const kind of BOTH_WEBHOOK_KINDS) wakeOnChange(webhookCollection(kind), GUARD);
+      void loop.run(stopping);
     });
-  };
 }

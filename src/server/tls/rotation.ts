@@ -1,7 +1,14 @@
 /** When and how certificates are renewed. Time is an argument, and nothing here does I/O. */
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { MINUTE } from '../../util/time';
-import { expiryOf, type KeyPair, makeAuthority, makeCertificate, splitPem } from './certificates';
+import {
+  expiryOf,
+  type KeyPair,
+  makeAuthority,
+  makeCertificate,
+  splitPem,
+  startOf,
+} from './certificates';
 
 export interface Material {
   /** The CAs to trust: past ones until they expire, the signing one, and the next. */
@@ -26,16 +33,24 @@ function overlapOf({ caLifetime }: Schedule): number {
   return Math.min(10 * MINUTE, caLifetime / 12);
 }
 
+const SERVER_AUTH = '1.3.6.1.5.5.7.3.1';
+
 function isSignedFor({ serving, authority }: Material, hosts: string[]): boolean {
   const certificate = new X509Certificate(serving.cert);
+  const issuer = new X509Certificate(authority.cert);
+  // Node's `keyUsage` is the extended one. A certificate without it serves every purpose.
+  const purposes = (certificate.keyUsage as string[] | undefined) ?? [SERVER_AUTH];
   return (
-    certificate.verify(new X509Certificate(authority.cert).publicKey) &&
+    certificate.checkIssued(issuer) &&
+    certificate.verify(issuer.publicKey) &&
+    purposes.includes(SERVER_AUTH) &&
     hosts.every((host) => certificate.checkHost(host))
   );
 }
 
+/** One that is not valid yet has none, as when a replica with a fast clock made it. */
 function lifeLeft(pair: KeyPair, now: number): number {
-  return expiryOf(pair.cert) - now;
+  return startOf(pair.cert) > now ? 0 : expiryOf(pair.cert) - now;
 }
 
 /** The next CA takes over once it has been trusted long enough, or the signing one has expired. */
@@ -48,6 +63,11 @@ function isNextDue(
   if (!next || lifeLeft(next, now) <= 0) return false;
   const trustedFor = now - (trustedSince ?? now);
   return lifeLeft(authority, now) <= 0 || trustedFor >= overlapOf(schedule);
+}
+
+function needsNext({ authority, next }: Material, { caLifetime }: Schedule, now: number): boolean {
+  const hasNext = next !== undefined && lifeLeft(next, now) > 0;
+  return !hasNext && lifeLeft(authority, now) < caLifetime * RENEW_AT;
 }
 
 /** The serving certificate is replaced when it is ageing, or does not fit the CA or the hosts. */
@@ -91,7 +111,7 @@ export async function rotate(
     return signedBy(current.next, bundle);
   }
   if (lifeLeft(current.authority, now) <= 0) return startAfresh(bundle);
-  if (!current.next && lifeLeft(current.authority, now) < caLifetime * RENEW_AT) {
+  if (needsNext(current, schedule, now)) {
     const next = await makeAuthority(now, caLifetime);
     return { ...current, bundle: [...bundle, next.cert], next };
   }
@@ -120,7 +140,7 @@ export function readMaterial(data: Record<string, string> = {}): Material | unde
     for (const cert of bundle) expiryOf(cert);
     const authority = pairFor(text('ca.key'), bundle);
     const serving = pairFor(text('tls.key'), [text('tls.crt')]);
-    if (!authority || !serving) return undefined;
+    if (!authority || !serving || !new X509Certificate(authority.cert).ca) return undefined;
     return { bundle, authority, serving, next: pairFor(text('next-ca.key'), bundle) };
   } catch {
     return undefined;

@@ -3,7 +3,13 @@ import { X509Certificate } from 'node:crypto';
 import { getIfExists, resourcePath } from '../../../kube/requests';
 import type { Webhook } from '../../../kube/webhook-configuration';
 import { GUARD, TLS_SECRET_NAME } from '../../../model/names';
-import { BACKDATING, expiryOf, serviceHosts, splitPem } from '../../../server/tls/certificates';
+import {
+  BACKDATING,
+  expiryOf,
+  serviceHosts,
+  splitPem,
+  startOf,
+} from '../../../server/tls/certificates';
 import { formatTime } from '../../../util/time';
 import {
   failed,
@@ -24,12 +30,15 @@ function decodePem(base64: string | undefined): string[] {
   return splitPem(Buffer.from(base64 ?? '', 'base64').toString());
 }
 
-function unexpiredCas(hook: Webhook): string[] {
-  return decodePem(hook.clientConfig.caBundle).filter((ca) => expiryOf(ca) > Date.now());
+function validCas(hook: Webhook): string[] {
+  const now = Date.now();
+  return decodePem(hook.clientConfig.caBundle).filter(
+    (ca) => startOf(ca) <= now && expiryOf(ca) > now,
+  );
 }
 
 function trusts(hook: Webhook, chain: X509Certificate[]): boolean {
-  return unexpiredCas(hook).some((ca) => {
+  return validCas(hook).some((ca) => {
     const { publicKey } = new X509Certificate(ca);
     return chain.some((link) => link.verify(publicKey));
   });
@@ -44,7 +53,11 @@ function renewalAdvice(installation: Installation, mountedSecret: string | undef
 
 function checkExpiry(certificate: X509Certificate, fix: string): Outcome {
   const expiry = Date.parse(certificate.validTo);
-  const lifetime = Math.max(0, expiry - Date.parse(certificate.validFrom) - BACKDATING);
+  const start = Date.parse(certificate.validFrom);
+  if (start > Date.now()) {
+    return failed(`the serving certificate is not valid until ${formatTime(start)}`, fix);
+  }
+  const lifetime = Math.max(0, expiry - start - BACKDATING);
   const isOverdue = expiry - Date.now() < lifetime * OVERDUE_SHARE;
   if (isOverdue) return failed(`the serving certificate runs out at ${formatTime(expiry)}`, fix);
   return ok(`trusted by every hook, valid until ${formatTime(expiry)}`);
@@ -78,7 +91,7 @@ export async function checkCertificates(installation: Installation): Promise<Out
   const fix = renewalAdvice(installation, mountedSecret);
 
   if (hooks.length === 0) return skipped('no hook is registered');
-  if (hooks.some((hook) => unexpiredCas(hook).length === 0)) {
+  if (hooks.some((hook) => validCas(hook).length === 0)) {
     return failed('a hook has no valid CA in its caBundle', fix);
   }
   // A guard outside the cluster keeps its certificate in no Secret, so there is no more to see.

@@ -2,6 +2,7 @@
 import { decisionsPath } from '../../../audit/stored-decision';
 import { hasStatus } from '../../../kube/api';
 import { type Target, whyLeftOut } from '../../../kube/hook-reach';
+import { declaredHooks } from '../../../kube/live-hooks';
 import { getIfExists } from '../../../kube/requests';
 import {
   BOTH_WEBHOOK_KINDS,
@@ -14,7 +15,7 @@ import { PROBES, type Route } from '../../shared/probe';
 import { HOOK_NAMES } from '../../shared/webhooks';
 import { failed, type Installation, ok, type Outcome, REINSTALL, skipped } from './check';
 
-const OPEN_THE_WAY =
+export const OPEN_THE_WAY =
   'Mend any failure above. Then see that the API server can reach the Pods on port 8443 ' +
   '(firewall, NetworkPolicy), and that the policy does not exempt you';
 
@@ -24,7 +25,7 @@ export async function checkRegistration({ api, namespace, hooks }: Installation)
     if (!configuration) {
       return failed(`there is no ${WEBHOOK_KINDS[kind]} named ${GUARD}`, REINSTALL);
     }
-    hooks.push(...(configuration.webhooks ?? []));
+    hooks.push(...declaredHooks(configuration));
   }
 
   const decisions = await getIfExists(api, decisionsPath(namespace), { query: { limit: 1 } });
