@@ -1,6 +1,6 @@
 /**
- * A real etcd, kube-apiserver and kube-controller-manager on loopback. There is no kubelet, so Pods
- * stay Pending.
+ * A real etcd, kube-apiserver and kube-controller-manager on loopback. Pods stay Pending, unless
+ * sandbox/node adds a node.
  */
 import type { ChildProcess } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
@@ -23,6 +23,10 @@ import { type KeyPair, makeAuthority, makeCertificate } from '../src/server/tls/
 import { type Answer, exchange } from './http';
 import { end, freePorts, hasEnded, launch, type Run, run, until } from './processes';
 import { program } from './programs';
+
+export const SERVICE_RANGE = '10.0.0.0/16';
+/** At this address, the Pods of a real node reach the API server. */
+export const API_SERVICE_ADDRESS = '10.0.0.1';
 
 const CONTROLLER_MANAGER = 'system:kube-controller-manager';
 /** All but `nobody` may do anything. */
@@ -289,7 +293,7 @@ export class ControlPlane {
     this.authority = await makeAuthority(Date.now(), 30 * DAY);
     const serving = await makeCertificate(
       this.authority,
-      ['localhost', '127.0.0.1'],
+      ['localhost', '127.0.0.1', API_SERVICE_ADDRESS],
       Date.now(),
       30 * DAY,
     );
@@ -342,7 +346,7 @@ export class ControlPlane {
       `--service-account-key-file=${this.path('service-accounts.key')}`,
       `--service-account-signing-key-file=${this.path('service-accounts.key')}`,
       `--service-account-issuer=${this.url}`,
-      '--service-cluster-ip-range=10.0.0.0/16',
+      `--service-cluster-ip-range=${SERVICE_RANGE}`,
       ...this.auditFlags(),
       ...(this.options.apiServerFlags?.(this) ?? []),
     ]);

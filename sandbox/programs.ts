@@ -17,6 +17,8 @@ interface Program {
   condaFolder?: string;
   /** For a program that conda-forge lacks. It is unpacked into the cache, not installed. */
   debianPackage?: string;
+  /** Where the Debian package puts it, if not in `usr/bin`. */
+  debianFolder?: string;
   versionArguments: string[];
   version: RegExp;
   /** Good enough when the wanted version cannot be had. */
@@ -58,6 +60,32 @@ const PROGRAMS = {
   controllerManager: server('kube-controller-manager', '34', SUPPORTED_KUBERNETES),
   oldApiServer: server('kube-apiserver', '29'),
   oldControllerManager: server('kube-controller-manager', '29'),
+  scheduler: server('kube-scheduler', '34'),
+  kubelet: { ...server('kubelet', '34'), condaPackage: 'kubernetes-node=1.34' },
+  kubeProxy: { ...server('kube-proxy', '34'), condaPackage: 'kubernetes-node=1.34' },
+  // The settings in sandbox/node are those of containerd 1.
+  containerd: {
+    binary: 'containerd',
+    debianPackage: 'containerd',
+    versionArguments: ['--version'],
+    version: / v?1\.[67]\./,
+  },
+  runc: {
+    binary: 'runc',
+    debianPackage: 'runc',
+    debianFolder: 'usr/sbin',
+    versionArguments: ['--version'],
+    version: /^runc version/,
+  },
+  // It stands for the folder of network plugins.
+  hostLocal: {
+    binary: 'host-local',
+    debianPackage: 'containernetworking-plugins',
+    debianFolder: 'usr/lib/cni',
+    versionArguments: [],
+    version: /CNI host-local/,
+  },
+  iptables: { binary: 'iptables', versionArguments: ['--version'], version: /^iptables/ },
   // A cloud SDK's dispatcher is passed over: it calls the cluster to pick a version.
   kubectl: {
     binary: 'kubectl',
@@ -223,11 +251,12 @@ function fromConda({ binary, condaPackage, condaFolder = 'bin' }: Program): stri
   return [join(prefix, condaFolder, binary)].find(isExecutable);
 }
 
-function fromDebian({ binary, debianPackage }: Program): string | undefined {
+function fromDebian(wanted: Program): string | undefined {
+  const { binary, debianPackage, debianFolder = 'usr/bin' } = wanted;
   if (!debianPackage) return undefined;
   const prefix = join(CACHE, `debian-${debianPackage}`);
   if (!ensureInstalled(prefix, () => unpackFromDebian(debianPackage, prefix))) return undefined;
-  return join(prefix, 'usr/bin', binary);
+  return join(prefix, debianFolder, binary);
 }
 
 const found = new Map<ProgramName, string | undefined>();

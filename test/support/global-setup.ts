@@ -2,6 +2,7 @@ import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { whyNoNamespace } from '../../sandbox/loopback-only';
+import { NODE_PROGRAMS, whyNoNode } from '../../sandbox/node/node';
 import { CONTROL_PLANE_PROGRAMS, findProgram, HOW_TO_GET_PROGRAMS } from '../../sandbox/programs';
 import { FIRST_RELEASE, hasReleases } from '../../sandbox/released-build';
 import { whyNoContainers } from './buildah';
@@ -81,6 +82,15 @@ async function announceMissingRights() {
   );
 }
 
+/** Few machines can run a node, so this test is skipped in CI too. */
+function announceMissingNode() {
+  const missingProgram = () => NODE_PROGRAMS.find((name) => !findProgram(name));
+  const cause = whyNoNode() ?? whyNoNamespace() ?? missingProgram()?.concat(' was not found');
+  if (!cause) return;
+  process.env.NO_NODE = 'true';
+  announce(`SKIPPING the test on a real node: ${cause}`);
+}
+
 function announceMissingHistory() {
   if (hasReleases()) return;
   skipOutsideCi(
@@ -96,7 +106,7 @@ function announce(text) {
   process.on('exit', () => console.error(banner));
 }
 
-export default async function setUp(globalConfig) {
+export default async function setUp(globalConfig, projectConfig) {
   bundleKubeConfig(globalConfig.rootDir);
   // The Go programs then collect garbage less often, which halves the time of a kubectl.
   process.env.GOGC ??= '400';
@@ -109,4 +119,6 @@ export default async function setUp(globalConfig) {
   announceMissingNamespace();
   announceMissingHistory();
   await announceMissingRights();
+  const isFullRun = projectConfig.testMatch.some((pattern) => pattern.includes('/full/'));
+  if (isFullRun) announceMissingNode();
 }

@@ -1,6 +1,6 @@
 /**
- * Jest's own runner, except that each Argo CD file goes to a second jest in a network namespace
- * that has only loopback. Its result comes back, and counts like that of any other file.
+ * Jest's own runner, except that each file with Argo CD or a node goes to a second jest in a
+ * network namespace that has only loopback. Its result comes back, and counts like that of any other file.
  */
 const { spawn } = require('node:child_process');
 const { once } = require('node:events');
@@ -12,8 +12,8 @@ const { require: requireTypeScript } = require('tsx/cjs/api');
 
 /** Without a namespace the file runs here, where it is skipped, or fails in CI. */
 function goesToNamespace({ path }) {
-  const isArgoFile = /\/(cluster|full)\/argo-cd\.test\.ts$/.test(path);
-  return isArgoFile && !process.env.NO_NAMESPACE && !process.env.NAMESPACE_RESULT_FILE;
+  const needsOne = /\/(cluster|full)\/(argo-cd|node)\.test\.ts$/.test(path);
+  return needsOne && !process.env.NO_NAMESPACE && !process.env.NAMESPACE_RESULT_FILE;
 }
 
 async function runInNamespace({ path, context }, { testNamePattern }) {
