@@ -167,7 +167,7 @@ describeCluster('scan and explain, which need no guard', {}, (cluster) => {
       deletes: [
         { by: b, verdict: 'refuse', rule: 'held-by-another' },
         { by: a, verdict: 'refuse', rule: 'foreign-owner' },
-        { by: null, verdict: 'warn' },
+        { by: null, verdict: 'refuse', rule: 'unknown-sender' },
       ],
     });
     expect((await t.cli(['explain', 'ConfigMap/own', '-n', t.ns])).stdout).toMatch(

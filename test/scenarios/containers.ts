@@ -86,6 +86,7 @@ export default [
     async run(t) {
       await t.install('operator', [crd(t.group)]);
       await t.widgetsServed();
+      await t.install('db', []);
       await t.plane.must('POST', t.widgetPath(''), widget(t.group, 'w', marks('db', t.ns)));
       const definition = await t.track(crdPath(t));
       await succeeded(t.helm.uninstall('operator'));

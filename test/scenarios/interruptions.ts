@@ -69,8 +69,8 @@ export default [
       ];
     },
     unguarded: [200, 404],
-    guarded: [403, 200],
-    trail: ['transfer:warn', 'foreign-owner:refuse:403', 'direct-delete:warn'],
+    guarded: [403, 403],
+    trail: ['transfer:warn', 'foreign-owner:refuse:403', 'unknown-sender:refuse:403'],
   },
   {
     name: 'an upgrade that is cancelled halfway goes on pruning after it has written "failed"',

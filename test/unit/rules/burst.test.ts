@@ -4,7 +4,7 @@ import { judge, noteChangesOf } from '../../../src/rules/judge';
 import { parseReview } from '../../../src/server/review';
 import { keyOf, writeNote } from '../../../src/sources/notes';
 import { ago, knowledgeOf, NOW } from '../../support/judge';
-import { configMap, configMaps, record, review } from '../../support/objects';
+import { configMap, configMaps, inConfigMap, record, review } from '../../support/objects';
 import { ARGO_MARKS, owned, stamp, timeAgo, uninstalling } from '../../support/situations';
 
 const names = (count) => ['x', ...Array.from({ length: count - 1 }, (_, index) => `x${index}`)];
@@ -44,7 +44,7 @@ describe('the notes ahead of an uninstall', () => {
   });
 
   const fewer = record({ name: 'a', objects: MANY.slice(1) });
-  const twin = holdingMany('b', { driver: 'configmaps' });
+  const twin = inConfigMap(holdingMany('b'));
   test.each([
     ['too few objects are contested', [fewer, holdingMany('b')]],
     ['the other release never deployed', [holdingMany('a', { status: 'failed' }), BOTH[1]]],
