@@ -115,8 +115,10 @@ service:
 
 networkPolicy:
   enabled: true
-  # NetworkPolicy peers. Empty means anywhere, because the API server's addresses differ from cluster to cluster.
+  # Who may call the hooks, as NetworkPolicy peers; anyone if empty. A wrong list blocks every guarded delete.
+  # On GKE and AKS the calls come from konnectivity Pods, not from the API server: see docs/install.md.
   webhookFrom: []
+  # NetworkPolicy peers too.
   metricsFrom: []
   apiServerTo: []
   apiServerPorts: [443, 6443, 8443]

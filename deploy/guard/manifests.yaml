@@ -160,7 +160,7 @@ rules:
   - apiGroups: ['']
     resources: [events]
     verbs: [create]
-  # The record of runs notes when these are missing.
+  # The guard adds its live hooks to these, and its own CA if it has one.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [release-guard]
@@ -305,6 +305,10 @@ rules:
       - release-guard-surrenders-98
       - release-guard-surrenders-99
     verbs: [create, patch, delete]
+  # The live hooks wait until no Pod of another revision runs.
+  - apiGroups: ['']
+    resources: [pods]
+    verbs: [list]
   - apiGroups: [release-guard.io]
     resources: [guarddecisions]
     verbs: [get, list, create, update, delete]
@@ -404,6 +408,7 @@ spec:
           args:
             - serve
             - --namespace=release-guard
+            - --registered-only
             - --policy=/etc/release-guard/policy/policy.yaml
             - --log-level=info
             - --retention=30d
@@ -497,6 +502,7 @@ metadata:
     app.kubernetes.io/name: release-guard
     app.kubernetes.io/version: 0.1.0
   annotations:
+    release-guard.io/fails-closed: owned.release-guard.io
     release-guard.io/namespace: release-guard
 webhooks:
   - clientConfig:
@@ -673,6 +679,7 @@ metadata:
     app.kubernetes.io/name: release-guard
     app.kubernetes.io/version: 0.1.0
   annotations:
+    release-guard.io/fails-closed: owned.release-guard.io
     release-guard.io/namespace: release-guard
 webhooks:
   - clientConfig:
@@ -683,7 +690,7 @@ webhooks:
         path: /validate
     admissionReviewVersions:
     - v1
-    failurePolicy: Fail
+    failurePolicy: Ignore
     matchConditions:
     - expression: '!(request.userInfo.username in ["system:apiserver","system:kube-controller-manager","system:kube-scheduler","system:serviceaccount:kube-system:attachdetach-controller","system:serviceaccount:kube-system:bootstrap-signer","system:serviceaccount:kube-system:certificate-controller","system:serviceaccount:kube-system:cloud-node-controller","system:serviceaccount:kube-system:clusterrole-aggregation-controller","system:serviceaccount:kube-system:cronjob-controller","system:serviceaccount:kube-system:daemon-set-controller","system:serviceaccount:kube-system:deployment-controller","system:serviceaccount:kube-system:device-taint-eviction-controller","system:serviceaccount:kube-system:disruption-controller","system:serviceaccount:kube-system:endpoint-controller","system:serviceaccount:kube-system:endpointslice-controller","system:serviceaccount:kube-system:endpointslicemirroring-controller","system:serviceaccount:kube-system:ephemeral-volume-controller","system:serviceaccount:kube-system:expand-controller","system:serviceaccount:kube-system:generic-garbage-collector","system:serviceaccount:kube-system:horizontal-pod-autoscaler","system:serviceaccount:kube-system:job-controller","system:serviceaccount:kube-system:legacy-service-account-token-cleaner","system:serviceaccount:kube-system:namespace-controller","system:serviceaccount:kube-system:node-controller","system:serviceaccount:kube-system:persistent-volume-binder","system:serviceaccount:kube-system:pod-garbage-collector","system:serviceaccount:kube-system:podcertificaterequestcleaner","system:serviceaccount:kube-system:pv-protection-controller","system:serviceaccount:kube-system:pvc-protection-controller","system:serviceaccount:kube-system:replicaset-controller","system:serviceaccount:kube-system:replication-controller","system:serviceaccount:kube-system:resource-claim-controller","system:serviceaccount:kube-system:resourcequota-controller","system:serviceaccount:kube-system:root-ca-cert-publisher","system:serviceaccount:kube-system:route-controller","system:serviceaccount:kube-system:selinux-warning-controller","system:serviceaccount:kube-system:service-account-controller","system:serviceaccount:kube-system:service-cidrs-controller","system:serviceaccount:kube-system:service-controller","system:serviceaccount:kube-system:statefulset-controller","system:serviceaccount:kube-system:storage-version-garbage-collector","system:serviceaccount:kube-system:storage-version-migrator-controller","system:serviceaccount:kube-system:token-cleaner","system:serviceaccount:kube-system:ttl-after-finished-controller","system:serviceaccount:kube-system:ttl-controller","system:serviceaccount:kube-system:validatingadmissionpolicy-status-controller","system:serviceaccount:kube-system:volumeattributesclass-protection-controller"])
         && !(request.userInfo.username in []) && !["system:nodes"].exists(group, group

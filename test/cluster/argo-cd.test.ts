@@ -6,6 +6,7 @@ import { GuardProcess, untilUnguarded } from '../../sandbox/guard-process';
 import { GUARD_NAMESPACE, Installation } from '../../sandbox/installation';
 import { succeeded } from '../../sandbox/processes';
 import { fromElsewhere, lossScenarios, scenarios } from '../scenarios/argo-cd';
+import { hasHooks } from '../../src/kube/live-hooks';
 import { describeArgoCd, testEach } from '../support/argo-cluster';
 import { newArgoStage } from '../support/argo-stage';
 import { useGuard } from '../support/cluster';
@@ -108,6 +109,13 @@ function describeOwnChart(cluster) {
   }
 
   test('stays Synced while the replicas write to its objects', expectSynced);
+
+  test('a sync leaves the live hooks as they are', async () => {
+    const { webhooks } = await installation.configuration();
+    expect(await application.sync()).toBe('Succeeded');
+    expect(hasHooks(await installation.configuration(), webhooks)).toBe(true);
+    await expectSynced();
+  });
 
   test('loses nothing to Replace=true', async () => {
     const before = await writtenByReplicas(t);

@@ -59,7 +59,7 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
     expect(plain).toEqual(await render({}));
   });
 
-  test('registers the same hooks as dev, and passes the whole policy on', async () => {
+  test('registers the same hooks as dev, but fails open, and passes the whole policy on', async () => {
     const policy = {
       ...DEFAULTS,
       mode: 'warn',
@@ -76,8 +76,12 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
     for (const configuration of Object.values(
       webhookConfigurations(policyFrom(policy), 'release-guard', { url: '', caBundle: '' }),
     )) {
-      expect(withoutAddress(objects[`${configuration.kind}/release-guard`])).toEqual(
-        withoutAddress(configuration),
+      const rendered = objects[`${configuration.kind}/release-guard`];
+      expect(withoutAddress(rendered)).toEqual(
+        withoutAddress(configuration).map((hook) => ({ ...hook, failurePolicy: 'Ignore' })),
+      );
+      expect(rendered.metadata.annotations['release-guard.io/fails-closed']).toBe(
+        'owned.release-guard.io',
       );
     }
     expect(yaml.load(objects['ConfigMap/release-guard-policy'].data['policy.yaml'])).toEqual(
@@ -108,7 +112,7 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
     expect(actionOn('apps', 'Deployment')).toBe('allow');
   });
 
-  test('with cert-manager, the Pods mount its Secret and may not touch the hooks', async () => {
+  test('with cert-manager, the Pods mount its Secret', async () => {
     const objects = await render({ tls: { mode: 'cert-manager' } });
     const { spec } = objects['Certificate/release-guard'];
     expect(spec).toMatchObject({
@@ -128,9 +132,6 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
         'cert-manager.io/inject-ca-from'
       ],
     ).toBe('release-guard/release-guard');
-    const { rules } = objects['ClusterRole/release-guard'];
-    const onWebhooks = rules.filter(({ resources }) => /webhookconf/.test(resources.join()));
-    expect(onWebhooks.map(({ verbs }) => verbs)).toEqual([['get']]);
   });
 
   const podOf = (objects) => objects['Deployment/release-guard'].spec.template;

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:tls';
 import yaml from 'js-yaml';
+import { Disk } from '../../sandbox/disk';
 import { exchange } from '../../sandbox/http';
 import { Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
@@ -205,9 +206,10 @@ describeCluster('installing', { apiServerFlags }, (cluster) => {
   describe('with mounted files and a required client certificate', () => {
     let replica;
     let authority;
+    let path;
     const post = (client) =>
       exchange(
-        `https://127.0.0.1:${replica.port}/validate`,
+        `https://127.0.0.1:${replica.port}${path}`,
         { method: 'POST', agent: false, ca: authority.cert, servername: HOST, ...client },
         review('DELETE', { oldObject: configMap('x') }),
       );
@@ -243,6 +245,7 @@ describeCluster('installing', { apiServerFlags }, (cluster) => {
       await succeeded(installation.apply({ tls }, '--take-ownership', '--force-conflicts'));
       [replica] = await installation.startReplicas(1);
       await installation.untilReached();
+      path = await installation.pathOf('/validate');
     });
 
     test('the API server gets in, and no one else does', async () => {
@@ -310,7 +313,7 @@ describeCluster('installing', { apiServerFlags }, (cluster) => {
       });
       await once(socket, 'secureConnect');
       socket.write(
-        `POST /validate HTTP/1.1\r\nHost: x\r\nContent-Length: ${body.length}\r\n\r\n${body.slice(0, 10)}`,
+        `POST ${path} HTTP/1.1\r\nHost: x\r\nContent-Length: ${body.length}\r\n\r\n${body.slice(0, 10)}`,
       );
       const stopped = replica.stop();
       await until('unreadiness', async () => (await replica.health('/readyz')).status === 503);
@@ -376,6 +379,7 @@ describeCluster('installing', { apiServerFlags }, (cluster) => {
 
       const { coverage, ...others } = await checks();
       expect(others['/validate'].status).toBe('ok');
+      expect(others.data.detail).toMatch(/^the hooks leave out volumes. Claims get their grace/);
       // Autopilot forbids three of these. The cluster makes the others for itself.
       expect(names(coverage.leftOut.resources)).toEqual([
         'certificatesigningrequests.certificates.k8s.io',
@@ -399,6 +403,24 @@ describeCluster('installing', { apiServerFlags }, (cluster) => {
       const second = await share('b', 'second');
       await untilSent(s.widgetPath('second'), true);
       expect(await uninstall('b', second)).toEqual(['kept', 'kept']);
+    });
+
+    test('GKE Autopilot: a claim is saved, but a Retain by hand goes unseen, as doctor says', async () => {
+      const s = await newStage(cluster);
+      const disk = await new Disk(cluster.plane, s.ns).create();
+      await s.install('db', [disk.claim()]);
+      await disk.untilBound();
+      expect((await s.helm.upgrade('db', [])).stderr).toContain('release-guard refused');
+      await succeeded(s.helm.uninstall('db'));
+      expect(await disk.fate()).toBe('retained');
+
+      const isInGrace = async () =>
+        'release-guard.io/grace' in (await disk.read()).metadata.annotations;
+      const retain = JSON.stringify({ spec: { persistentVolumeReclaimPolicy: 'Retain' } });
+      await succeeded(s.kubectl(['patch', 'pv', disk.name, '-p', retain]));
+      expect(await isInGrace()).toBe(true);
+      await succeeded(s.cli(['volumes', 'keep', disk.name]));
+      expect(await isInGrace()).toBe(false);
     });
 
     test('the report does not vouch in full for a time with such hooks', async () => {

@@ -4,13 +4,15 @@ import { connect } from 'node:tls';
 import { Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
 import { sleep } from '../../src/util/time';
-import { splitPem } from '../../src/server/tls/certificates';
+import { serviceHosts, splitPem } from '../../src/server/tls/certificates';
+import { rotate, writeMaterial } from '../../src/server/tls/rotation';
+import { DAY, HOUR } from '../../src/util/time';
 import { describeCluster } from '../support/cluster';
 import { startFaultyProxy } from '../support/faulty-proxy';
 import { application } from '../support/gitops-parties';
 import { configMap, configMaps, crd, marks, record } from '../support/objects';
 import { newStage } from '../support/stage';
-import { underTraffic } from '../support/traffic';
+import { failedCalls, underTraffic } from '../support/traffic';
 
 const NO_HARM = { lost: [], wrongRefusals: [] };
 const FLAWLESS = { ...NO_HARM, failedCommands: [], unpruned: [] };
@@ -19,13 +21,14 @@ const CONFIGURATIONS = 'validatingwebhookconfigurations,mutatingwebhookconfigura
 const OWN_CONFIG_MAPS = '/api/v1/namespaces/release-guard/configmaps';
 const ADMISSION = '/apis/admissionregistration.k8s.io/v1';
 
+const TLS_SECRET = '/api/v1/namespaces/release-guard/secrets/release-guard-tls';
+const LIFETIMES = { caLifetime: 1095 * DAY, certLifetime: 90 * DAY };
+
 describeCluster('drills on the installed chart', {}, (cluster) => {
   let installation;
   let proxy;
   const decode = (text) => Buffer.from(text ?? '', 'base64').toString();
-  const tlsSecret = async () =>
-    (await cluster.plane.must('GET', '/api/v1/namespaces/release-guard/secrets/release-guard-tls'))
-      .data;
+  const tlsSecret = async () => (await cluster.plane.must('GET', TLS_SECRET)).data;
   const configurations = async () =>
     JSON.parse(
       (await succeeded(cluster.plane.kubectl(['get', CONFIGURATIONS, '-o', 'json']))).stdout,
@@ -54,21 +57,6 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
     const certificate = socket.getPeerX509Certificate();
     socket.destroy();
     return certificate;
-  }
-
-  /**
-   * The API server counts each call to a webhook that failed, whether the hook then failed open or
-   * closed.
-   */
-  async function failedCalls() {
-    const metrics = await cluster.plane.must('GET', '/metrics');
-    return metrics
-      .split('\n')
-      .filter((line) =>
-        /^apiserver_admission_webhook_(fail_open_count|rejection_count.*calling_webhook_error)/.test(
-          line,
-        ),
-      );
   }
 
   async function replaceReplicas(options, count = 2) {
@@ -132,6 +120,15 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
     expect(logged(/wrote the certificate Secret/)).toHaveLength(1);
   });
 
+  test('a certificate from a replica whose clock was two hours ahead is replaced', async () => {
+    await installation.stopReplicas();
+    const schedule = { hosts: serviceHosts('release-guard', 'release-guard'), ...LIFETIMES };
+    const ahead = await rotate(undefined, schedule, Date.now() + 2 * HOUR, undefined);
+    await cluster.plane.must('PATCH', TLS_SECRET, { data: writeMaterial(ahead) });
+    const [replica] = await replaceReplicas();
+    expect(Date.parse((await served(replica)).validFrom)).toBeLessThan(Date.now());
+  });
+
   test('caBundle and the Secret come back unchanged after a forced upgrade resets them', async () => {
     const before = await tlsSecret();
     const resets = logged(/set caBundle/).length;
@@ -154,7 +151,7 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
     const shortLived = { flags: ['--ca-lifetime=36s', '--cert-lifetime=12s'] };
     await replaceReplicas(shortLived);
     const firstAuthority = new X509Certificate(decode((await tlsSecret())['ca.crt']));
-    const failuresBefore = await failedCalls();
+    const failuresBefore = await failedCalls(cluster.plane);
     const outcome = await underTraffic(cluster, installation, async (aRound) => {
       for (const old of installation.running) {
         await installation.startReplicas(1, shortLived);
@@ -169,7 +166,7 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
       await aRound();
     });
     expect(outcome).toEqual(FLAWLESS);
-    expect(await failedCalls()).toEqual(failuresBefore);
+    expect(await failedCalls(cluster.plane)).toEqual(failuresBefore);
     for (const replica of installation.running) {
       expect((await served(replica)).issuer).not.toBe(firstAuthority.subject);
       expect(logged(/loaded the serving certificate/, [replica]).length).toBeGreaterThan(2);

@@ -31,6 +31,18 @@ describeWith('history').each([FIRST_RELEASE, LAST_RELEASE])('an upgrade from %s'
     const notes = async () => (await get(NOTES)).data;
     const certificates = async () => (await get(`${OWN}/secrets/release-guard-tls`)).data;
 
+    /** With no kubelet, these stand for the Pods by which a replica sees that a rollout goes on. */
+    async function showPod(revision) {
+      const labels = { 'app.kubernetes.io/name': 'release-guard', 'pod-template-hash': revision };
+      const spec = { containers: [{ name: 'replica', image: 'none' }] };
+      await cluster.plane.must('POST', `${OWN}/pods`, {
+        metadata: { name: revision, labels },
+        spec,
+      });
+      const running = { status: { phase: 'Running' } };
+      await cluster.plane.must('PATCH', `${OWN}/pods/${revision}/status`, running);
+    }
+
     /** Release b owns objects that a still holds. It is refused each, which leaves a note. */
     async function surrender() {
       const t = await newStage(cluster);
@@ -134,7 +146,7 @@ describeWith('history').each([FIRST_RELEASE, LAST_RELEASE])('an upgrade from %s'
       // It starts late, so that the API server keeps no heap of connections to it alone.
       const [secondOld] = await startOld();
 
-      const outcome = await underTraffic(cluster, installation, async () => {
+      const outcome = await underTraffic(cluster, installation, async (aRound) => {
         installation.chart = 'deploy/chart';
         if (commit === FIRST_RELEASE) {
           // This flag leaves out the defaults of every value that the old chart did not have.
@@ -142,6 +154,7 @@ describeWith('history').each([FIRST_RELEASE, LAST_RELEASE])('an upgrade from %s'
           expect(stderr).toContain('upgrade with --reset-then-reuse-values');
         }
         await succeeded(installation.apply({}, '--reset-then-reuse-values'));
+        await Promise.all(['old', 'new'].map(showPod));
         const [firstNew] = await installation.startReplicas(1);
         await firstOld.stop();
 
@@ -154,6 +167,9 @@ describeWith('history').each([FIRST_RELEASE, LAST_RELEASE])('an upgrade from %s'
 
         await installation.startReplicas(1);
         await secondOld.stop();
+        await cluster.plane.must('DELETE', `${OWN}/pods/old`);
+        await installation.untilReached();
+        await aRound();
       });
       expect(outcome.lost).toEqual([]);
       expect(outcome.wrongRefusals.filter(isOfTraffic)).toEqual([]);

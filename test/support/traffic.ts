@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { until } from '../../sandbox/processes';
+import { succeeded, until } from '../../sandbox/processes';
 import { configMaps } from './objects';
 import { newStage } from './stage';
 
@@ -84,4 +84,11 @@ export async function underTraffic(cluster, installation, drill) {
       ({ object, actor }) => !object.name.startsWith('shared') || !actor?.endsWith('/a'),
     ),
   };
+}
+
+/** The API server's own count of the calls to a webhook that got no answer. */
+export async function failedCalls(plane) {
+  const { stdout } = await succeeded(plane.kubectl(['get', '--raw=/metrics']));
+  const failures = /^apiserver_admission_webhook_(fail_open_count|.*"calling_webhook_error").*$/gm;
+  return stdout.match(failures) ?? [];
 }

@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import { DAY, HOUR } from '../../src/util/time';
-import { expiryOf } from '../../src/server/tls/certificates';
+import { expiryOf, makeCertificate, startOf } from '../../src/server/tls/certificates';
 import { readMaterial, rotate, writeMaterial } from '../../src/server/tls/rotation';
 import { NOW } from '../support/judge';
 
@@ -43,6 +43,29 @@ test('a new CA signs nothing until the webhooks have trusted it for a while', as
   expect((await rotate(staged, SCHEDULE, now + DAY, undefined)).authority).toEqual(first.authority);
   expect((await rotate(staged, SCHEDULE, now + 1000, now)).authority).toEqual(first.authority);
   expect((await rotate(staged, SCHEDULE, now + HOUR, now)).authority).toEqual(staged.next);
+});
+
+describe('what is not valid now is replaced', () => {
+  const { hosts } = SCHEDULE;
+  const servingOf = async (...rest) => ({
+    ...first,
+    serving: await makeCertificate(first.authority, hosts, ...rest),
+  });
+
+  test.each([
+    ['all was made by a fast clock', () => rotate(undefined, SCHEDULE, NOW + 2 * HOUR, undefined)],
+    ['only the serving certificate was', () => servingOf(NOW + 2 * HOUR, 90 * DAY)],
+    ['it is for a client', () => servingOf(NOW, 90 * DAY, 'clientAuth')],
+  ])('%s', async (_why, make) => {
+    const broken = await make();
+    const mended = await rotate(broken, SCHEDULE, NOW, NOW);
+    expect(mended.serving).not.toEqual(broken.serving);
+    for (const { cert } of [mended.serving, mended.authority])
+      expect(startOf(cert)).toBeLessThan(NOW);
+    expect(trusts(mended.bundle, mended)).toBe(true);
+    // The replica with the fast clock leaves it so.
+    expect(await rotate(mended, SCHEDULE, NOW + 2 * HOUR, NOW)).toBe(mended);
+  });
 });
 
 test('after everything has expired it starts afresh', async () => {

@@ -6,6 +6,7 @@ import { checkArming } from './checks/arming';
 import { checkCertificates } from './checks/certificates';
 import { failed, type Installation, type Outcome, skipped } from './checks/check';
 import { checkCoverage } from './checks/coverage';
+import { checkData } from './checks/data';
 import { checkContents, checkPermissions, checkReadiness } from './checks/deployment';
 import { checkPriority } from './checks/priority';
 import { checkRegistration, checkRoute } from './checks/registration';
@@ -15,11 +16,12 @@ export interface CheckResult extends Outcome {
   check: string;
 }
 
-type Check = (installation: Installation) => Promise<Outcome>;
+type Check = (installation: Installation) => Outcome | Promise<Outcome>;
 
 const CHECKS: Record<string, Check> = {
   registration: checkRegistration,
   coverage: checkCoverage,
+  data: checkData,
   certificates: checkCertificates,
   permissions: checkPermissions,
   contents: checkContents,
