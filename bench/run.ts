@@ -18,10 +18,19 @@ import { runtime } from './servers';
 import { stall } from './stall';
 import { throughApi } from './through-api';
 import { uninstall } from './uninstall';
+import { verifying } from './verifying';
 
 /** In this order, because `direct` adds records. */
 const ON_A_THOUSAND_RELEASES = { loading, scanning, direct };
-const ON_THEIR_OWN = { api: throughApi, uninstall, stall, limits, scale, gitops: gitOps };
+const ON_THEIR_OWN = {
+  api: throughApi,
+  uninstall,
+  stall,
+  limits,
+  scale,
+  gitops: gitOps,
+  verifying,
+};
 const NODES = { own: (): string => process.execPath, image: (): string => program('imageNode') };
 
 /** Naming none chooses all. */

@@ -1,6 +1,6 @@
 /**
- * `npm run soak`: random concurrent Helm operations against two replicas. It exits with 1 on a
- * loss, a failure that the guard caused, or growing memory.
+ * `npm run soak`: random concurrent Helm operations against several replicas. It exits with 1 on a
+ * loss, a failure that the guard caused, a trail that does not verify, or growing memory.
  */
 import { appendFileSync, existsSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
@@ -9,6 +9,7 @@ import { ControlPlane } from '../sandbox/control-plane';
 import { BUNDLE, type GuardProcess } from '../sandbox/guard-process';
 import { Installation } from '../sandbox/installation';
 import { exitOnSignals, succeeded } from '../sandbox/processes';
+import { Auditor, RESTLESS_FLAGS } from '../sandbox/soak/auditor';
 import { soak, SOAK_CONTROL_PLANE, SOAK_POLICY, type SoakResult } from '../sandbox/soak/soak';
 import { summarize } from '../sandbox/soak/summary';
 import { median } from './results';
@@ -121,35 +122,38 @@ async function main(): Promise<void> {
   const controlPlane = await ControlPlane.start(SOAK_CONTROL_PLANE);
   const installation = await new Installation(controlPlane).listen();
   await succeeded(installation.apply({ policy: SOAK_POLICY }));
-  const replicas = await installation.startReplicas(2, { command: [process.execPath, bundle] });
+  const replicaOptions = { command: [process.execPath, bundle], flags: RESTLESS_FLAGS };
+  const measured = await installation.startReplicas(2, replicaOptions);
+  const { replicas } = installation;
   await installation.untilReached();
   console.error(`Soaking for ${minutes} minutes with seed ${seed}...`);
 
   const samples: number[][] = [];
   const sampler = setInterval(
-    () => void Promise.all(replicas.map(residentMiB)).then((sample) => samples.push(sample)),
+    () => void Promise.all(measured.map(residentMiB)).then((sample) => samples.push(sample)),
     (minutes * 60_000) / SAMPLES,
   );
+  const auditor = new Auditor(controlPlane, installation, replicaOptions);
   const rounds = await runRounds(controlPlane, replicas, options);
+  const trail = await auditor.finish();
   clearInterval(sampler);
 
-  const quarters = replicas.map((_, index) =>
+  const quarters = measured.map((_, index) =>
     medianByQuarter(samples.map((sample) => sample[index] ?? NaN)),
   );
   const isFlat = quarters.every(([, second = 0, , last = NaN]) => last <= second * MAX_GROWTH);
-  const refusals = replicas.map(
-    (replica) => replica.decisions.filter(({ verdict }) => verdict === 'refuse').length,
-  );
+  const decisions = replicas.flatMap((replica) => replica.decisions);
+  const refusals = decisions.filter(({ verdict }) => verdict === 'refuse').length;
   const memory = { residentMiBByQuarter: quarters.map(String), isFlat };
   console.log(
-    JSON.stringify({ minutes, seed, ...summarize(rounds), refusals, ...memory }, null, 2),
+    JSON.stringify({ minutes, seed, ...summarize(rounds), refusals, ...memory, trail }, null, 2),
   );
   await installation.stop();
   await controlPlane.stop();
   const didHarm = rounds.some(({ losses, guardFailures, freedEarly, leaked }) =>
     [losses, guardFailures, freedEarly, leaked].some((found) => found.length > 0),
   );
-  process.exitCode = didHarm || !isFlat ? 1 : 0;
+  process.exitCode = didHarm || !isFlat || trail.falseAlarms > 0 ? 1 : 0;
 }
 
 main().catch((error: Error) => {

@@ -56,8 +56,8 @@ notify:
   secretKey: url
   # cloudevents, or slack.
   format: cloudevents
-  # What to post: any verdict, `override`, `loss` or `grace-ending`.
-  # If empty: refuse, would-refuse, override and grace-ending.
+  # What to post: any verdict, `override`, `loss`, `grace-ending` or `seal`.
+  # If empty: refuse, would-refuse, override, grace-ending and seal.
   verdicts: []
 
 # Publishes findings and decisions as reports of openreports.io.

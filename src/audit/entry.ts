@@ -1,10 +1,12 @@
 import { createHash } from 'node:crypto';
 import type { Decision, Rule, Verdict } from '../model/decision';
 import { describeField } from '../model/managed-fields';
-import { objectKey, type ObjectRef, volumeOf } from '../model/objects';
+import { isClaim, isContainer, isVolume, type ObjectRef, volumeOf } from '../model/objects';
 import { namesOf } from '../model/party';
 import type { Mode } from '../policy/policy';
 import type { Judgement, Outcome } from '../rules/mode';
+import { cascadeOf } from '../rules/scope';
+import type { Situation } from '../rules/situation';
 import { truncate } from '../util/text';
 import { DAY } from '../util/time';
 
@@ -15,6 +17,14 @@ const MAX_CONTENTS = 100;
 const MAX_GROUPS = 100;
 const MAX_GROUP_LENGTH = 256;
 const MAX_GROUPS_LENGTH = 2000;
+
+export interface Cause {
+  object: ObjectRef;
+  /** That delete came after this time, at which the claim was made. */
+  after: string;
+  /** Who sent it. Only a stored decision has this, and only if that delete is on the trail. */
+  user?: string;
+}
 
 /**
  * One decision, as every sink receives it. docs/audit.md is its reference. Users depend on each
@@ -44,6 +54,10 @@ export interface AuditEntry {
   volume: string | undefined;
   /** The state that goes, or would go, along with a Namespace or CRD. */
   contents: string[] | undefined;
+  /** Where a controller deletes a claim in a cascade, the delete that set it off. */
+  cause?: Cause;
+  /** The Git revision that the actor is syncing, if its status tells. */
+  revision?: string;
   reason: string | undefined;
   message: string;
 }
@@ -67,6 +81,22 @@ export function isLoss({ rule, verdict }: Ruling): boolean {
   return rule === 'protected' && verdict !== 'refuse';
 }
 
+/** With any other verdict the object stayed. */
+export function isPassedDelete({
+  operation,
+  verdict,
+}: Pick<AuditEntry, 'operation' | 'verdict'>): boolean {
+  return operation === 'DELETE' && ['allow', 'warn', 'would-refuse'].includes(verdict);
+}
+
+/** Whoever deleted it, and under whichever rule, data may have gone with it. */
+export function destroysState(
+  entry: Pick<AuditEntry, 'operation' | 'verdict' | 'object'>,
+): boolean {
+  const { object } = entry;
+  return isPassedDelete(entry) && (isClaim(object) || isVolume(object) || isContainer(object));
+}
+
 function boundedGroups(all: string[]): Pick<AuditEntry, 'groups' | 'groupsOmitted'> {
   const groups: string[] = [];
   let length = 0;
@@ -79,15 +109,25 @@ function boundedGroups(all: string[]): Pick<AuditEntry, 'groups' | 'groupsOmitte
   return { groups, groupsOmitted: all.length - groups.length || undefined };
 }
 
-/** Every replica gives repeats within a UTC day the same id, so they fold with no leader. */
+/**
+ * Every replica gives repeats within a UTC day the same id, so they fold with no leader. Only the
+ * message may differ between them, since it can tell how long ago something was.
+ */
 function decisionId(entry: AuditEntry, now: number): string {
-  const { operation, rule, verdict, object, owner, actor, user, reason, restored } = entry;
-  const day = Math.floor(now / DAY);
-  const what = [operation, rule, verdict, objectKey(object)];
-  // A claim that is made and lost twice in a day has had two volumes, and both names are needed.
-  const volumes = entry.volume ? [entry.volume] : [];
-  const identity = JSON.stringify([day, ...what, owner, actor, user, reason, restored, ...volumes]);
+  const facts = { ...entry, requestId: undefined, message: undefined };
+  const identity = JSON.stringify([Math.floor(now / DAY), facts]);
   return `rg-${createHash('sha256').update(identity).digest('hex').slice(0, 16)}`;
+}
+
+function originOf(
+  { request, facts }: Situation,
+  { actor }: Decision,
+): Pick<AuditEntry, 'cause' | 'revision'> {
+  if (request.operation !== 'DELETE') return {};
+  const object = cascadeOf(request);
+  const after = request.stored.object.metadata.creationTimestamp ?? '';
+  const revision = facts.droppers.find(({ party }) => party.name === actor)?.revision;
+  return { cause: object && { object, after }, revision };
 }
 
 function joinsTrail(decision: Decision): boolean {
@@ -122,6 +162,7 @@ export function entryOf({ situation, mode }: Judgement, outcome: Outcome): Audit
     message: decision.message,
   };
   if (!joinsTrail(decision) || request.dryRun) return entry;
+  Object.assign(entry, boundedGroups(request.groups), originOf(situation, decision));
   entry.id = decisionId(entry, now);
-  return Object.assign(entry, boundedGroups(request.groups));
+  return entry;
 }

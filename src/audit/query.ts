@@ -48,6 +48,7 @@ function matchesNamespace(decision: StoredDecision, { namespace }: DecisionFilte
  */
 function matchesSpan(decision: StoredDecision, filter: DecisionFilter): boolean {
   const { since = -Infinity, until = Infinity } = filter;
+  if (filter.since === undefined && filter.until === undefined) return true;
   const first = Date.parse(decision.firstSeen);
   const last = Date.parse(decision.lastSeen);
   if (last < since) return false;
@@ -93,22 +94,25 @@ export async function waitForStoring({ until = Infinity }: DecisionFilter): Prom
 
 export class NoTrail extends UserError {}
 
-/** Returns the matching decisions, oldest first, and the version from which to watch for more. */
-export async function listDecisions(
+/** Returns the matching resources, and the version from which to watch for more. */
+export async function listResources(
   api: Api,
   guardNamespace: string,
   filter: DecisionFilter,
   onProgress?: (read: number) => void,
-): Promise<{ decisions: StoredDecision[]; version: string }> {
-  const decisions: StoredDecision[] = [];
+): Promise<{ resources: DecisionResource[]; version: string }> {
+  const resources: DecisionResource[] = [];
   let version = '';
   let read = 0;
   const path = decisionsPath(guardNamespace);
   const query = { fieldSelector: filter.id && `metadata.name=${filter.id}` };
   try {
     for await (const page of listPages<DecisionResource>(api, path, PAGE_SIZE, { query })) {
-      const specs = page.items.map(({ spec }) => spec);
-      decisions.push(...specs.filter((spec) => matchesFilter(spec, filter)));
+      for (const resource of page.items) {
+        // These take more memory than the decision itself.
+        delete resource.metadata.managedFields;
+        if (matchesFilter(resource.spec, filter)) resources.push(resource);
+      }
       version = page.metadata.resourceVersion;
       read += page.items.length;
       onProgress?.(read);
@@ -119,6 +123,18 @@ export async function listDecisions(
       'this cluster has no audit trail: release-guard has never been installed in it',
     );
   }
-  decisions.sort((left, right) => left.lastSeen.localeCompare(right.lastSeen));
-  return { decisions, version };
+  return { resources, version };
+}
+
+export function oldestFirst(resources: DecisionResource[]): StoredDecision[] {
+  const decisions = resources.map(({ spec }) => spec);
+  return decisions.sort((left, right) => left.lastSeen.localeCompare(right.lastSeen));
+}
+
+/** As `listResources`, but only the decisions, oldest first. */
+export async function listDecisions(
+  ...question: Parameters<typeof listResources>
+): Promise<{ decisions: StoredDecision[]; version: string }> {
+  const { resources, version } = await listResources(...question);
+  return { decisions: oldestFirst(resources), version };
 }

@@ -1,14 +1,30 @@
+import type { KeyObject } from 'node:crypto';
 import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
-import { GUARD_NAMESPACE } from '../model/names';
+import { GUARD_NAMESPACE, SIGNATURE } from '../model/names';
 import type { ObjectMeta } from '../model/objects';
 import { MINUTE, sleep } from '../util/time';
 import type { Api } from '../kube/api';
-import { ignoring, listPages } from '../kube/requests';
-import { decisionsPath, isEvidence, LAST_SEEN, RULE_LABEL, VERDICT_LABEL } from './stored-decision';
+import { getIfExists, ignoring, listPages } from '../kube/requests';
+import { mapParallel } from '../util/parallel';
+import type { Evicted } from './seals/register';
+import type { Sealer } from './seals/sealer';
+import {
+  type DecisionResource,
+  decisionsPath,
+  isSigned,
+  LAST_SEEN,
+  RULE_LABEL,
+  STATE_LABEL,
+  VERDICT_LABEL,
+  weightOf,
+  WEIGHTS,
+} from './stored-decision';
 
 const SWEEP_INTERVAL = 10 * MINUTE;
 const PAGE_SIZE = 500;
+const REMOVALS_PER_SEAL = 100;
+const PARALLEL_CALLS = 4;
 
 /** The limits on stored decisions, named after their flags. */
 export interface RetentionLimits {
@@ -22,7 +38,8 @@ export interface Retained {
   resourceVersion: string | undefined;
   namespace: string;
   lastSeen: number;
-  isEvidence: boolean;
+  weight: number;
+  hasSignature: boolean;
 }
 
 interface Ranked {
@@ -31,14 +48,14 @@ interface Ranked {
   rank: number;
 }
 
-function evidenceFirst(left: Retained, right: Retained): number {
-  return Number(right.isEvidence) - Number(left.isEvidence);
+function heaviestFirst(left: Retained, right: Retained): number {
+  return right.weight - left.weight;
 }
 
 /** The name breaks ties, so that every replica finds the same order. */
 export function mostWantedFirst(left: Retained, right: Retained): number {
   const byName = left.name < right.name ? -1 : 1;
-  return evidenceFirst(left, right) || right.lastSeen - left.lastSeen || byName;
+  return heaviestFirst(left, right) || right.lastSeen - left.lastSeen || byName;
 }
 
 function rankWithinNamespaces(decisions: Retained[]): Ranked[] {
@@ -53,14 +70,14 @@ function rankWithinNamespaces(decisions: Retained[]): Ranked[] {
 }
 
 /**
- * Chooses the stored decisions to delete. Past the total, routine ones go before any evidence.
- * Within each of the two, the namespace that has the most loses first.
+ * Chooses the stored decisions to delete. Past the total, the lightest go first. Within one
+ * weight, the namespace that has the most loses first.
  */
 export function evictions(decisions: Retained[], limits: RetentionLimits, now: number): Retained[] {
   const unexpired = decisions.filter(({ lastSeen }) => now - lastSeen <= limits.retention);
   const withinLimits = rankWithinNamespaces(unexpired)
     .filter(({ rank }) => rank <= limits.maxRecordsPerNamespace)
-    .sort((left, right) => evidenceFirst(left.decision, right.decision) || left.rank - right.rank)
+    .sort((left, right) => heaviestFirst(left.decision, right.decision) || left.rank - right.rank)
     .slice(0, limits.maxRecords);
   const kept = new Set(withinLimits.map(({ decision }) => decision));
   return decisions.filter((decision) => !kept.has(decision));
@@ -73,7 +90,11 @@ function retainedFrom(metadata: ObjectMeta): Retained {
     resourceVersion,
     lastSeen: Date.parse(annotations[LAST_SEEN] ?? '') || Date.parse(creationTimestamp ?? ''),
     namespace: labels[GUARD_NAMESPACE] ?? '',
-    isEvidence: isEvidence(labels[VERDICT_LABEL], labels[RULE_LABEL]),
+    weight: weightOf(
+      { verdict: labels[VERDICT_LABEL], rule: labels[RULE_LABEL] },
+      STATE_LABEL in labels,
+    ),
+    hasSignature: SIGNATURE in annotations,
   };
 }
 
@@ -96,6 +117,7 @@ export class Retention {
     private readonly api: Api,
     private readonly namespace: string,
     private readonly limits: RetentionLimits,
+    private readonly seals: { sealer: Sealer; key(): Promise<KeyObject> },
     private readonly onEvicted: () => void,
   ) {}
 
@@ -119,14 +141,63 @@ export class Retention {
   }
 
   private async sweep(): Promise<void> {
+    // Where the guard may not keep a register, the limits still hold.
+    const registered = await ignoring([403, 404], this.seals.sealer.tidy());
     const decisions = await listRetained(this.api, this.namespace);
-    for (const { name, resourceVersion } of evictions(decisions, this.limits, Date.now())) {
-      // The precondition spares a decision that was repeated since the list.
-      const deletion = this.api.call('DELETE', decisionsPath(this.namespace, name), {
-        body: { preconditions: { resourceVersion } },
-      });
-      const deleted = await ignoring([404, 409], deletion);
-      if (deleted) this.onEvicted();
+    const unwanted = evictions(decisions, this.limits, Date.now());
+    for (let start = 0; start < unwanted.length; start += REMOVALS_PER_SEAL) {
+      const some = unwanted.slice(start, start + REMOVALS_PER_SEAL);
+      if (registered) await this.registerRemovals(some);
+      await mapParallel(some, PARALLEL_CALLS, (decision) => this.remove(decision));
     }
+    // A replica was killed between storing these and registering them.
+    const unregistered = decisions.filter(
+      (one) => one.hasSignature && registered?.has(one.name) === false,
+    );
+    await mapParallel(unregistered, PARALLEL_CALLS, async (one) => {
+      const resource = await this.readUnchanged(one);
+      if (resource && isSigned(resource, await this.seals.key()))
+        this.seals.sealer.add(resource.spec);
+    });
+  }
+
+  private async readUnchanged({
+    name,
+    resourceVersion,
+  }: Retained): Promise<DecisionResource | undefined> {
+    const resource = await getIfExists<DecisionResource>(
+      this.api,
+      decisionsPath(this.namespace, name),
+    );
+    return resource?.metadata.resourceVersion === resourceVersion ? resource : undefined;
+  }
+
+  private async registerRemovals(unwanted: Retained[]): Promise<void> {
+    const key = await this.seals.key();
+    const removals = await mapParallel(unwanted, PARALLEL_CALLS, async (one) => {
+      const resource = await this.readUnchanged(one);
+      if (!resource) return [];
+      const isSound = isSigned(resource, key);
+      const early = this.countIfEarly(one, resource);
+      return [{ decision: resource.spec, early, isSound }];
+    });
+    await this.seals.sealer.noteRemovals(removals.flat());
+  }
+
+  private countIfEarly(
+    { namespace, lastSeen, weight }: Retained,
+    { spec }: DecisionResource,
+  ): Evicted | undefined {
+    if (Date.now() - lastSeen > this.limits.retention) return undefined;
+    const grave = Number(weight === WEIGHTS.grave);
+    return { namespace, from: Date.parse(spec.firstSeen), until: lastSeen, count: 1, grave };
+  }
+
+  private async remove({ name, resourceVersion }: Retained): Promise<void> {
+    // The precondition spares a decision that was repeated since the list.
+    const deletion = this.api.call('DELETE', decisionsPath(this.namespace, name), {
+      body: { preconditions: { resourceVersion } },
+    });
+    if (await ignoring([404, 409], deletion)) this.onEvicted();
   }
 }

@@ -1,4 +1,5 @@
 /** Builds the sinks, and tells each one where to count what it loses. */
+import type { KeyObject } from 'node:crypto';
 import type { Api } from '../kube/api';
 import type { Policy } from '../policy/policy';
 import type { GuardLog } from '../util/log';
@@ -7,6 +8,8 @@ import { DecisionSubject } from './open-reports/decisions';
 import { type FindingReader, FindingSubject } from './open-reports/findings';
 import { Publisher } from './open-reports/publisher';
 import { Retention, type RetentionLimits } from './retention';
+import { HeadWriter } from './seals/head-writer';
+import { Sealer } from './seals/sealer';
 import { EventSink } from './sinks/events';
 import { LogSink } from './sinks/log';
 import { Metrics, type Readings } from './sinks/metrics';
@@ -33,14 +36,17 @@ export interface AuditSettings {
   readings: Omit<Readings, 'auditBacklog'>;
   /** The findings that need no list of live objects. */
   ledgerFindings: FindingReader;
+  onStoring: StoreListener['failing'];
 }
 
 export interface Audit {
   trail: Trail;
   metrics: Metrics;
   events: EventSink;
+  store: DecisionStore;
   /** Starts the background work, once the replica is ready. */
   start(stopping: AbortSignal): void;
+  flush(): Promise<void>;
 }
 
 function notifierIfAsked({ options, log }: AuditSettings, metrics: Metrics): Notifier[] {
@@ -69,7 +75,15 @@ export function setUpAudit(settings: AuditSettings): Audit {
   const { api, guardNamespace, options, log, readings } = settings;
   const metrics = new Metrics({ ...readings, auditBacklog: (): number => store.backlog });
   const reported = new DecisionSubject(api, guardNamespace);
-  const retention = new Retention(api, guardNamespace, options, () => {
+  const notifiers = notifierIfAsked(settings, metrics);
+  const head = new HeadWriter(api, guardNamespace, options.retention, (seal) => {
+    log.heldAtAnyLevel.info(seal, 'seal');
+    log.flush();
+    for (const notifier of notifiers) notifier.addSeal(seal);
+  });
+  const sealer = new Sealer(api, guardNamespace, head, options, log);
+  const seals = { sealer, key: (): Promise<KeyObject> => head.key() };
+  const retention = new Retention(api, guardNamespace, options, seals, () => {
     metrics.countEvicted();
     reported.noteChange();
   });
@@ -77,10 +91,11 @@ export function setUpAudit(settings: AuditSettings): Audit {
     dropped: (count) => metrics.countDropped('records', count),
     created: () => retention.noteCreated(),
     stored: () => reported.noteChange(),
+    signed: (decision) => sealer.add(decision),
+    failing: settings.onStoring,
   };
-  const store = new DecisionStore(api, guardNamespace, listener, log);
+  const store = new DecisionStore(api, guardNamespace, head, listener, log);
   const events = new EventSink(api, () => metrics.countDropped('events'), log);
-  const notifiers = notifierIfAsked(settings, metrics);
   const trail = new Trail([new LogSink(log), metrics, store, events, ...notifiers]);
 
   function start(stopping: AbortSignal): void {
@@ -88,5 +103,10 @@ export function setUpAudit(settings: AuditSettings): Audit {
     for (const publisher of publishersIfAsked(settings, reported)) void publisher.run(stopping);
   }
 
-  return { trail, metrics, events, start };
+  async function flush(): Promise<void> {
+    await trail.flush();
+    await sealer.flush();
+  }
+
+  return { trail, metrics, events, store, start, flush };
 }

@@ -1,17 +1,23 @@
 /** The custom resource in which a decision and its repeats are kept. */
-import { GUARD_NAMESPACE, OWN_LABELS } from '../model/names';
-import { namespaceOf, type ObjectMeta } from '../model/objects';
+import { createHash, type KeyObject } from 'node:crypto';
+import { GUARD_NAMESPACE, OWN_LABELS, SIGNATURE } from '../model/names';
+import { namespaceOf, objectKey, type ObjectMeta, type ObjectRef } from '../model/objects';
 import { truncate } from '../util/text';
 import { resourcePath } from '../kube/requests';
-import { isLoss, isOverride, type TrailEntry } from './entry';
+import { destroysState, isLoss, isOverride, isPassedDelete, type TrailEntry } from './entry';
+import { isSignedBy, signatureOf } from './seals/signing';
 
 export const DECISION_GROUP = 'release-guard.io';
 export const DECISION_PLURAL = 'guarddecisions';
 export const VERDICT_LABEL = 'release-guard.io/verdict';
 export const RULE_LABEL = 'release-guard.io/rule';
+/** Set where `destroysState`, so that a sweep can tell from the metadata alone. */
+export const STATE_LABEL = 'release-guard.io/destroys-state';
+/** A digest of the object's name, set on a delete that passed. By it, a cascade finds its cause. */
+export const DELETED_LABEL = 'release-guard.io/deleted';
 export const LAST_SEEN = 'release-guard.io/last-seen';
 
-const API_VERSION = `${DECISION_GROUP}/v1`;
+export const API_VERSION = `${DECISION_GROUP}/v1`;
 export const RECENT_KEPT = 10;
 const WRITERS_KEPT = 20;
 
@@ -58,10 +64,17 @@ export function decisionsPath(guardNamespace: string, id?: string): string {
   return resourcePath(API_VERSION, DECISION_PLURAL, guardNamespace, id);
 }
 
-/** Refusals, overrides and losses of state are the evidence that is given up last. */
-export function isEvidence(verdict: string | undefined, rule: string | undefined): boolean {
-  const isRefusal = verdict === 'refuse' || verdict === 'would-refuse';
-  return isRefusal || isLoss({ rule, verdict }) || isOverride({ rule });
+/** Where room is short, the lightest decisions are given up first. */
+export const WEIGHTS = { routine: 0, override: 1, grave: 2 };
+
+export function weightOf(ruling: { verdict?: string; rule?: string }, isOfState: boolean): number {
+  const isRefusal = ruling.verdict === 'refuse' || ruling.verdict === 'would-refuse';
+  if (isRefusal || isOfState || isLoss(ruling)) return WEIGHTS.grave;
+  return isOverride(ruling) ? WEIGHTS.override : WEIGHTS.routine;
+}
+
+export function deletedLabelOf(object: ObjectRef): string {
+  return createHash('sha256').update(objectKey(object)).digest('hex').slice(0, 32);
 }
 
 function latestOccurrences(stored: StoredDecision | undefined, batch: Batch): Occurrence[] {
@@ -88,6 +101,8 @@ function specWithBatch(stored: StoredDecision | undefined, batch: Batch): Stored
     message: truncate(entry.message, MAX_MESSAGE),
     holders: entry.holders.slice(0, MAX_LIST),
     restored: entry.restored?.slice(0, MAX_LIST),
+    // A repeat adds to the count and the times, and overwrites nothing.
+    ...stored,
     count: (stored?.count ?? 0) + batch.count,
     firstSeen: earliestTime(stored, batch),
     lastSeen: recent.at(-1)?.time ?? '',
@@ -100,19 +115,39 @@ export function decisionOf(batch: Batch): StoredDecision {
   return specWithBatch(undefined, batch);
 }
 
+function labelsOf(spec: StoredDecision): Record<string, string> {
+  return {
+    [GUARD_NAMESPACE]: namespaceOf(spec.object),
+    [VERDICT_LABEL]: spec.verdict,
+    [RULE_LABEL]: spec.rule,
+    ...(destroysState(spec) && { [STATE_LABEL]: 'true' }),
+    ...(isPassedDelete(spec) && { [DELETED_LABEL]: deletedLabelOf(spec.object) }),
+  };
+}
+
 function metadataFor(spec: StoredDecision, stored: ObjectMeta | undefined): ObjectMeta {
   return {
     ...stored,
     name: spec.id,
-    labels: {
-      ...stored?.labels,
-      ...OWN_LABELS,
-      [GUARD_NAMESPACE]: namespaceOf(spec.object),
-      [VERDICT_LABEL]: spec.verdict,
-      [RULE_LABEL]: spec.rule,
-    },
+    labels: { ...stored?.labels, ...OWN_LABELS, ...labelsOf(spec) },
     annotations: { ...stored?.annotations, [LAST_SEEN]: spec.lastSeen },
   };
+}
+
+export function signed(resource: DecisionResource, key: KeyObject): DecisionResource {
+  const { metadata, spec } = resource;
+  const annotations = { ...metadata.annotations, [SIGNATURE]: signatureOf(spec, key) };
+  return { ...resource, metadata: { ...metadata, annotations } };
+}
+
+/** The metadata counts too, because it decides when the decision is evicted. */
+export function isSigned({ metadata, spec }: DecisionResource, key: KeyObject): boolean {
+  const { name, labels = {}, annotations = {} } = metadata;
+  if (!isSignedBy(key, spec, annotations[SIGNATURE])) return false;
+  const hasLabels = Object.entries(labelsOf(spec)).every(
+    ([label, value]) => labels[label] === value,
+  );
+  return hasLabels && name === spec.id && annotations[LAST_SEEN] === spec.lastSeen;
 }
 
 /** Returns the resource to write, which adds the batch to whatever is stored. */
@@ -132,3 +167,20 @@ export function withBatch(
     batches: [...othersBatches, batchId].slice(-WRITERS_KEPT),
   };
 }
+
+const NEVER = new Date(0).toISOString();
+
+/** For a dry run. It has no more than the definition requires. */
+export const PROBE_DECISION = {
+  apiVersion: API_VERSION,
+  kind: 'GuardDecision',
+  metadata: { name: 'probe', labels: OWN_LABELS },
+  spec: {
+    ...{ schema: 1, id: '', operation: '', rule: '', verdict: '', user: '', message: '' },
+    object: { group: '', kind: '', namespace: '', name: '' },
+    holders: [],
+    count: 0,
+    firstSeen: NEVER,
+    lastSeen: NEVER,
+  },
+};

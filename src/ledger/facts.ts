@@ -2,7 +2,7 @@
 import type { Contents, Dropper, Facts, Tracker } from '../model/facts';
 import { isHolding, type Item, phaseOf } from '../model/inventory';
 import type { MarkedObject } from '../model/marks';
-import { compareParties, type Party, type PartyRef } from '../model/party';
+import { compareParties, isGitOps, type Party, type PartyRef } from '../model/party';
 import { gather } from '../util/groups';
 import { Inventories } from './inventories';
 import { cameFirst, isLeftBehind, predateAdoption } from './succession';
@@ -18,12 +18,17 @@ function partiesOf(items: Item[]): Party[] {
 function droppersOf(
   { party, drops, ownTrackers }: Pick<Item, 'party' | 'drops' | 'ownTrackers'>,
   now: number,
+  revision?: string,
 ): Dropper[] {
   return gather(drops, (drop) => {
     const phase = phaseOf(drop, now);
     // V8 is slow to add fields to a copy: with the spread first, prunes were a fifth fewer.
-    return phase && [{ party, phase, ownTrackers, ...drop }];
+    return phase && [{ party, phase, ownTrackers, revision, ...drop }];
   });
+}
+
+function revisionOf(ledger: Inventories, party: Party): string | undefined {
+  return isGitOps(party) ? ledger.inventoryOf(party)?.revision : undefined;
 }
 
 /** They are suspected of every delete, so that must not last beyond their turning stale. */
@@ -91,7 +96,7 @@ export function factsAbout(ledger: Inventories, target: MarkedObject, now: numbe
     isHolding(hold, isNamed(party), now, target.object.metadata.creationTimestamp),
   );
   // Even an untrusted party tells that it is deleting. Otherwise it could delete anything.
-  const dropping = gather(items, (item) => droppersOf(item, now));
+  const dropping = gather(items, (item) => droppersOf(item, now, revisionOf(ledger, item.party)));
   return {
     owner,
     ownerExists: owner !== undefined && ledger.partiesNamed(owner).length > 0,

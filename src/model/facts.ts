@@ -18,6 +18,8 @@ export interface Dropper extends Drop {
   phase: Phase;
   /** Nothing says that the party ever listed the object, because its records cannot be read. */
   isBlind?: boolean;
+  /** The Git commit that it is syncing. */
+  revision?: string;
   ownTrackers: readonly PartyName[];
 }
 

@@ -103,6 +103,8 @@ export interface Inventory {
   blindDrops: Drop[];
   /** A GitOps party's sync is running. It may replace a hook that its status does not list. */
   isSyncing?: boolean;
+  /** The Git commit that the running sync applies. */
+  revision?: string;
 }
 
 /** A running operation is in flight at first, and stale once it has been silent for too long. */

@@ -12,6 +12,8 @@ export const SURRENDERS_NAME = 'release-guard-surrenders';
 export const POLICY_NAME = 'release-guard-policy';
 export const POLICY_KEY = 'policy.yaml';
 export const TLS_SECRET_NAME = 'release-guard-tls';
+/** The Secret with the key that signs the trail, and the ConfigMap with its public half. */
+export const SEAL_NAME = 'release-guard-seal';
 export const DECISIONS_REPORT = 'release-guard-decisions';
 export const FINDINGS_REPORT = 'release-guard-findings';
 
@@ -21,6 +23,7 @@ export const REASON = 'release-guard.io/reason';
 export const DISOWNED_FROM = 'release-guard.io/disowned-from';
 export const TRANSFERRED = 'release-guard.io/transferred';
 export const GRACE = 'release-guard.io/grace';
+export const SIGNATURE = 'release-guard.io/signature';
 export const GUARD_NAMESPACE = 'release-guard.io/namespace';
 export const FAILS_CLOSED = 'release-guard.io/fails-closed';
 

@@ -7,11 +7,14 @@ import type { Allow } from '../model/decision';
 import type { MarkedObject } from '../model/marks';
 import { DISOWNED_FROM, GUARD, OWN_LABEL } from '../model/names';
 import {
+  groupOf,
   hasController,
   isContainer,
   isLeaseOrEvent,
   isNamespace,
   namespaceOf,
+  namespaceRef,
+  type ObjectRef,
 } from '../model/objects';
 import type { GuardedRequest } from '../model/request';
 import type { Policy } from '../policy/policy';
@@ -22,6 +25,15 @@ const CONTROL_PLANE_USERS = new Set(controlPlane.users);
 
 export const GARBAGE_COLLECTOR = 'system:serviceaccount:kube-system:generic-garbage-collector';
 export const NAMESPACE_CONTROLLER = 'system:serviceaccount:kube-system:namespace-controller';
+
+/** The object whose delete a controller is carrying out. Of several owners, none can be named. */
+export function cascadeOf({ user, ref, stored }: GuardedRequest): ObjectRef | undefined {
+  if (user === NAMESPACE_CONTROLLER) return namespaceRef(ref);
+  const [owner, another] = stored.object.metadata.ownerReferences ?? [];
+  if (user !== GARBAGE_COLLECTOR || !owner || another) return undefined;
+  const { apiVersion = '', kind = '', name = '' } = owner;
+  return { group: groupOf(apiVersion), kind, namespace: ref.namespace, name };
+}
 
 export const EXEMPT: Allow = {
   action: 'allow',

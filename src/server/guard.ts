@@ -9,7 +9,6 @@ import { describeParty, type Party } from '../model/party';
 import type { GuardedRequest } from '../model/request';
 import { isGitOpsAccount } from '../rules/delete/gitops-senders';
 import { needsCatchUp, whileBehind, whileNotesAreUnstored } from '../rules/freshness';
-import { storingCascades } from '../rules/grace/claims';
 import { judge, type Knowledge, noteChangesOf } from '../rules/judge';
 import type { Judgement } from '../rules/mode';
 import { kindsToSurvey } from '../rules/survey';
@@ -22,6 +21,7 @@ import { SECOND, withDeadline } from '../util/time';
 import { NotebookFull } from './notebook';
 import { answerProbe, isProbe, type Writers } from './probe-answer';
 import { type AdmissionResponse, allowed, answer } from './response';
+import { type KnownVolumes, Origins } from './grace/origins';
 import type { Review } from './review';
 import { timeToAnswer } from './time-to-answer';
 
@@ -39,16 +39,21 @@ export interface GuardParts extends Knowledge {
   };
   pastReader: { read(releases: Party[]): Promise<void> };
   servedTypes: { learnUnknown(deadline: number): Promise<void> };
-  volumes: { hasAnyFor(namespace: string): boolean };
+  volumes: KnownVolumes;
   surveyor: Pick<Surveyor, 'survey'>;
   notebook: Writers['notebook'] & { write(changes: NoteChanges): Promise<void> };
   trail: { report(entry: AuditEntry, isSilent: boolean): void };
+  store: Writers['store'];
   log: Log;
   now(): number;
 }
 
 export class Guard {
-  constructor(private readonly parts: GuardParts) {}
+  private readonly origins: Origins;
+
+  constructor(private readonly parts: GuardParts) {
+    this.origins = new Origins(parts.volumes, (origin) => this.conclude(origin));
+  }
 
   /** Each route judges one operation, and lets any other pass. */
   async admit(
@@ -72,7 +77,7 @@ export class Guard {
     if (changes.store.length > 0 || changes.forget.length > 0) {
       judgement = await this.writeNotes(judgement, changes, deadline);
     }
-    return this.conclude(storingCascades(judgement, parts.volumes));
+    return this.conclude(this.origins.noting(judgement));
   }
 
   /** Judges again, once the ledger has all that the verdict depends on. It has no side effect. */

@@ -10,13 +10,15 @@ export const TRY_WRITES = 'probe-writes';
 export const WRITES_TRIED = 'release-guard: the writes were tried';
 /** What failed follows it, in a warning each. */
 export const WRITE_FAILED = 'release-guard: it ';
+export const CANNOT_STORE = 'cannot store decisions';
 
-/** The API server cuts warnings short once they exceed 4 KiB in all, and there are up to four. */
-const MAX_FAILURE = 800;
+/** The API server cuts warnings short once they exceed 4 KiB in all, and there are up to five. */
+const MAX_FAILURE = 700;
 
 export interface Writers {
   feed: { testBarriers(): Promise<string[]> };
   notebook: { testWrite(): Promise<void> };
+  store: { testWrite(): Promise<void> };
 }
 
 export function isProbe({ dryRun, ref }: GuardedRequest, guardNamespace: string): boolean {
@@ -28,7 +30,10 @@ function asksForWrites(request: GuardedRequest): boolean {
   return request.written.object.metadata.annotations?.[UNGUARDED_UNTIL] === TRY_WRITES;
 }
 
-async function failedWrites({ feed, notebook }: Writers, deadline: number): Promise<string[]> {
+async function failedWrites(
+  { feed, notebook, store }: Writers,
+  deadline: number,
+): Promise<string[]> {
   const failures = await Promise.all([
     withDeadline(feed.testBarriers(), deadline).catch((error) => [
       `cannot pass its barrier: ${messageOf(error)}`,
@@ -36,6 +41,10 @@ async function failedWrites({ feed, notebook }: Writers, deadline: number): Prom
     withDeadline(notebook.testWrite(), deadline).then(
       () => [],
       (error) => [`cannot write its notes: ${messageOf(error)}`],
+    ),
+    withDeadline(store.testWrite(), deadline).then(
+      () => [],
+      (error) => [`${CANNOT_STORE}: ${messageOf(error)}`],
     ),
   ]);
   return failures.flat();

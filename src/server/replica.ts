@@ -89,7 +89,9 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
   const feed = new LedgerFeed(api, sources, feedSettings, log);
   const notebook = new Notebook(api, ledger, guardNamespace);
 
+  const runs = new RunRecorder(background, settings, log);
   const audit = setUpAudit({
+    onStoring: (failure) => runs.noteStoring(failure),
     api: background,
     guardNamespace,
     options: settings,
@@ -119,6 +121,7 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
     surveyor: new Surveyor(api, servedTypes, policy.protect),
     notebook,
     trail: audit.trail,
+    store: audit.store,
   });
   const grace = new GraceHooks({ ...common, api, guard, events: audit.events });
   const keeper = new Keeper({ ...common, api: background, guard });
@@ -146,7 +149,6 @@ function assemble(settings: ServerSettings, lifecycle: Lifecycle): Replica {
     log,
   });
   const webhook = new WebhookServer(app, settings.clientAuth);
-  const runs = new RunRecorder(background, settings, log);
   return {
     settings,
     lifecycle,
@@ -221,7 +223,7 @@ async function shutDown({
   if (wasReady) await sleep(settings.shutdownDelay);
   await close(webhook.server);
   lifecycle.stopping.abort();
-  await Promise.all([audit.trail.flush(), runs.finish()]);
+  await Promise.all([audit.flush(), runs.finish()]);
 }
 
 /** Runs until SIGTERM, SIGINT or SIGHUP. */

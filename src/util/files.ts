@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { codeOf, messageOf, UserError } from './errors';
 import { MIB } from './memory';
 import { decodeText } from './text';
@@ -24,5 +25,13 @@ export async function readTextFile(path: string, maxMiB: number): Promise<string
   } catch (error) {
     const cause = CAUSES[String(codeOf(error))] ?? messageOf(error);
     throw new UserError(`cannot read ${path}: ${cause}`);
+  }
+}
+
+export async function writeTextFile(path: string, text: string): Promise<void> {
+  try {
+    await writeFile(path, text);
+  } catch (error) {
+    throw new UserError(`cannot write ${path}: ${messageOf(error)}`);
   }
 }

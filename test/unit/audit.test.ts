@@ -38,9 +38,10 @@ describe("the user's groups", () => {
     expect(groups.join('').length).toBeLessThanOrEqual(2000);
   });
 
-  test("are no part of a decision's id", async () => {
+  test("are part of a decision's id, so that no repeat overwrites them", async () => {
     const { id } = await entryWith(['dev']);
-    expect(await entryWith(['ops'])).toMatchObject({ id, groups: ['ops'] });
+    expect((await entryWith(['dev'])).id).toBe(id);
+    expect((await entryWith(['ops'])).id).not.toBe(id);
   });
 
   test('are left out of a decision that is not on the trail', async () => {
@@ -57,7 +58,7 @@ describe('retention', () => {
         names.map((name) => ({
           name,
           namespace,
-          isEvidence: /^[A-Z]/.test(name),
+          weight: Number(/^[A-Z]/.test(name)),
           lastSeen: NOW - Number(name.slice(1)) * DAY,
         })),
       ),

@@ -1,11 +1,13 @@
-{{- $crd := .Files.Get "files/crd.yaml" | fromYaml -}}
+{{- range $file := list "files/crd.yaml" "files/seal-crd.yaml" }}
+{{- $crd := $.Files.Get $file | fromYaml }}
 apiVersion: {{ $crd.apiVersion }}
 kind: {{ $crd.kind }}
 metadata:
-  {{- include "release-guard.clusterMetadata" (list . $crd.metadata.name $crd.metadata) | nindent 2 }}
+  {{- include "release-guard.clusterMetadata" (list $ $crd.metadata.name $crd.metadata) | nindent 2 }}
 spec:
   {{- toYaml $crd.spec | nindent 2 }}
 ---
+{{- end }}
 # For auditors. Bind it in the guard's namespace; it reads the trail and nothing else.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -14,10 +16,10 @@ metadata:
   {{- include "release-guard.clusterMetadata" (list . "release-guard-auditor" $kept) | nindent 2 }}
 rules:
   - apiGroups: [release-guard.io]
-    resources: [guarddecisions]
+    resources: [guarddecisions, guardseals]
     verbs: [get, list, watch]
-  # The record of when the guard ran.
+  # The record of when the guard ran, and the key that verifies the trail.
   - apiGroups: ['']
     resources: [configmaps]
-    resourceNames: [release-guard-runs]
+    resourceNames: [release-guard-runs, release-guard-seal]
     verbs: [get]

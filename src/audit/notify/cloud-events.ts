@@ -6,17 +6,25 @@ import { printable } from '../../util/text';
 import type { StoredDecision } from '../stored-decision';
 import type { MessageFormat } from './receiver';
 
-function eventOf(decision: StoredDecision): object {
+function envelopeOf(type: string): object {
+  // Receivers discard an id that they have seen, so a decision's own would hide its repeats.
+  const id = randomUUID();
+  const datacontenttype = 'application/json';
   return {
     specversion: '1.0',
-    // Receivers discard an id that they have seen, so the decision's own would hide its repeats.
-    id: randomUUID(),
+    id,
     source: GUARD,
-    type: `io.release-guard.decision.${decision.verdict}`,
+    type: `io.release-guard.${type}`,
+    datacontenttype,
+  };
+}
+
+function eventOf(decision: StoredDecision): object {
+  return {
+    ...envelopeOf(`decision.${decision.verdict}`),
     // CloudEvents allows no control character in an attribute.
     subject: printable(objectKey(decision.object)),
     time: decision.lastSeen,
-    datacontenttype: 'application/json',
     data: decision,
   };
 }
@@ -27,4 +35,6 @@ export const CLOUD_EVENTS: MessageFormat = {
   decisionsPerMessage: 1,
   pause: 0,
   body: ([decision]: [StoredDecision]) => eventOf(decision),
+  sealBody: (seal) => ({ ...envelopeOf('seal'), time: seal.at, data: seal }),
+  timeBetweenSeals: 0,
 };

@@ -9,6 +9,7 @@ import { urlToHttpOptions } from 'node:url';
 import { GUARD } from '../../model/names';
 import { codeOf, UserError } from '../../util/errors';
 import { SECOND } from '../../util/time';
+import type { Seal } from '../seals/register';
 import type { StoredDecision } from '../stored-decision';
 
 /** How decisions are put to one kind of receiver. */
@@ -19,6 +20,8 @@ export interface MessageFormat {
   pause: number;
   /** Each decision's `count` is the occurrences that this message stands for. */
   body(decisions: StoredDecision[]): object;
+  sealBody(seal: Seal): object;
+  timeBetweenSeals: number;
 }
 
 export const URL_VARIABLE = 'RELEASE_GUARD_NOTIFY_URL';

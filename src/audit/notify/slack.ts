@@ -6,7 +6,7 @@
 import type { Verdict } from '../../model/decision';
 import { describeObject } from '../../model/objects';
 import { printable, truncate } from '../../util/text';
-import { formatTime, SECOND } from '../../util/time';
+import { DAY, formatTime, SECOND } from '../../util/time';
 import type { StoredDecision } from '../stored-decision';
 import type { MessageFormat } from './receiver';
 
@@ -69,8 +69,7 @@ function describe(decision: StoredDecision): string {
   return lines.join('\n');
 }
 
-function messageOf(decisions: StoredDecision[]): object {
-  const texts = decisions.map(describe);
+function messageOf(texts: string[]): object {
   return {
     text: ['```', texts.join('\n\n'), '```'].join('\n'),
     blocks: texts.map((text) => ({
@@ -87,5 +86,9 @@ export const SLACK: MessageFormat = {
   decisionsPerMessage: DECISIONS_PER_MESSAGE,
   // Slack takes one message a second from a webhook.
   pause: SECOND,
-  body: messageOf,
+  body: (decisions) => messageOf(decisions.map(describe)),
+  sealBody: (seal) =>
+    messageOf([`A seal of the audit trail, for audit --verify --seal:\n${JSON.stringify(seal)}`]),
+  // People read this channel.
+  timeBetweenSeals: DAY,
 };

@@ -8,6 +8,7 @@ import { MAX_SILENCE, type PolicySummary, type Run } from './store';
 const WHILE_READY = [
   'unregistered',
   'exempt',
+  'unstored',
   'audit',
   'warn',
   'unrecorded',
@@ -18,6 +19,7 @@ const WHILE_READY = [
 /**
  * - `partial`: the policy does not enforce everywhere, or the hooks leave something out.
  * - `unregistered`: a replica was ready, but a webhook configuration was missing.
+ * - `unstored`: a replica was ready, but could not store its decisions.
  * - `down`: no replica is known to have been ready.
  * - `unconfirmed`: a replica was ready moments ago, and its next beat is not overdue yet.
  * - `unrecorded`: the record says nothing, as for the time before its first run.
@@ -55,6 +57,7 @@ function coverageUnder(policy: PolicySummary, namespace: string | undefined): Co
 function coverageOf(run: Run, namespace: string | undefined): Coverage {
   if (!run.registered) return 'unregistered';
   const coverage = coverageUnder(run.policy, namespace);
+  if (run.unstored !== undefined && coverage !== 'exempt') return 'unstored';
   return coverage === 'enforce' && run.narrowed ? 'partial' : coverage;
 }
 

@@ -17,6 +17,7 @@ import {
 import type { Policy } from '../../policy/policy';
 import { messageOf } from '../../util/errors';
 import type { Log } from '../../util/log';
+import { truncate } from '../../util/text';
 import { SECOND, sleep, withDeadline } from '../../util/time';
 import { BEAT_INTERVAL, MAX_SILENCE, type Run, storeRuns, summarisePolicy } from './store';
 
@@ -27,6 +28,7 @@ const FINISH_TIMEOUT = 5 * SECOND;
 const FAILURES_PER_WARNING = 60;
 /** Runs wait in memory while they cannot be stored. Past this, the oldest is given up. */
 const MAX_UNSTORED = 20;
+const MAX_CAUSE = 300;
 
 export interface RecorderSettings {
   namespace: string;
@@ -36,6 +38,7 @@ export interface RecorderSettings {
 }
 
 type Registration = Pick<Run, 'registered' | 'narrowed'>;
+type State = Registration & Pick<Run, 'unstored'>;
 
 async function readRegistration(api: Api): Promise<Registration> {
   const options = { timeout: READ_TIMEOUT };
@@ -61,11 +64,19 @@ function weakerOf(earlier: Registration, later: Registration): Registration {
   return earlier.narrowed ? earlier : later;
 }
 
+function isUnchanged(run: Run, { registered, narrowed, unstored }: State): boolean {
+  const isStoringAlike = Boolean(run.unstored) === Boolean(unstored);
+  return run.registered === registered && run.narrowed === narrowed && isStoringAlike;
+}
+
 export class RunRecorder {
   /** By key, oldest first. The current run is always among them, since each beat changes it. */
   private readonly unstored = new Map<string, Run>();
   private current: Run | undefined;
   private lastSeen: Registration = { registered: true };
+  /** Why decisions cannot be stored now, and why they could not at some time since the last beat. */
+  private storing: { now?: string; sinceBeat?: string } = {};
+  private alarm = new AbortController();
   private failures = 0;
   private recording: Promise<void> = Promise.resolve();
 
@@ -80,18 +91,27 @@ export class RunRecorder {
     this.recording = this.record(draining);
   }
 
+  /** The start and the end of such a failure each bring the next beat forward. */
+  noteStoring(failure: string | undefined): void {
+    const now = failure && truncate(failure, MAX_CAUSE);
+    if (Boolean(now) !== Boolean(this.storing.now)) this.alarm.abort();
+    this.storing = { now, sinceBeat: this.storing.sinceBeat ?? now };
+  }
+
   /** Waits a moment for the end of the run to be stored. */
   async finish(): Promise<void> {
     await withDeadline(this.recording, Date.now() + FINISH_TIMEOUT).catch(() => undefined);
   }
 
   private async record(draining: AbortSignal): Promise<void> {
+    draining.addEventListener('abort', () => this.alarm.abort());
     while (!draining.aborted) {
+      this.alarm = new AbortController();
       await this.attempt(async () => {
         this.beat(await readRegistration(this.api), Date.now());
         await this.store();
       });
-      await sleep(BEAT_INTERVAL, draining);
+      await sleep(BEAT_INTERVAL, this.alarm.signal);
     }
     const run = this.unbrokenRun(Date.now());
     if (!run) return;
@@ -111,19 +131,30 @@ export class RunRecorder {
     // The time between two beats counts for no more than was true at both.
     const registration = run ? weakerOf(this.lastSeen, seen) : seen;
     this.lastSeen = seen;
-    const { registered, narrowed } = registration;
-    if (run && (run.registered !== registered || run.narrowed !== narrowed)) {
+    const state = { ...registration, unstored: this.storing.sinceBeat };
+    this.storing.sinceBeat = this.storing.now;
+    // The failure has ended, and one more beat says so.
+    if (state.unstored && !this.storing.now) this.alarm.abort();
+    if (run && !isUnchanged(run, state)) {
       run.ended = true;
-      run = this.open(run.until, registration);
+      run = this.open(run.until, state);
     }
-    run ??= this.open(now, registration);
+    run ??= this.open(now, state);
     run.until = now;
   }
 
-  private open(from: number, registration: Registration): Run {
+  private open(from: number, state: State): Run {
     const { policy, policyText, retention } = this.settings;
     const summary = summarisePolicy(policy, policyText);
-    const run = { from, until: from, ended: false, ...registration, policy: summary, retention };
+    const run = {
+      from,
+      until: from,
+      ended: false,
+      ...state,
+      seals: true,
+      policy: summary,
+      retention,
+    };
     this.current = run;
     this.unstored.set(randomBytes(6).toString('hex'), run);
     for (const key of [...this.unstored.keys()].slice(0, -MAX_UNSTORED)) this.unstored.delete(key);

@@ -51,6 +51,10 @@ const RUN = v.object({
   registered: v.boolean(),
   /** Whether their rules or selectors left out some kinds or namespaces. Absent if unknown. */
   narrowed: v.optional(v.boolean()),
+  /** Why the replica could not store its decisions. Absent if it could. */
+  unstored: v.optional(v.string()),
+  /** Whether it signs them. Earlier versions did not. */
+  seals: v.optional(v.boolean()),
   policy: POLICY_SUMMARY,
   /** How long the replica keeps stored decisions, in milliseconds. */
   retention: v.number(),
@@ -73,6 +77,11 @@ export function summarisePolicy(policy: Policy, text: string): PolicySummary {
     exceptions: exceptions.slice(0, MAX_NAMESPACES),
     unlisted: Math.max(0, exceptions.length - MAX_NAMESPACES),
   };
+}
+
+/** How long decisions are kept, according to the latest run. */
+export function retentionOf(runs: Run[] = []): number | undefined {
+  return runs.toSorted((left, right) => right.until - left.until)[0]?.retention;
 }
 
 export function writeRun(run: Run): string {

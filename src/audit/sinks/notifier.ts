@@ -7,14 +7,21 @@ import { CLOUD_EVENTS } from '../notify/cloud-events';
 import { Outbox } from '../notify/outbox';
 import type { Failure, Message, MessageFormat, Receiver } from '../notify/receiver';
 import { SLACK } from '../notify/slack';
+import type { Seal } from '../seals/register';
 import { type Batch, decisionOf } from '../stored-decision';
 import type { Sink } from './sink';
 
-/** The last three share their verdicts with routine decisions, so each has its own word. */
-export const TOPICS = [...VERDICTS, 'override', 'loss', 'grace-ending'] as const;
+/** Overrides, losses and a grace's end share their verdicts with routine decisions. */
+export const TOPICS = [...VERDICTS, 'override', 'loss', 'grace-ending', 'seal'] as const;
 export type Topic = (typeof TOPICS)[number];
 
-export const DEFAULT_TOPICS: Topic[] = ['refuse', 'would-refuse', 'override', 'grace-ending'];
+export const DEFAULT_TOPICS: Topic[] = [
+  'refuse',
+  'would-refuse',
+  'override',
+  'grace-ending',
+  'seal',
+];
 
 export function isAbout(entry: AuditEntry, topic: Topic): boolean {
   if (topic === 'override') return isOverride(entry);
@@ -66,6 +73,8 @@ export class Notifier implements Sink {
   private readonly flushing = new AbortController();
   private readonly givingUp = new AbortController();
   private readonly finished: Promise<void>;
+  private seal: Seal | undefined;
+  private sealSentAt = -Infinity;
   private sending = 0;
   private droppedSinceReport = 0;
 
@@ -84,6 +93,11 @@ export class Notifier implements Sink {
     if (!hadRoom) this.drop(1);
   }
 
+  /** A seal covers all that came before it, so it replaces one that still waits. */
+  addSeal(seal: Seal): void {
+    if (this.settings.topics.includes('seal')) this.seal = seal;
+  }
+
   /** Sends what waits, or counts it as dropped if that takes too long. */
   async flush(): Promise<void> {
     const timer = setTimeout(() => this.givingUp.abort(), FLUSH_TIMEOUT);
@@ -97,6 +111,7 @@ export class Notifier implements Sink {
     do {
       await sleep(IDLE_TIME, this.flushing.signal);
       await this.sendWhatIsDue();
+      await this.sendSeal();
       this.logDropped();
     } while (!this.flushing.signal.aborted);
     // The flush may have begun just after the last look at the outbox.
@@ -115,6 +130,22 @@ export class Notifier implements Sink {
       this.isFailing = false;
       if (pause > 0) await sleep(pause, this.givingUp.signal);
     }
+  }
+
+  /** It is tried once, so that it never holds up a decision. */
+  private async sendSeal(): Promise<void> {
+    const { seal } = this;
+    const { format, receiver } = this.settings;
+    if (!seal || Date.now() - this.sealSentAt < format.timeBetweenSeals) return;
+    const message = {
+      contentType: format.contentType,
+      body: JSON.stringify(format.sealBody(seal)),
+    };
+    const failure = await receiver.post(message, this.givingUp.signal);
+    const isSettled = !failure || patienceWith(failure) === 0;
+    if (isSettled && this.seal === seal) this.seal = undefined;
+    if (isSettled) this.sealSentAt = Date.now();
+    await sleep(failure ? LONGEST_BACKOFF / 10 : format.pause, this.flushing.signal);
   }
 
   /** It is made once, so that a receiver can tell a retry from a new event. */

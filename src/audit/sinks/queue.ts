@@ -1,11 +1,12 @@
 import { namespaceOf } from '../../model/objects';
-import type { TrailEntry } from '../entry';
-import { type Batch, isEvidence, RECENT_KEPT } from '../stored-decision';
+import { destroysState, type TrailEntry } from '../entry';
+import { type Batch, RECENT_KEPT, weightOf } from '../stored-decision';
 
 export const MAX_QUEUED = 10_000;
 /** Neither one namespace nor routine decisions may fill the queue and crowd out a refusal. */
 const NAMESPACE_SHARE = 1 / 4;
-const ROUTINE_SHARE = 1 / 2;
+/** By weight. */
+const SHARES = [1 / 2, 3 / 4, 1];
 
 /** Counts one more occurrence in the batch, which it starts if there is none. */
 export function withOccurrence(earlier: Batch | undefined, entry: TrailEntry, time: number): Batch {
@@ -52,7 +53,7 @@ export class DecisionQueue {
   }
 
   private hasRoomFor(entry: TrailEntry): boolean {
-    const share = isEvidence(entry.verdict, entry.rule) ? 1 : ROUTINE_SHARE;
+    const share = SHARES[weightOf(entry, destroysState(entry))] ?? 1;
     const room = this.capacity * share;
     const inNamespace = this.perNamespace.get(namespaceOf(entry.object)) ?? 0;
     return this.size < room && inNamespace < room * NAMESPACE_SHARE;

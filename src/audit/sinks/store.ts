@@ -1,12 +1,23 @@
-import { randomBytes } from 'node:crypto';
+import { type KeyObject, randomBytes } from 'node:crypto';
 import { messageOf } from '../../util/errors';
 import type { Log } from '../../util/log';
 import { mapParallel } from '../../util/parallel';
 import { backoff, SECOND, sleep } from '../../util/time';
 import { type Api, hasStatus } from '../../kube/api';
+import { isRefusal } from '../../kube/common-metadata';
 import { getIfExists, ignoring } from '../../kube/requests';
+import { withCausingUser } from '../causes';
 import { type AuditEntry, isOnTrail } from '../entry';
-import { type Batch, decisionsPath, type DecisionResource, withBatch } from '../stored-decision';
+import {
+  type Batch,
+  decisionsPath,
+  type DecisionResource,
+  isSigned,
+  PROBE_DECISION,
+  signed,
+  type StoredDecision,
+  withBatch,
+} from '../stored-decision';
 import { DecisionQueue } from './queue';
 import type { Sink } from './sink';
 
@@ -19,12 +30,17 @@ const WRITE_TIMEOUT = 5 * SECOND;
 const FLUSH_TIMEOUT = 15 * SECOND;
 /** A long outage would otherwise fill the log with one warning. */
 const FAILURES_PER_WARNING = 30;
+/** That many take a few seconds. Fewer are no gap in the trail. */
+const FAILURES_OF_AN_OUTAGE = 5;
 
 export interface StoreListener {
   dropped(count: number): void;
   created(): void;
   /** A decision or a repeat has landed. */
   stored(): void;
+  signed(decision: StoredDecision): void;
+  /** Hears the cause when decisions cannot be stored, and undefined when they can again. */
+  failing(cause: string | undefined): void;
 }
 
 /** Writes decisions to the cluster off the request path, and retries until they are there. */
@@ -41,6 +57,7 @@ export class DecisionStore implements Sink {
   constructor(
     private readonly api: Api,
     private readonly namespace: string,
+    private readonly keys: { key(): Promise<KeyObject> },
     private readonly listener: StoreListener,
     private readonly log: Log,
   ) {
@@ -65,6 +82,12 @@ export class DecisionStore implements Sink {
     clearTimeout(timer);
   }
 
+  /** Fails as the next decision would. */
+  async testWrite(): Promise<void> {
+    const options = { body: PROBE_DECISION, query: { dryRun: 'All' }, timeout: WRITE_TIMEOUT };
+    await this.api.call('POST', decisionsPath(this.namespace), options);
+  }
+
   private drop(count: number): void {
     this.droppedSinceReport += count;
     this.listener.dropped(count);
@@ -75,15 +98,18 @@ export class DecisionStore implements Sink {
       if (this.queue.size < BATCHES_PER_ROUND) await sleep(FOLDING_TIME, this.flushing.signal);
       const batches = this.queue.take(BATCHES_PER_ROUND);
       this.writing = batches.length;
-      await mapParallel(batches, PARALLEL_WRITES, (batch) =>
-        this.persist(batch).finally(() => this.writing--),
-      );
+      await mapParallel(batches, PARALLEL_WRITES, async (batch) => {
+        await this.persist(await withCausingUser(this.api, this.namespace, batch));
+        this.writing--;
+      });
       this.logDropped();
     } while (!this.flushing.signal.aborted || this.queue.size > 0);
   }
 
   private logDropped(): void {
-    if (this.droppedSinceReport === 0) return;
+    const hasDropped = this.droppedSinceReport > 0;
+    this.listener.failing(hasDropped ? 'it had to give some up' : undefined);
+    if (!hasDropped) return;
     this.log.error(
       { dropped: this.droppedSinceReport },
       'some decisions are in the log alone: they could not be stored',
@@ -97,16 +123,14 @@ export class DecisionStore implements Sink {
       try {
         // Most decisions are new. Asking for each first was measured to cost a fifth more CPU.
         const isLikelyNew = failures === 0 && batch.count === 1;
-        const wasNew = isLikelyNew && (await ignoring([409], this.create(batch, batchId)));
+        const wasNew =
+          isLikelyNew && (await ignoring([409], this.write(undefined, batch, batchId)));
         if (!wasNew) await this.addToStored(batch, batchId);
         return this.listener.stored();
       } catch (error) {
         // A conflict only means that another replica wrote the same decision first.
         const isConflict = hasStatus(error, 409);
-        if (!isConflict && failures % FAILURES_PER_WARNING === 0) {
-          const fields = { id: batch.entry.id, cause: messageOf(error) };
-          this.log.warn(fields, 'could not store a decision');
-        }
+        if (!isConflict) this.noteFailure(batch, failures, messageOf(error));
         // These reject the content itself, so no retry can succeed.
         if (hasStatus(error, 400, 413, 422)) break;
         await sleep(backoff(isConflict ? 0 : failures), this.givingUp.signal);
@@ -115,25 +139,40 @@ export class DecisionStore implements Sink {
     this.drop(batch.count);
   }
 
-  private async create(batch: Batch, batchId: string): Promise<DecisionResource> {
-    const body = withBatch(undefined, batch, this.writer, batchId);
-    const path = decisionsPath(this.namespace);
-    const options = { body, timeout: WRITE_TIMEOUT };
-    const created = await this.api.call<DecisionResource>('POST', path, options);
-    this.listener.created();
-    return created;
+  private noteFailure({ entry }: Batch, failures: number, cause: string): void {
+    if (failures >= FAILURES_OF_AN_OUTAGE) this.listener.failing(cause);
+    if (failures % FAILURES_PER_WARNING !== 0) return;
+    this.log.warn({ id: entry.id, cause }, 'could not store a decision');
+  }
+
+  /** If the guard may not have a key, a decision is still worth storing. */
+  private keyIfAllowed(): Promise<KeyObject | undefined> {
+    return this.keys
+      .key()
+      .catch((error) => (isRefusal(error) ? undefined : Promise.reject(error as Error)));
+  }
+
+  private async write(
+    stored: DecisionResource | undefined,
+    batch: Batch,
+    batchId: string,
+  ): Promise<true> {
+    const key = await this.keyIfAllowed();
+    const unsigned = withBatch(stored, batch, this.writer, batchId);
+    // A new signature would vouch for what someone else has edited.
+    const maySign = key !== undefined && (!stored || isSigned(stored, key));
+    const options = { body: maySign ? signed(unsigned, key) : unsigned, timeout: WRITE_TIMEOUT };
+    if (stored) await this.api.call('PUT', decisionsPath(this.namespace, batch.entry.id), options);
+    else await this.api.call('POST', decisionsPath(this.namespace), options);
+    if (maySign) this.listener.signed(unsigned.spec);
+    if (!stored) this.listener.created();
+    return true;
   }
 
   private async addToStored(batch: Batch, batchId: string): Promise<void> {
     const path = decisionsPath(this.namespace, batch.entry.id);
     const stored = await getIfExists<DecisionResource>(this.api, path, { timeout: WRITE_TIMEOUT });
     // An earlier try may have landed although its answer was lost.
-    if (stored?.batches?.includes(batchId)) return;
-    if (!stored) {
-      await this.create(batch, batchId);
-      return;
-    }
-    const body = withBatch(stored, batch, this.writer, batchId);
-    await this.api.call('PUT', path, { body, timeout: WRITE_TIMEOUT });
+    if (!stored?.batches?.includes(batchId)) await this.write(stored, batch, batchId);
   }
 }

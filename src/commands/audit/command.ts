@@ -1,28 +1,41 @@
 import { Command, Option } from 'commander';
 import { followDecisions } from '../../audit/follow';
 import { type DecisionFilter, listDecisions, waitForStoring } from '../../audit/query';
+import { listRuns } from '../../audit/runs/store';
+import { readEvicted } from '../../audit/seals/store';
 import type { StoredDecision } from '../../audit/stored-decision';
 import type { Api } from '../../kube/api';
 import { Discovery } from '../../kube/discovery';
+import { ignoring } from '../../kube/requests';
 import { RULES, VERDICTS } from '../../model/decision';
 import { qualifiedKind } from '../../model/objects';
 import { UserError } from '../../util/errors';
 import { DecisionPrinter } from '../shared/decision-output';
 import { since } from '../shared/options';
-import {
-  EXIT_FINDINGS,
-  type Format,
-  outputOption,
-  printNote,
-  withProgress,
-} from '../shared/output';
-import { openSession, type SessionOptions, withSessionOptions } from '../shared/session';
+import { EXIT_FINDINGS, outputOption, printAside, printNote, withProgress } from '../shared/output';
+import { openSession, withSessionOptions } from '../shared/session';
+import { describeEvicted, evictedWithin, unrecordedSpans } from '../shared/trail-account';
+import { exportTrail, verify, type VerifyOptions } from './verify';
 
-interface AuditOptions extends SessionOptions, Omit<DecisionFilter, 'object' | 'id'> {
+/** These choose among the decisions, where --verify and --export take all. */
+const FILTERS = [
+  'since',
+  'until',
+  'release',
+  'user',
+  'verdict',
+  'rule',
+  'object',
+  'follow',
+  'exitCode',
+];
+
+interface AuditOptions extends VerifyOptions, Omit<DecisionFilter, 'object' | 'id'> {
   object?: string;
   follow?: boolean;
   exitCode?: boolean;
-  output: Format;
+  verify?: boolean;
+  export?: string;
 }
 
 async function objectFilter(api: Api, text: string | undefined): Promise<DecisionFilter['object']> {
@@ -64,7 +77,19 @@ function checkSpan({ since: start = -Infinity, until = Infinity }: AuditOptions)
   if (start >= until) throw new UserError('--until must be later than --since');
 }
 
-async function audit(id: string | undefined, options: AuditOptions): Promise<void> {
+async function explainSilence(
+  api: Api,
+  guardNamespace: string,
+  filter: DecisionFilter,
+): Promise<void> {
+  const record = await ignoring([403], listRuns(api, guardNamespace));
+  if (record) unrecordedSpans(record.runs, filter, Date.now()).forEach(printAside);
+  else printAside('you may not read when the guard ran, so some times may not be recorded');
+  const evicted = (await ignoring([403], readEvicted(api, guardNamespace))) ?? [];
+  evictedWithin(evicted, filter).map(describeEvicted).forEach(printAside);
+}
+
+async function list(id: string | undefined, options: AuditOptions): Promise<void> {
   checkSpan(options);
   const { api, namespace, guardNamespace } = await openSession(options);
   // An id names one decision, whichever namespace it is about.
@@ -84,8 +109,19 @@ async function audit(id: string | undefined, options: AuditOptions): Promise<voi
     show(await listWithProgress(api, guardNamespace, filter));
   }
   printer.end();
+  if (!id && !options.follow) await explainSilence(api, guardNamespace, filter);
   if (printer.count === 0) printNote(nothingFound(filter));
   else if (options.exitCode) process.exitCode = EXIT_FINDINGS;
+}
+
+function audit(id: string | undefined, options: AuditOptions): Promise<void> {
+  if (!options.verify && options.export === undefined) return list(id, options);
+  if (id) throw new UserError('--verify and --export are about the whole trail, so give no id');
+  return options.export === undefined ? verify(options) : exportTrail(options.export, options);
+}
+
+function verifyOption(flags: string, description: string): Option {
+  return new Option(flags, description).implies({ verify: true }).conflicts([...FILTERS, 'export']);
 }
 
 export function auditCommand(): Command {
@@ -106,6 +142,17 @@ export function auditCommand(): Command {
         'exitCode',
         'until',
       ]),
+    )
+    .addOption(
+      verifyOption('--verify', 'exit with 1 if anyone has edited, removed or added a decision'),
+    )
+    .addOption(verifyOption('--seal <file>', 'verify against a seal that you kept'))
+    .addOption(verifyOption('--public-key <file>', 'verify against the public key that you kept'))
+    .addOption(verifyOption('--from <file>', 'verify an export, with no cluster'))
+    .addOption(
+      new Option('--export <file>', 'write the whole trail, with its signatures').conflicts(
+        FILTERS,
+      ),
     )
     .addOption(outputOption('table', 'json', 'ndjson', 'csv'))
     .action(audit);

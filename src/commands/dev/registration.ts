@@ -1,7 +1,8 @@
 /** What `release-guard dev` does in place of the chart. */
 import yaml from 'js-yaml';
 import decisionDefinition from '../../../deploy/chart/files/crd.yaml';
-import { DECISION_GROUP, DECISION_PLURAL } from '../../audit/stored-decision';
+import sealDefinition from '../../../deploy/chart/files/seal-crd.yaml';
+import type { KubeObject } from '../../model/objects';
 import { messageOf, UserError } from '../../util/errors';
 import { GUARD, OWN_LABELS, POLICY_KEY, POLICY_NAME } from '../../model/names';
 import { SECOND, sleep } from '../../util/time';
@@ -36,15 +37,10 @@ async function ensureNamespace(api: Api, name: string): Promise<void> {
   await ignoring([409], api.call('POST', resourcePath('v1', 'namespaces'), { body }));
 }
 
-async function applyDecisionCrd(api: Api): Promise<void> {
-  const name = `${DECISION_PLURAL}.${DECISION_GROUP}`;
-  const path = resourcePath(
-    'apiextensions.k8s.io/v1',
-    'customresourcedefinitions',
-    undefined,
-    name,
-  );
-  await apply(api, path, yaml.load(decisionDefinition) as object);
+async function applyCrd(api: Api, text: string): Promise<void> {
+  const crd = yaml.load(text) as KubeObject;
+  const collection = resourcePath('apiextensions.k8s.io/v1', 'customresourcedefinitions');
+  await apply(api, `${collection}/${crd.metadata.name}`, crd);
 }
 
 export async function prepareCluster(
@@ -56,7 +52,7 @@ export async function prepareCluster(
   // An earlier run that was killed has left hooks that fail closed.
   await unregister(api);
   await ensureNamespace(api, namespace);
-  await applyDecisionCrd(api);
+  for (const definition of [decisionDefinition, sealDefinition]) await applyCrd(api, definition);
   await apply(api, policyPath(namespace), {
     apiVersion: 'v1',
     kind: 'ConfigMap',

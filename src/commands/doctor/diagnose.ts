@@ -10,6 +10,7 @@ import { checkData } from './checks/data';
 import { checkContents, checkPermissions, checkReadiness } from './checks/deployment';
 import { checkPriority } from './checks/priority';
 import { checkRegistration, checkRoute } from './checks/registration';
+import { checkTrail } from './checks/trail';
 import { checkWrites, SATISFY_THE_POLICY } from './permissions';
 
 export interface CheckResult extends Outcome {
@@ -32,6 +33,7 @@ const CHECKS: Record<string, Check> = {
   '/mutate': (installation) => checkRoute(installation, '/mutate'),
   '/stamp': (installation) => checkRoute(installation, '/stamp'),
   barrier: checkWrites,
+  trail: checkTrail,
 };
 
 function adviceOn(error: unknown): string {

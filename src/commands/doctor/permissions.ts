@@ -1,9 +1,17 @@
 /** Checks that the guard may do all that it does: by RBAC, and past admission policies. */
 import { RUNS_NAME } from '../../audit/runs/store';
+import { PAGE_PLURAL } from '../../audit/seals/store';
 import { DECISION_GROUP, DECISION_PLURAL } from '../../audit/stored-decision';
 import type { Api } from '../../kube/api';
 import { BOTH_WEBHOOK_KINDS } from '../../kube/webhook-configuration';
-import { BARRIER_NAME, GUARD, SURRENDERS_NAME, TLS_SECRET_NAME } from '../../model/names';
+import {
+  BARRIER_NAME,
+  GUARD,
+  SEAL_NAME,
+  SURRENDERS_NAME,
+  TLS_SECRET_NAME,
+} from '../../model/names';
+import { CANNOT_STORE } from '../../server/probe-answer';
 import { pageName } from '../../sources/notes';
 import { GITOPS_TOOLS } from '../../sources/tools';
 import { probeWrites } from '../shared/probe';
@@ -41,6 +49,9 @@ function neededAlways(namespace: string): Permission[] {
     ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: pageName(1) }),
     ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: RUNS_NAME }),
     ...may(['get', 'list', 'create', 'update', 'delete'], decisions),
+    ...may(['get', 'list', 'create', 'update', 'delete'], { ...decisions, resource: PAGE_PLURAL }),
+    ...may(['create', 'patch'], { resource: 'secrets', namespace, name: SEAL_NAME }),
+    ...may(['create', 'patch'], { resource: 'configmaps', namespace, name: SEAL_NAME }),
     ...GITOPS_TOOLS.flatMap(({ group, kind }) =>
       may(['get', 'list', 'watch'], { group, resource: `${kind.toLowerCase()}s` }),
     ),
@@ -116,7 +127,8 @@ export const SATISFY_THE_POLICY =
 
 /** Only the guard can try these writes as itself, so it is asked to. */
 export async function checkWrites(installation: Installation): Promise<Outcome> {
-  const failures = await probeWrites(installation.api, installation.namespace);
+  const all = await probeWrites(installation.api, installation.namespace);
+  const failures = all?.filter((failure) => !failure.startsWith(CANNOT_STORE));
   if (!failures) return skipped('the guard did not answer, or is too old to be asked');
   if (failures.length === 0) return ok('the guard can write its barriers and its notes');
   return failed(

@@ -1,10 +1,20 @@
-import { writeFile } from 'node:fs/promises';
 import { Command } from 'commander';
-import { type DecisionFilter, listDecisions, NoTrail } from '../../audit/query';
+import {
+  type DecisionFilter,
+  listDecisions,
+  matchesFilter,
+  NoTrail,
+  oldestFirst,
+} from '../../audit/query';
 import { listRuns, type Run } from '../../audit/runs/store';
+import { parsePublicKey, readEvidence } from '../../audit/seals/evidence';
+import { type Verification, verifyTrail } from '../../audit/seals/verify';
 import type { StoredDecision } from '../../audit/stored-decision';
 import { hasStatus } from '../../kube/api';
-import { messageOf, UserError } from '../../util/errors';
+import { ignoring, listAll } from '../../kube/requests';
+import { volumePath } from '../../kube/volumes';
+import { type Graced, gracedAmong, isWaiting, type Volume } from '../../model/grace';
+import { writeTextFile } from '../../util/files';
 import { plural } from '../../util/text';
 import { scan, type ScanResult } from '../scan/scan';
 import { openView } from '../shared/cluster-view';
@@ -38,18 +48,38 @@ async function scanIfAllowed(
   }
 }
 
+interface Trail {
+  decisions: StoredDecision[];
+  verification?: Verification;
+  gaps: string[];
+}
+
+async function readTrail({ api, guardNamespace }: Session, filter: DecisionFilter): Promise<Trail> {
+  const evidence = await ignoring([403], readEvidence(api, guardNamespace));
+  if (!evidence) return { ...(await listDecisions(api, guardNamespace, filter)), gaps: [] };
+  const decisions = oldestFirst(evidence.decisions).filter((one) => matchesFilter(one, filter));
+  const verification = verifyTrail(evidence, parsePublicKey(evidence.publicKey));
+  return { decisions, verification, gaps: [] };
+}
+
 /** A cluster without the guard has no trail, and still has findings. */
-async function readTrailIfAny(
-  { api, guardNamespace }: Session,
-  filter: DecisionFilter,
-): Promise<{ decisions: StoredDecision[]; gaps: string[] }> {
+async function readTrailIfAny(session: Session, filter: DecisionFilter): Promise<Trail> {
   try {
-    const { decisions } = await listDecisions(api, guardNamespace, filter);
-    return { decisions, gaps: [] };
+    return await readTrail(session, filter);
   } catch (error) {
     if (!(error instanceof NoTrail)) throw error;
     return { decisions: [], gaps: [error.message] };
   }
+}
+
+async function readRetained(
+  { api }: Session,
+  namespace: string | undefined,
+): Promise<Graced[] | undefined> {
+  const volumes = await ignoring([403], listAll<Volume>(api, volumePath()));
+  const isInScope = ({ grace }: Graced): boolean =>
+    !namespace || grace.claim.namespace === namespace;
+  return volumes && gracedAmong(volumes).filter(isWaiting).filter(isInScope);
 }
 
 /** A role from before the record of runs may not read it, and still gets the rest. */
@@ -68,34 +98,37 @@ async function readRunsIfAllowed({
   }
 }
 
-async function writePage(path: string, page: string): Promise<void> {
-  try {
-    await writeFile(path, page);
-  } catch (error) {
-    throw new UserError(`cannot write ${path}: ${messageOf(error)}`);
-  }
-}
-
 async function runReport(options: ReportOptions): Promise<void> {
   const session = await openSession(options);
   const namespace = options.allNamespaces ? undefined : options.namespace;
   const scope = { namespace, since: options.since };
   // A scan can take minutes. Measured against its end, a running replica would seem silent.
   const now = Date.now();
-  const [record, trail, scanned] = await withProgress((progress) =>
+  const [record, trail, scanned, retained] = await withProgress((progress) =>
     Promise.all([
       readRunsIfAllowed(session),
       readTrailIfAny(session, scope),
       scanIfAllowed(session, namespace, progress),
+      readRetained(session, namespace),
     ]),
   );
-  const { decisions } = trail;
+  const { decisions, verification } = trail;
   const { findings } = scanned;
   const { runs } = record;
   const gaps = [...trail.gaps, ...record.gaps, ...scanned.gaps];
   const { context } = session;
-  const page = renderReport({ decisions, findings, runs, gaps, context, ...scope, now });
-  await writePage(options.out, page);
+  const page = renderReport({
+    decisions,
+    verification,
+    retained,
+    findings,
+    runs,
+    gaps,
+    context,
+    ...scope,
+    now,
+  });
+  await writeTextFile(options.out, page);
 
   for (const gap of gaps) printAside(gap);
   const counts = [plural(decisions.length, 'stored decision'), plural(findings.length, 'finding')];

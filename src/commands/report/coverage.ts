@@ -20,6 +20,10 @@ export const COVERAGES: Record<Coverage, { label: string; meaning: string }> = {
     label: 'Switched off',
     meaning: 'A webhook configuration was missing, so its requests passed unguarded.',
   },
+  unstored: {
+    label: 'Not storing',
+    meaning: 'The guard could not store its decisions at the time. Some may be in its log alone.',
+  },
   down: { label: 'Not running', meaning: 'No replica reported that it was ready.' },
   unconfirmed: { label: 'Not yet confirmed', meaning: 'A replica has yet to report on this time.' },
   unrecorded: { label: 'Not recorded', meaning: 'The guard may or may not have been running.' },
@@ -66,6 +70,8 @@ export function coverageAlert(periods: Period[]): Html | '' {
   if (unenforced > 0) sentences.push(`It was in audit or warn mode for ${formatSpan(unenforced)}.`);
   if (partial > 0)
     sentences.push(`It left out some namespaces or kinds for ${formatSpan(partial)}.`);
+  const unstored = timeUnder(periods, 'unstored');
+  if (unstored > 0) sentences.push(`It could not store its decisions for ${formatSpan(unstored)}.`);
   if (sentences.length === 0) return '';
   return html`<p class="alert" id="unguarded">
     <b>The guard did not always enforce.</b> ${sentences.join(' ')}
@@ -140,7 +146,6 @@ export function coverageTables(
       <b>This record cannot know</b> whether the API server reached the replicas, or which
       namespaces and kinds narrowed webhooks left out. A replica that could not write to the cluster
       looks like one that was not running. Exempt users and groups pass at any time. Whoever may
-      write in the guard's namespace can change the record. A busy namespace may have lost decisions
-      to the limits on storage.
+      write in the guard's namespace can change the record.
     </p>`;
 }

@@ -2,6 +2,7 @@
 import type { StoredDecision } from '../../audit/stored-decision';
 import { describeObject } from '../../model/objects';
 import { printable } from '../../util/text';
+import { CSV_HEADER, csvLineOf, originOf } from '../shared/decision-output';
 import { empty, html, Html, plainTime } from './html';
 import { namespacesOf, OUTCOME_NAMES, outcomeOf, OUTCOMES, partiesOf } from './outcomes';
 
@@ -29,9 +30,11 @@ const FILTERS = {
   object: 'Object',
 };
 
-function why({ rule, message, reason, id }: StoredDecision): string {
+function why(decision: StoredDecision): string {
+  const { rule, message, reason, id } = decision;
+  const origin = originOf(decision);
   const givenReason = reason ? `. Reason: ${reason}` : '';
-  return `${rule}: ${message}${givenReason} [${id}]`;
+  return `${rule}: ${message}${origin ? ` ${origin}` : ''}${givenReason} [${id}]`;
 }
 
 /** Programs may read the first eight items from the page, so anything new goes into the last. */
@@ -44,6 +47,7 @@ function rowOf(decision: StoredDecision): unknown[] {
     outcome: outcomeOf(decision),
     namespace: namespacesOf(decision),
     release: partiesOf(decision),
+    csv: csvLineOf(decision),
   };
   const time = plainTime(lastSeen);
   return [time, verdict, count, describeObject(object), ...parties, user, why(decision), more];
@@ -100,6 +104,7 @@ export function decisionsTable(decisions: StoredDecision[]): Html {
           <p id="chosen"><span id="choices"></span> <button id="clear">Clear filters</button></p>
           <p id="subtotals"></p>
         </div>
+        <button id="export" data-header="${CSV_HEADER}">Export these rows as CSV</button>
         ${pager()}
       </div>
       <table id="decisions"><thead><tr>${headers}</tr></thead></table>

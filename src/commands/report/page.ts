@@ -1,13 +1,16 @@
 /** The report: one HTML page that loads nothing else. */
 import { createHash } from 'node:crypto';
 import { periodsOf } from '../../audit/runs/periods';
-import type { Run } from '../../audit/runs/store';
+import { retentionOf, type Run } from '../../audit/runs/store';
+import type { Verification } from '../../audit/seals/verify';
 import type { StoredDecision } from '../../audit/stored-decision';
 import type { Finding } from '../../model/finding';
+import type { Graced } from '../../model/grace';
 import { DAY } from '../../util/time';
 import { contestList } from './contests';
 import { coverageAlert, coverageTables, formatSpan, withoutOpenEnd } from './coverage';
 import { decisionsTable } from './decisions-table';
+import { verificationNote, volumesTable } from './evidence';
 import foldScript from './fold.browser.js';
 import {
   type Column,
@@ -76,17 +79,16 @@ export interface ReportData {
   findings: Finding[];
   /** Undefined if the reader may not read the record of runs. */
   runs: Run[] | undefined;
+  /** Undefined if the reader may not read the register, or there is no trail. */
+  verification?: Verification;
+  /** Undefined if the reader may not list volumes. */
+  retained?: Graced[];
   /** What the report could not cover. */
   gaps: string[];
   context: string;
   namespace: string | undefined;
   since: number | undefined;
   now: number;
-}
-
-/** How long decisions are kept, according to the latest run. */
-function retentionOf(runs: Run[] = []): number | undefined {
-  return runs.toSorted((left, right) => right.until - left.until)[0]?.retention;
 }
 
 /** An outage before the first decision belongs in the report too, as far as decisions are kept. */
@@ -162,6 +164,7 @@ function body(data: ReportData): Html {
     ${header(data, scope.from)}
     <main>
       ${gaps.map((gap) => html`<p class="alert gap"><b>Incomplete:</b> ${gap}.</p>`)}
+      ${verificationNote(data.verification, data)}
       ${coverageAlert(periods)}
       ${tiles(decisions, since)}
       ${section('Decisions over time', chart, retentionNote(data, scope.from))}
@@ -171,6 +174,7 @@ function body(data: ReportData): Html {
       </div>
       ${section('When the guard ran', coverageTables(periods, runs, namespace))}
       ${section('Losses of state and unenforced deletes', lossesTable(decisions))}
+      ${section('Volumes that can still be brought back', volumesTable(data.retained))}
       ${section('Which releases contest which objects', contestList(decisions, findings))}
       ${section('What the scan finds now', findingsTable(data))}
       ${section('Decisions', decisionsTable(decisions))}

@@ -222,6 +222,16 @@ function search({ target: { value } }) {
   change({ search: value }, { replace: readView().has('search') && value !== '' });
 }
 
+/** The lines were made with the page, as `audit -o csv` makes them. */
+function exportRows() {
+  const view = readView();
+  const lines = sorted(matchingRows(view), sortOf(view)).map(({ csv }) => `${csv}\r\n`);
+  // Without the byte order mark, Excel would not read the file as UTF-8.
+  const header = `\ufeff${element('export').dataset.header}\r\n`;
+  const href = URL.createObjectURL(new Blob([header, ...lines], { type: 'text/csv' }));
+  Object.assign(make('a', ''), { href, download: 'decisions.csv' }).click();
+}
+
 for (const select of selects) {
   fillChoices(select);
   select.addEventListener('change', () => change({ [select.name]: select.value }));
@@ -234,6 +244,7 @@ for (const button of pageButtons) {
   });
 }
 element('search').addEventListener('input', search);
+element('export').addEventListener('click', exportRows);
 element('clear').addEventListener('click', () => go('#'));
 document.addEventListener('click', followLink);
 addEventListener('popstate', () => draw());

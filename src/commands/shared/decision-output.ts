@@ -5,6 +5,14 @@ import { csvLine, type Format, printLines, Table } from './output';
 
 type Columns = Record<string, (decision: StoredDecision) => string | number | null | undefined>;
 
+/** What set a controller off. */
+export function originOf({ cause, revision }: StoredDecision): string | undefined {
+  if (revision) return `(syncing ${revision})`;
+  if (!cause) return undefined;
+  const object = describeObject(cause.object);
+  return cause.user ? `(after ${cause.user} deleted ${object})` : `(after the delete of ${object})`;
+}
+
 const TABLE: Columns = {
   'LAST SEEN': (decision) => formatTime(Date.parse(decision.lastSeen)),
   ID: (decision) => decision.id,
@@ -14,7 +22,7 @@ const TABLE: Columns = {
   OBJECT: (decision) => describeObject(decision.object),
   OWNER: (decision) => decision.owner,
   ACTOR: (decision) => decision.actor,
-  USER: (decision) => decision.user,
+  USER: (decision) => [decision.user, originOf(decision)].filter(Boolean).join(' '),
   REASON: (decision) => decision.reason,
 };
 
@@ -37,11 +45,18 @@ const CSV: Columns = {
   message: (decision) => decision.message,
   // A group's name may hold any separator, so the cell is a JSON array.
   groups: (decision) => decision.groups && JSON.stringify(decision.groups),
+  origin: originOf,
 };
+
+export function csvLineOf(decision: StoredDecision): string {
+  return rows(CSV, [decision]).map(csvLine).join('');
+}
 
 function header(columns: Columns): string[] {
   return Object.keys(columns);
 }
+
+export const CSV_HEADER = csvLine(header(CSV));
 
 function rows(columns: Columns, decisions: StoredDecision[]): string[][] {
   const cells = Object.values(columns);
@@ -77,13 +92,13 @@ export class DecisionPrinter {
     if (this.hasBegun) return;
     this.hasBegun = true;
     if (this.format === 'json') printLines(['[']);
-    if (this.format === 'csv') printLines([csvLine(header(CSV))]);
+    if (this.format === 'csv') printLines([CSV_HEADER]);
   }
 
   private lines(decisions: StoredDecision[]): string[] {
     if (this.format === 'json') return this.jsonLines(decisions);
     if (this.format === 'ndjson') return decisions.map((decision) => JSON.stringify(decision));
-    if (this.format === 'csv') return rows(CSV, decisions).map(csvLine);
+    if (this.format === 'csv') return decisions.map(csvLineOf);
     // The header comes with the first rows, since they set the widths of its columns.
     const heading = this.count === 0 ? [header(TABLE)] : [];
     return this.table.lines([...heading, ...rows(TABLE, decisions)]);

@@ -1,11 +1,10 @@
 /** Tells from stored decisions how an object went. */
+import { isPassedDelete } from '../../audit/entry';
 import type { StoredDecision } from '../../audit/stored-decision';
 import { claimRef, type Graced } from '../../model/grace';
 import { describeObject, isCrd, isNamespace, objectKey, type ObjectRef } from '../../model/objects';
 import type { Sources } from '../../sources/sources';
 
-/** With any other verdict the object stayed. */
-const PASSING_VERDICTS = ['allow', 'warn', 'would-refuse'];
 /** An entry of `contents`, such as `PersistentVolumeClaim prod/data (volume pv-1)`. */
 const CONTENTS_ENTRY = /^(\S+) (?:([^\s/]+)\/)?(\S+)(?: \(volume (\S+)\))?$/;
 
@@ -114,9 +113,7 @@ export function findDeletion(
 ): Deletion | undefined {
   const since = lastDeployedAt(sources, ref);
   const deletes = decisions
-    .filter(
-      ({ operation, verdict }) => operation === 'DELETE' && PASSING_VERDICTS.includes(verdict),
-    )
+    .filter(isPassedDelete)
     .filter((one) => Date.parse(one.lastSeen) >= since)
     .filter((one) => isAbout(one, ref) || isAboutContainerOf(one, ref));
   const lastMention = decisions.findLast((one) => mentions(one, ref));
@@ -133,11 +130,7 @@ export function findDeletion(
 /** A controller carries out a cascade. Who began it is in the decision about its first object. */
 export function deletionIn({ volume, grace }: Graced, decisions: StoredDecision[]): Deletion {
   const first = grace.alongWith ?? claimRef(grace);
-  const origin = decisions
-    .filter(
-      ({ operation, verdict }) => operation === 'DELETE' && PASSING_VERDICTS.includes(verdict),
-    )
-    .findLast((one) => isAbout(one, first));
+  const origin = decisions.filter(isPassedDelete).findLast((one) => isAbout(one, first));
   const { user, actor } = (grace.alongWith && origin) ?? grace;
   return {
     user,

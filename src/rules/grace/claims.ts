@@ -16,11 +16,8 @@ import {
 import type { MarkedObject } from '../../model/marks';
 import {
   describeObject,
-  groupOf,
   isNamespace,
   kubectlTarget,
-  namespaceOf,
-  namespaceRef,
   objectKey,
   type ObjectRef,
   volumeOf,
@@ -29,7 +26,7 @@ import { modeIn, type Policy } from '../../policy/policy';
 import { shellWord, summarise } from '../../util/text';
 import { formatAge } from '../../util/time';
 import { applyMode, type Judgement } from '../mode';
-import { GARBAGE_COLLECTOR, NAMESPACE_CONTROLLER } from '../scope';
+import { cascadeOf } from '../scope';
 import type { Deleting } from '../situation';
 
 export function volumesCommand(action: 'keep' | 'purge', { metadata }: Volume): string {
@@ -74,15 +71,6 @@ export function policyAtStake(claim: Claim, target: MarkedObject): Grace['policy
   return volume.spec?.persistentVolumeReclaimPolicy === 'Recycle' ? 'Recycle' : 'Delete';
 }
 
-function cascadeOf({ request: { user, ref, stored } }: Deleting): ObjectRef | undefined {
-  const { namespace } = ref;
-  if (user === NAMESPACE_CONTROLLER) return namespaceRef(ref);
-  const [owner] = stored.object.metadata.ownerReferences ?? [];
-  if (user !== GARBAGE_COLLECTOR || !owner) return undefined;
-  const { apiVersion = '', kind = '', name = '' } = owner;
-  return { group: groupOf(apiVersion), kind, namespace, name };
-}
-
 /** The grace to write on the volume. Undefined if it needs none, or has it. */
 export function graceFor(
   situation: Deleting,
@@ -105,7 +93,7 @@ export function graceFor(
     at: new Date(now).toISOString(),
     user: request.user,
     actor,
-    alongWith: cascadeOf(situation),
+    alongWith: cascadeOf(request),
   };
 }
 
@@ -144,23 +132,17 @@ export function graceFailed(
   return { ...common, action: 'allow', notice: 'warned', message: `${message}: ${cause}`, advice };
 }
 
-function takesClaimsAlong({ ref, object }: MarkedObject): boolean {
+export function takesClaimsAlong({ ref, object }: MarkedObject): boolean {
   const { spec } = object as { spec?: Record<string, { whenDeleted?: string } | undefined> };
   return isNamespace(ref) || spec?.persistentVolumeClaimRetentionPolicy?.whenDeleted === 'Delete';
 }
 
-/** A cascade reaches a claim as a controller's delete, so only this one tells who began it. */
-export function storingCascades(
-  judgement: Judgement,
-  volumes: { hasAnyFor(namespace: string): boolean },
-): Judgement {
-  const { situation, outcomes } = judgement;
+/** Undefined unless this is a delete that passes, and that would not be stored. */
+export function asStoredOrigin({ situation, outcomes }: Judgement): Judgement | undefined {
   const { request } = situation;
   const decision = outcomes[0]?.decision;
-  if (request.operation !== 'DELETE' || decision?.action !== 'allow') return judgement;
-  const isUnstored = decision.rule === 'own-delete' || decision.rule === 'unclaimed';
-  if (!isUnstored || !takesClaimsAlong(request.stored)) return judgement;
-  if (!volumes.hasAnyFor(namespaceOf(request.ref))) return judgement;
+  if (request.operation !== 'DELETE' || decision?.action !== 'allow') return undefined;
+  if (decision.rule !== 'own-delete' && decision.rule !== 'unclaimed') return undefined;
   const message = `${describeObject(request.ref)} is deleted, and takes its claims along`;
   return applyMode(situation, [{ ...decision, notice: 'stored', message }]);
 }

@@ -13,6 +13,7 @@ import { isMapping, type KubeObject, type ObjectRef } from '../../model/objects'
 import type { Party } from '../../model/party';
 import { isOptional, isText } from '../../model/shape';
 import {
+  commitIn,
   corruptStatus,
   dropBy,
   entriesOf,
@@ -34,7 +35,11 @@ interface Application extends KubeObject {
   status?: {
     controllerNamespace?: unknown;
     resources?: unknown;
-    operationState?: { phase?: unknown };
+    operationState?: {
+      phase?: unknown;
+      operation?: { sync?: { revision?: unknown } };
+      syncResult?: { revision?: unknown };
+    };
   };
 }
 
@@ -87,6 +92,13 @@ function isSyncing({ status }: Application): boolean {
   return phase === 'Running' || phase === 'Terminating';
 }
 
+/** A sync that was asked for a branch has its commit only in the result. */
+function revisionOf(application: Application): string | undefined {
+  if (!isSyncing(application) || application.metadata.deletionTimestamp) return undefined;
+  const { operation, syncResult } = application.status?.operationState ?? {};
+  return commitIn(syncResult?.revision) ?? commitIn(operation?.sync?.revision);
+}
+
 function itemsOf(application: Application, party: Party): Item[] {
   const isLeaving = Boolean(application.metadata.deletionTimestamp);
   const isAtWork = isLeaving || isSyncing(application);
@@ -113,5 +125,6 @@ export function inventoryOfApplication(application: Application, party: Party): 
     storageHold: undefined,
     blindDrops: NO_DROPS,
     isSyncing: isSyncing(application),
+    revision: revisionOf(application),
   };
 }

@@ -9,6 +9,7 @@ import { isText } from '../../model/shape';
 import { detached, shellWord } from '../../util/text';
 import { GITOPS_PROFILE } from '../gitops/profile';
 import {
+  commitIn,
   corruptStatus,
   dropBy,
   entriesOf,
@@ -27,7 +28,11 @@ const ENTRY_ID = /^([^_]*)_(.+)_([^_]*)_([^_]+)$/;
 
 interface Kustomization extends KubeObject {
   spec?: { kubeConfig?: unknown; serviceAccountName?: unknown };
-  status?: { inventory?: { entries?: unknown }; conditions?: unknown };
+  status?: {
+    inventory?: { entries?: unknown };
+    conditions?: unknown;
+    lastAttemptedRevision?: unknown;
+  };
 }
 
 /** With a kubeconfig of its own it deploys to the cluster that this names. */
@@ -49,6 +54,11 @@ function userOf({ metadata, spec }: Kustomization): string {
   return `system:serviceaccount:${metadata.namespace}:${account}`;
 }
 
+function isReconciling({ status }: Kustomization): boolean {
+  const conditions = Array.isArray(status?.conditions) ? status.conditions.filter(isMapping) : [];
+  return conditions.some((one) => one.type === 'Ready' && one.status === 'Unknown');
+}
+
 function inventoryOf(kustomization: Kustomization, party: Party): Inventory {
   const isLeaving = Boolean(kustomization.metadata.deletionTimestamp);
   const hold = isLeaving ? undefined : PLAIN_HOLD;
@@ -56,14 +66,15 @@ function inventoryOf(kustomization: Kustomization, party: Party): Inventory {
   const compact = sharingStrings();
   const entries = entriesOf(kustomization.status?.inventory?.entries, 'status.inventory');
   const items = entries.map((entry) => itemOf(party, compact(readEntry(entry)), hold, drops));
-  return { party, items, storageHold: undefined, blindDrops: [] };
+  const isApplying = !isLeaving && isReconciling(kustomization);
+  const revision = isApplying ? commitIn(kustomization.status?.lastAttemptedRevision) : undefined;
+  return { party, items, storageHold: undefined, blindDrops: [], revision };
 }
 
-/** A Kustomization lists only what it has applied. While it reconciles, `Ready` is unknown. */
-function rolloutOf({ metadata, status }: Kustomization): Rollout | undefined {
-  const conditions = Array.isArray(status?.conditions) ? status.conditions.filter(isMapping) : [];
-  const isAtWork = conditions.some((one) => one.type === 'Ready' && one.status === 'Unknown');
-  return isAtWork ? undefined : { version: metadata.resourceVersion ?? '', made: () => true };
+/** A Kustomization lists only what it has applied. */
+function rolloutOf(kustomization: Kustomization): Rollout | undefined {
+  if (isReconciling(kustomization)) return undefined;
+  return { version: kustomization.metadata.resourceVersion ?? '', made: () => true };
 }
 
 function trackerOf({ labels }: ObjectMeta): string | undefined {

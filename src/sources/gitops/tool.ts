@@ -115,3 +115,8 @@ export function sharingStrings(): (ref: ObjectRef) => ObjectRef {
     name,
   });
 }
+
+/** The Git commit that a status names, alone or as in `main@sha1:COMMIT`. */
+export function commitIn(revision: unknown): string | undefined {
+  return /(?:^|@sha1:)([0-9a-f]{40})$/.exec(String(revision))?.[1];
+}
