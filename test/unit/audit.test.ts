@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { evictions } from '../../src/audit/retention';
 import { DecisionQueue } from '../../src/audit/sinks/queue';
 import { DecisionStore } from '../../src/audit/sinks/store';
@@ -94,6 +95,10 @@ test('the queue folds repeats, and keeps room for refusals and for other namespa
 });
 
 describe('the store', () => {
+  const { privateKey } = generateKeyPairSync('ed25519');
+  const KEYS = { key: async () => privateKey };
+  const LISTENER = { dropped() {}, created() {}, stored() {}, signed() {}, failing() {} };
+
   async function storeThree(afterWrite) {
     const result = { stored: undefined, dropped: 0, writes: 0 };
     const api = {
@@ -106,7 +111,8 @@ describe('the store', () => {
     const store = new DecisionStore(
       api,
       'guard',
-      { dropped: (count) => (result.dropped += count), created() {}, stored() {} },
+      KEYS,
+      { ...LISTENER, dropped: (count) => (result.dropped += count) },
       { warn() {}, error() {} },
     );
     for (let repeat = 0; repeat < 3; repeat++) store.add(entry('rg-1', 'a'));
@@ -133,9 +139,9 @@ describe('the store', () => {
         return stored;
       },
     };
-    const listener = { dropped() {}, created: jest.fn(), stored() {} };
+    const listener = { ...LISTENER, created: jest.fn() };
     for (let replica = 0; replica < 2; replica++) {
-      const store = new DecisionStore(api, 'guard', listener, { warn() {}, error() {} });
+      const store = new DecisionStore(api, 'guard', KEYS, listener, { warn() {}, error() {} });
       store.add(entry('rg-1', 'a'));
       await store.flush();
     }

@@ -79,7 +79,7 @@ export async function settleKey(
     kind: 'Secret',
     metadata: { name: SEAL_NAME, labels: OWN_LABELS },
   };
-  const secret = (await getIfExists(api, path)) ?? (await apply(api, path, empty));
+  const secret = (await getIfExists(api, path)) ?? (await apply<KubeObject>(api, path, empty));
   const stored = keyIn(secret);
   if (stored) return stored;
   const key = known ?? generateKeyPairSync('ed25519').privateKey;
