@@ -1,12 +1,13 @@
 import { Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
+import { BURST_SIZE } from '../../src/rules/delete/burst';
 import { describeCluster } from '../support/cluster';
 import { configMap } from '../support/objects';
 import { newStage } from '../support/stage';
 
 const FLOW_CONTROL = '/apis/flowcontrol.apiserver.k8s.io/v1';
-/** Many times the seats that the tests leave to service accounts. */
-const COUNT = 100;
+/** Several times the seats that the tests leave, but so few that each delete needs a barrier. */
+const COUNT = BURST_SIZE - 1;
 const MAX_SEATS = 10;
 
 describeCluster("a deployer whose deletes take every seat of the API server's", {}, (cluster) => {

@@ -119,9 +119,9 @@ export default [
       t.withGate(async (gate) => {
         await t.install('a', configMaps('own'));
         const failing = gate.hold('CREATE', 'last');
+        gate.refuse('CREATE', 'last');
         const hook = configMap('last', { annotations: { 'helm.sh/hook': 'post-upgrade' } });
-        const broken = { ...hook, data: { 'not a key': '' } };
-        const objects = [...configMaps('own', 'fresh'), broken];
+        const objects = [...configMaps('own', 'fresh'), hook];
         const upgrade = t.helm.upgrade('a', objects, '--cleanup-on-fail', '--atomic');
         await failing.reached();
         await t.install('b', configMaps('fresh'), '--take-ownership');
