@@ -11,6 +11,7 @@ import { describeArgoCd, testEach } from '../support/argo-cluster';
 import { newArgoStage } from '../support/argo-stage';
 import { useGuard } from '../support/cluster';
 import { namespaceObject } from '../support/objects';
+import { nextSecond } from '../support/scenarios';
 import { awaitSentinel } from '../support/sentinel';
 
 const NOTES = `/api/v1/namespaces/${GUARD_NAMESPACE}/configmaps/release-guard-surrenders`;
@@ -135,6 +136,22 @@ describeArgoCd((cluster) => {
     useGuard(cluster);
     testEach(scenarios, async (scenario) => {
       await expectGuarded(cluster, await newArgoStage(cluster, scenario), scenario);
+    });
+
+    test.concurrent('a decision on a prune names the Application and its commit', async () => {
+      const t = await newArgoStage(cluster);
+      const application = await t.deploy('a', configMaps('own', 'shared'));
+      await nextSecond();
+      await t.install('r', configMaps('shared'), '--take-ownership');
+      await t.repository.commit({ a: configMaps('own') });
+      await application.sync();
+      const refusal = cluster.guard.decisions.find(
+        ({ object, verdict }) => object.namespace === t.ns && verdict === 'refuse',
+      );
+      expect(refusal).toMatchObject({
+        actor: `argocd:${application.name}`,
+        revision: t.repository.head,
+      });
     });
   });
 

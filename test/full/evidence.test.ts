@@ -10,6 +10,7 @@ import { signatureOf } from '../../src/audit/seals/signing';
 import { signed } from '../../src/audit/stored-decision';
 import { describeCluster } from '../support/cluster';
 import { configMap, configMaps, namespaceObject, widget } from '../support/objects';
+import { TestReceiver } from '../support/receiver';
 import { newStage } from '../support/stage';
 
 const OWN = `/api/v1/namespaces/${GUARD_NAMESPACE}`;
@@ -28,6 +29,7 @@ const asNew = ({ metadata: { name, labels, annotations }, ...rest }) => ({
 describeCluster('the trail as evidence', {}, (cluster) => {
   let installation;
   let t;
+  let receiver;
 
   const get = (path) => cluster.plane.must('GET', path);
   const stored = async (namespace = t.ns) =>
@@ -90,13 +92,18 @@ describeCluster('the trail as evidence', {}, (cluster) => {
 
   beforeAll(async () => {
     installation = await new Installation(cluster.plane).listen();
-    await succeeded(installation.apply({ audit: { maxPerNamespace: 20 } }));
+    receiver = await new TestReceiver().start();
+    await succeeded(
+      installation.apply({ audit: { maxPerNamespace: 20 }, notify: { secretName: 'siem' } }),
+    );
+    const stringData = { url: receiver.url };
+    await cluster.plane.must('POST', `${OWN}/secrets`, { metadata: { name: 'siem' }, stringData });
     await restart();
   });
   beforeEach(async () => {
     t = await newStage(cluster);
   });
-  afterAll(() => installation.stop());
+  afterAll(() => Promise.all([installation.stop(), receiver.stop()]));
 
   test('an untouched trail verifies, through repeats, a restart and a kill', async () => {
     await contested('x');
@@ -180,7 +187,11 @@ describeCluster('the trail as evidence', {}, (cluster) => {
   test('whoever has the key can rewrite the trail, but not so that a kept seal fits', async () => {
     await contested('x');
     const resource = await refuse('x');
-    const seal = t.plane.write('seal.json', JSON.stringify(latestSeal()));
+    const { spec: sealed } = await get(HEAD);
+    const posted = await until('the seal to be posted', () =>
+      receiver.seals.find(({ data }) => data.revision >= sealed.revision),
+    );
+    const seal = t.plane.write('seal.json', JSON.stringify(posted));
     expect(await verify('--seal', seal)).toEqual([]);
 
     const pem = (await get(`${OWN}/secrets/release-guard-seal`)).data['private-key.pem'];

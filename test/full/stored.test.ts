@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { BUNDLE } from '../../sandbox/guard-process';
 import { GUARD_NAMESPACE, Installation } from '../../sandbox/installation';
-import { run, succeeded } from '../../sandbox/processes';
+import { run, succeeded, until } from '../../sandbox/processes';
 import { buildReleased, LAST_RELEASE } from '../../sandbox/released-build';
 import { describeCluster, describeWith } from '../support/cluster';
 import { claim, configMaps, namespaceObject } from '../support/objects';
@@ -94,6 +94,14 @@ describeWith('history')(`what commit ${LAST_RELEASE} stored`, () => {
 
       test('the run is still stored', async () => {
         expect(await dataOf('release-guard-runs')).toMatchObject(before.runs);
+      });
+
+      test('the old decisions are shown as not verifiable, and raise no alarm', async () => {
+        await until('the register', () => t.get(`${OWN}/release-guard-seal`));
+        const { stdout } = await cli(BUNDLE, 'audit', '--verify', '-o', 'json');
+        expect(JSON.parse(stdout).unverifiable.sort()).toEqual(
+          before.decisions.map(({ id }) => id).sort(),
+        );
       });
 
       test('a blocked removal holds back the delete that follows it', async () => {

@@ -186,6 +186,7 @@ describeWith('history').each([FIRST_RELEASE, LAST_RELEASE])('an upgrade from %s'
       const { logged, stored } = await decisionCounts();
       expect(Object.keys(logged).length).toBeGreaterThan(2 * NOTED.length);
       expect(stored).toEqual(logged);
+      if (commit === LAST_RELEASE) await succeeded(surrendered[0].cli(['audit', '--verify']));
     }, 300_000);
   });
 });

@@ -9,13 +9,18 @@ export const TOKEN = 'T0KEN-do-not-show';
 export const accept = (response) => response.end('ok');
 
 export class TestReceiver {
-  /** Every request, in order. */
+  /** Every request about a decision, in order. */
   posts = [];
+  seals = [];
   /** A test replaces this to make the receiver fail or hang. */
   respond = accept;
   port = 0;
   private server = createServer(async (request, response) => {
     const body = JSON.parse(await text(request));
+    if (body.type === 'io.release-guard.seal' || body.text?.includes('A seal of')) {
+      this.seals.push(body);
+      return accept(response);
+    }
     const { method, url, headers } = request;
     this.respond(response);
     const isTaken = response.writableEnded && response.statusCode < 300;

@@ -41,7 +41,15 @@ export async function readEvidence(
     ({ metadata }) => !known.has(metadata.resourceVersion),
   );
   const { runs } = await listRuns(api, namespace);
-  return { v: 1, publicKey, pages, decisions, laterPages, unsignedUntil: unsignedUntil(runs) };
+  return {
+    v: 1,
+    publicKey,
+    pages,
+    decisions,
+    laterPages,
+    unsignedUntil: unsignedUntil(runs),
+    hasSigningRun: runs.some((run) => run.seals),
+  };
 }
 
 const METADATA = v.looseObject({ name: v.string() });
@@ -55,6 +63,7 @@ const EXPORT = v.object({
   ),
   laterPages: PAGES,
   unsignedUntil: v.number(),
+  hasSigningRun: v.boolean(),
 });
 
 export function parseEvidence(text: string, file: string): Evidence {

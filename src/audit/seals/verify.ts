@@ -29,6 +29,8 @@ export interface Evidence {
   laterPages: PageResource[];
   /** Until then, a replica of a version that signs nothing may have stored decisions. */
   unsignedUntil: number;
+  /** Whether a version that signs has ever run. */
+  hasSigningRun: boolean;
 }
 
 export interface Problem {
@@ -139,7 +141,8 @@ export function verifyTrail(
   const registered = new Set(lines.filter((line) => !line.isRemoved).map(({ id }) => id));
   const unsignedUntil = Math.max(evidence.unsignedUntil, register?.head.since ?? Infinity);
 
-  const problems = registerProblems(register);
+  const isDue = key !== undefined || evidence.hasSigningRun;
+  const problems = isDue ? registerProblems(register) : [];
   const unverifiable: string[] = [];
   const present = new Map<string, Line>();
   const faulty = new Set<string>();

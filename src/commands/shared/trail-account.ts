@@ -58,8 +58,10 @@ export function describeEvicted({ namespace, from, until, count, grave }: Evicte
   );
 }
 
-export function describeVerification({ problems, verified, unverifiable }: Verification): string {
-  const verdict = problems.length === 0 ? 'The trail verifies' : 'The trail does NOT verify';
+export function describeVerification(verification: Verification): string {
+  const { problems, verified, unverifiable, head } = verification;
+  const ifSound = head ? 'The trail verifies' : 'The trail is not sealed yet';
+  const verdict = problems.length === 0 ? ifSound : 'The trail does NOT verify';
   const counts = [`${plural(verified, 'decision')} as the guard stored them`];
   if (problems.length > 0) counts.unshift(plural(problems.length, 'problem'));
   if (unverifiable.length > 0) {
