@@ -60,6 +60,8 @@ export interface AuditEntry {
   revision?: string;
   reason: string | undefined;
   message: string;
+  /** For a refusal, what its two lines had no room for. */
+  advice?: string;
 }
 
 export type TrailEntry = AuditEntry & { id: string };
@@ -130,6 +132,12 @@ function originOf(
   return { cause: object && { object, after }, revision };
 }
 
+export function adviceOf({ advice, remedy, hint, caveat }: Decision, mode: Mode): string {
+  const wayOn = remedy ? `${advice}: ${remedy}` : advice && `${advice}.`;
+  // The deployer stumbles only where the guard has really stepped in.
+  return [wayOn, hint, mode === 'enforce' && caveat].filter(Boolean).join('\n');
+}
+
 function joinsTrail(decision: Decision): boolean {
   if (decision.action !== 'allow') return true;
   return decision.notice === 'stored' || decision.notice === 'warned';
@@ -164,5 +172,6 @@ export function entryOf({ situation, mode }: Judgement, outcome: Outcome): Audit
   if (!joinsTrail(decision) || request.dryRun) return entry;
   Object.assign(entry, boundedGroups(request.groups), originOf(situation, decision));
   entry.id = decisionId(entry, now);
+  if (decision.action === 'refuse') entry.advice = adviceOf(decision, mode);
   return entry;
 }

@@ -99,6 +99,7 @@ function specWithBatch(stored: StoredDecision | undefined, batch: Batch): Stored
     ...entry,
     user: truncate(entry.user, MAX_USER),
     message: truncate(entry.message, MAX_MESSAGE),
+    advice: entry.advice && truncate(entry.advice, MAX_MESSAGE),
     holders: entry.holders.slice(0, MAX_LIST),
     restored: entry.restored?.slice(0, MAX_LIST),
     // A repeat adds to the count and the times, and overwrites nothing.

@@ -1,6 +1,7 @@
 /** Turns a judgement into the API server's answer and the audit entries that go with it. */
 import { type AuditEntry, entryOf, isOnTrail, type TrailEntry } from '../audit/entry';
-import type { Decision, Refuse } from '../model/decision';
+import type { Decision, Refuse, Rule } from '../model/decision';
+import { kubectlTarget } from '../model/objects';
 import type { GuardedRequest } from '../model/request';
 import type { Judgement } from '../rules/mode';
 import { gather } from '../util/groups';
@@ -74,23 +75,36 @@ function refused(uid: string, { code }: Refuse, lines: string[]): AdmissionRespo
   return { uid, allowed: false, status, warnings: lines };
 }
 
-/** These are true only where the guard has really stepped in. */
-function linesOnEnforcing({ caveat, command }: Decision): string[] {
-  const howToLift = command && `To lift the guard for this object: ${command}`;
-  return [caveat, howToLift].filter((line) => line !== undefined);
+const LIFT = 'To lift the guard for this object';
+
+/** These refuse a person at a terminal, whose way on is an override. */
+const LIFTED_BY_HAND: Rule[] = ['unknown-sender', 'direct-delete', 'finalizer-removal', 'transfer'];
+
+/** The one command to run after a refusal. `explain` has the rest of the advice. */
+function nextStep({ decision, entry }: Report): string {
+  const { rule, advice, remedy, command } = decision;
+  if (remedy) return `${advice}: ${remedy}`;
+  const isLiftable = command && entry.mode === 'enforce' && LIFTED_BY_HAND.includes(rule);
+  if (isLiftable) return `${LIFT}: ${command}`;
+  return `To see what you can do: release-guard explain ${kubectlTarget(entry.object)}`;
+}
+
+function furtherLines(report: Report): (string | undefined)[] {
+  const { decision, entry } = report;
+  const isRefusal = entry.verdict === 'refuse' || entry.verdict === 'would-refuse';
+  if (isRefusal) return [nextStep(report)];
+  const { advice, hint, command } = decision;
+  const howToLift = entry.mode === 'enforce' ? command : undefined;
+  return [advice && `${advice}.`, hint, howToLift && `${LIFT}: ${howToLift}`];
 }
 
 /** What the client is told. The API server may cut a long warning, so it comes in short lines. */
-function explain({ decision, entry }: Report): string[] {
-  const { verdict, id, mode } = entry;
+function explain(report: Report): string[] {
+  const { verdict, id, mode, message } = report.entry;
   if (verdict === 'allow' || mode === 'audit') return [];
   const reference = id ? ` [${id}]` : '';
-  const lines = [`${OPENINGS[verdict]}: ${decision.message}.${reference}`];
-  if (decision.advice) lines.push(`${decision.advice}.`);
-  if (decision.remedy) lines.push(`To do that: ${decision.remedy}`);
-  if (decision.hint) lines.push(decision.hint);
-  if (mode === 'enforce') lines.push(...linesOnEnforcing(decision));
-  return lines.map(printable);
+  const lines = [`${OPENINGS[verdict]}: ${message}.${reference}`, ...furtherLines(report)];
+  return lines.filter((line) => line !== undefined).map(printable);
 }
 
 function patchOf(request: GuardedRequest, decision: Decision): PatchOperation[] {
@@ -104,10 +118,12 @@ function patchOf(request: GuardedRequest, decision: Decision): PatchOperation[] 
 
 function responseTo({ situation, mode }: Judgement, reports: Report[]): AdmissionResponse {
   const { request } = situation;
-  const lines = gather(reports, explain);
   const enforced = mode === 'enforce' ? reports.map((report) => report.decision) : [];
-  const refusal = enforced.find((decision) => decision.action === 'refuse');
-  if (refusal) return refused(request.id, refusal, lines);
+  for (const report of mode === 'enforce' ? reports : []) {
+    const { decision } = report;
+    if (decision.action === 'refuse') return refused(request.id, decision, explain(report));
+  }
+  const lines = gather(reports, explain);
   const patch = gather(enforced, (decision) => patchOf(request, decision));
   const response = allowed(request.id, patch);
   if (lines.length > 0) response.warnings = lines;

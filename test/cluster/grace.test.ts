@@ -142,7 +142,7 @@ describeCluster('grace', {}, (cluster) => {
       const { stdout } = await t.cli(['plan', 'db', '-n', t.ns], { input });
       expect(stdout).toMatch(/^stop +PersistentVolumeClaim/m);
       const { stderr } = await t.helm.upgrade('db', configMaps('web'));
-      await succeeded(paste(t, /To do that: (.* --for 5m)/.exec(stderr)[1]));
+      await succeeded(paste(t, /upgrade again: (.* --for 5m)/.exec(stderr)[1]));
       await succeeded(t.helm.upgrade('db', configMaps('web')));
       expect(await disk.fate()).toBe('retained');
     });

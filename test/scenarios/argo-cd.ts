@@ -107,7 +107,7 @@ async function moveInOneCommit(t, object, path, beforeMove) {
 
 /** The command that a refusal offers for following its advice. */
 function remedyIn(message) {
-  const command = /To do that: (.+?) To lift the guard/.exec(message)?.[1];
+  const command = /sync again: (kubectl .+?-)(?:$|[ ,](?!\S+-))/.exec(message)?.[1];
   if (!command) throw new Error(`there is no command in: ${message}`);
   return command;
 }

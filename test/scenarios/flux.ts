@@ -148,7 +148,7 @@ const scenarios = [
       const shop = await kustomization(t, 'shop', [claim('data'), configMap('own')]);
       const data = await t.track(claimPath(t));
       const [error] = await shop.reconcile([]);
-      if (error) await succeeded(paste(t, /To do that: (.+?) To lift/.exec(error)[1]));
+      if (error) await succeeded(paste(t, /sync again: (.+)/.exec(error)[1]));
       return [await shop.reconcile([]), await t.remaining(), await data()];
     },
     unguarded: [[], [], 'lost'],

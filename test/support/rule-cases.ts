@@ -89,16 +89,25 @@ export const rollbackCaveat = (release = 'a') =>
 export const WAIT_CAVEAT =
   'With --wait, Helm waits for this object until its timeout, and then reports a failure.';
 
-/** Checks all that a refused client is told. By default, a 404 is for an upgrade of release a. */
+/** Checks the two lines that a refused client gets, and the advice that `explain` will show.
+ * By default, a 404 is for an upgrade of release a. */
 export function expectRefusal({ entries, response }, expected) {
-  const { code, message, advice, target, caveat = code === 404 && rollbackCaveat() } = expected;
+  const {
+    code,
+    message,
+    advice,
+    target = 'configmap/x -n prod',
+    caveat = code === 404 && rollbackCaveat(),
+  } = expected;
   const [entry] = entries;
+  const isByHand = ['unknown-sender', 'direct-delete', 'finalizer-removal', 'transfer'].includes(
+    entry.rule,
+  );
   const lines = [
     `release-guard refused: ${message}. [${entry.id}]`,
-    `${advice}.`,
-    ...(caveat ? [caveat] : []),
-    howToOverride(target),
+    isByHand ? howToOverride(target) : `To see what you can do: release-guard explain ${target}`,
   ];
+  expect(entry.advice).toBe([`${advice}.`, ...(caveat ? [caveat] : [])].join('\n'));
   const reason = { 403: 'Forbidden', 404: 'NotFound' }[code];
   expect(entry).toMatchObject({ id: expect.any(String), verdict: 'refuse', code, message });
   expect(response).toMatchObject({

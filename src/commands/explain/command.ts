@@ -3,6 +3,7 @@ import type { StoredDecision } from '../../audit/stored-decision';
 import { readLiveObject } from '../../kube/requests';
 import { describeObject } from '../../model/objects';
 import { describeParty, describeRelease } from '../../model/party';
+import { setOverrideCommand } from '../../rules/override';
 import { withMarks } from '../../sources/marks';
 import { partyNamed } from '../../sources/tools';
 import { UserError } from '../../util/errors';
@@ -74,6 +75,16 @@ function deleteLines({ deletes }: Explanation): string[] {
   return ['A delete now would get:', ...indented(new Table().lines(rows))];
 }
 
+/** The latest refusal is what the user has just met. The trail may be closed to them, though. */
+function adviceLines({ object, deletes }: Explanation, decisions: StoredDecision[]): string[] {
+  const latest = decisions.findLast((one) => one.advice && one.object.uid === object.uid);
+  const pieces = latest ? [latest] : deletes;
+  const lines = new Set(pieces.flatMap(({ advice }) => advice?.split('\n') ?? []));
+  if (lines.size === 0) return [];
+  const lift = `To lift the guard for this object: ${setOverrideCommand(object, Date.now())}`;
+  return ['', 'What you can do:', ...indented([...lines, lift])];
+}
+
 function decisionLines(decisions: StoredDecision[]): string[] {
   if (decisions.length === 0) return ['No past decisions.'];
   return ['Past decisions:', ...indented(decisionTable(decisions))];
@@ -111,7 +122,13 @@ async function runExplain(argument: string, options: ExplainOptions): Promise<vo
   const print = (explanation: Explanation, lines: string[], deletion?: string | null): void => {
     const decisions = trail.filter((one) => isAbout(one, ref) || one.id === deletion);
     if (options.output === 'json') printJson({ ...explanation, decisions });
-    else printLines([...lines, '', ...decisionLines(decisions)]);
+    else
+      printLines([
+        ...lines,
+        ...adviceLines(explanation, decisions),
+        '',
+        ...decisionLines(decisions),
+      ]);
   };
   if (live) {
     const explanation = await explainObject(view, withMarks(ref, live), Date.now());

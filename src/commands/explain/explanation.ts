@@ -1,4 +1,4 @@
-import type { AuditEntry } from '../../audit/entry';
+import { adviceOf, type AuditEntry } from '../../audit/entry';
 import type { StoredDecision } from '../../audit/stored-decision';
 import type { Ledger } from '../../ledger/ledger';
 import { type Facts, isGivenUp, ownerHolds } from '../../model/facts';
@@ -19,7 +19,10 @@ import { gracesOf } from '../shared/graces';
 import { StoredManifests } from '../shared/helm/stored-manifests';
 import { type Prediction, Simulator, type SimulatorParts } from '../shared/simulator';
 
-interface PredictedDelete extends Pick<AuditEntry, 'verdict' | 'rule' | 'code' | 'message'> {
+interface PredictedDelete extends Pick<
+  AuditEntry,
+  'verdict' | 'rule' | 'code' | 'message' | 'advice'
+> {
   /** Null for a direct delete. */
   by: string | null;
 }
@@ -58,7 +61,9 @@ function ownerParties(ledger: Ledger, facts: Facts): Party[] {
 
 function predictedDelete(by: string | null, prediction: Prediction): PredictedDelete {
   const { verdict, code, decision } = prediction;
-  return { by, verdict, rule: decision.rule, code, message: decision.message };
+  const mode = verdict === 'refuse' ? 'enforce' : 'warn';
+  const advice = decision.action === 'refuse' ? adviceOf(decision, mode) : undefined;
+  return { by, verdict, rule: decision.rule, code, message: decision.message, advice };
 }
 
 export async function explainObject(
