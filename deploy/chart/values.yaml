@@ -92,7 +92,7 @@ resources:
     memory: 192Mi
   # No CPU limit: a throttled webhook slows the API server down.
   limits:
-    # The guard stays within this. It has room for about 10,000 releases; see docs/limits.md.
+    # The guard stays within this. It has room for about 10,000 releases; see docs/operations.md.
     memory: 512Mi
 
 # An existing PriorityClass. If empty, the chart makes one just below the system's.

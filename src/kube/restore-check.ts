@@ -5,6 +5,9 @@
  * - etcd's revision must not be behind the watch. But other writes soon carry it past again.
  * - The *witness*, one of the last writes that the watch saw, must still be there. A restore that
  *   undid any write has undone all later ones too.
+ *
+ * Verdicts can be wrong for the ten seconds before a check. A restore goes unnoticed if by then the
+ * revision has passed the old one, and the checked record has been written again.
  */
 import { BARRIER_NAME } from '../model/names';
 import type { KubeObject } from '../model/objects';

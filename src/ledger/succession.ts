@@ -2,6 +2,10 @@
  * Tells who took an object over from whom, where a release and a GitOps tool both list or mark it.
  * The object's age against the release's first listing tells who came first, and `managedFields`
  * who wrote last.
+ *
+ * Where the revision that made an object is gone, this is a guess from `managedFields`, and a
+ * server-side apply can hide an adoption. A party in another cluster is taken to be gone if its
+ * tool's CRD is in this one.
  */
 import type { Item } from '../model/inventory';
 import type { MarkedObject } from '../model/marks';

@@ -1,4 +1,9 @@
-/** When a verdict must wait for the ledger to catch up, and what happens if it cannot. */
+/**
+ * When a verdict must wait for the ledger to catch up, and what happens if it cannot.
+ *
+ * An ordinary prune waits for no barrier. If the watch on notes has just stalled, it can miss that
+ * its user was kept from removing a finalizer.
+ */
 import type { Freshness, Refuse } from '../model/decision';
 import { describeObject } from '../model/objects';
 import { applyMode, type Judgement } from './mode';

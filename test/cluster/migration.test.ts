@@ -2,6 +2,7 @@ import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { succeeded } from '../../sandbox/processes';
 import { describeCluster, useGuard } from '../support/cluster';
 import { BROKEN, configMap, configMaps, crd, hook, manifestOf, marks } from '../support/objects';
+import { nextSecond } from '../support/scenarios';
 import { newStage, paste } from '../support/stage';
 
 const transfer = (t, ...args) => t.cli(['transfer', '-n', t.ns, ...args]);
@@ -222,6 +223,20 @@ describeCluster('moving objects', {}, (cluster) => {
         expect(await data()).toBe('kept');
       },
     );
+
+    test.concurrent("a transfer outlasts the new release's failed atomic install", async () => {
+      const t = await newStage(cluster, major);
+      await t.install('a', configMaps('own', 'data'));
+      const data = await t.track('data');
+      await succeeded(transfer(t, 'cm/data', '--from', 'a', '--to', 'b'));
+      await nextSecond();
+      await t.helm.install('b', [configMap('data'), BROKEN], '--atomic', '--timeout=2s');
+      await succeeded(t.helm.upgrade('a', configMaps('own')));
+      expect(await data()).toBe('kept');
+      await t.install('b', configMaps('data'));
+      await succeeded(t.helm.uninstall('b'));
+      expect(await data()).toBe('lost');
+    });
 
     test.concurrent('plan says what an upgrade, a rollback and an uninstall then do', async () => {
       const t = await newStage(cluster, major);

@@ -9,7 +9,7 @@ import scenarios, { prepareMove, PROGRAMS } from '../scenarios/terraform';
 /** What any sign of the guard in a program's output would contain. */
 const WARNING = /warning|rg-[0-9a-f]{16}/i;
 
-/** Runs a step of a pipeline, and straight after it the check that docs/terraform.md advises. */
+/** Runs a step of a pipeline, and straight after it the check that docs/deployers.md advises. */
 async function checked(t, step) {
   const start = new Date().toISOString();
   const { output } = await step();

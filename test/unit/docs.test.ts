@@ -6,7 +6,7 @@ import yaml from 'js-yaml';
 import { REFUSING_RULES, RULES } from '../../src/model/decision';
 import { policyFrom } from '../../src/commands/shared/policy-file';
 import { RULES_PAGE, withCurrentTable } from '../../sandbox/rule-table';
-import { brokenLinksIn, codeSpansOf, headingsOf } from '../support/markdown';
+import { brokenLinksIn, codeSpansOf } from '../support/markdown';
 
 const read = (path) => readFileSync(path, 'utf8');
 const filesIn = (folder, extension) =>
@@ -40,36 +40,35 @@ describe('links', () => {
   });
 });
 
-describe('the troubleshooting page', () => {
-  const page = read('docs/troubleshooting.md');
-  const source = filesIn('src', '.ts').map(read).join('\n');
+describe('the manual', () => {
+  const itemsOf = (text) => text.split(/^- /m).slice(1);
+
+  test('has at most 16,000 words, apart from the reference', () => {
+    const pages = ['README.md', ...filesIn('docs', '.md')].filter((page) => page !== RULES_PAGE);
+    expect(pages.map(read).join(' ').match(/\S+/g).length).toBeLessThanOrEqual(16_000);
+  });
 
   test('has an entry for each alert, and for no other', () => {
     const { groups } = yaml.load(read('deploy/chart/files/alerts.yaml'));
     const alerts = groups.flatMap(({ rules }) => rules.flatMap((rule) => rule.alert ?? []));
-    expect(headingsOf(section(page, 'Alerts')).sort()).toEqual([...new Set(alerts)].sort());
+    const entries = itemsOf(section(read('docs/operations.md'), 'Alerts'));
+    const named = entries.map((entry) => `ReleaseGuard${codeSpansOf(entry)[0]}`);
+    expect(named.sort()).toEqual([...new Set(alerts)].sort());
   });
+
+  const messages = section(read('docs/refusals.md'), 'By the message');
 
   test('explains each rule that can refuse', () => {
-    expect(missingFrom(codeSpansOf(section(page, 'Refusals')), REFUSING_RULES)).toEqual([]);
+    expect(missingFrom(codeSpansOf(messages), REFUSING_RULES)).toEqual([]);
   });
 
-  test.each(['Refusals', 'Warnings', 'Errors from the commands'])(
-    'under "%s", quotes only words that the source has',
-    (title) => {
-      const quotes = headingsOf(section(page, title)).flatMap(codeSpansOf);
-      // The source puts a message together from parts, around names and punctuation.
-      const parts = quotes.flatMap((quote) => quote.split(/[…:,]/)).map((part) => part.trim());
-      expect(parts.length).toBeGreaterThan(0);
-      expect(missingFrom(source, parts)).toEqual([]);
-    },
-  );
-
-  test('quotes only log messages that the source has', () => {
-    const rows = [...section(page, "The guard's log").matchAll(/^\| `([^`]* [^`]*)`/gm)];
-    const literals = rows.map(([, message]) => `'${message}'`);
-    expect(literals.length).toBeGreaterThan(0);
-    expect(missingFrom(source, literals)).toEqual([]);
+  test('quotes only refusals that the source has', () => {
+    const source = filesIn('src', '.ts').map(read).join('\n');
+    const quotes = itemsOf(messages).map((entry) => codeSpansOf(entry)[0]);
+    // The source puts a message together from parts, around names.
+    const parts = quotes.flatMap((quote) => quote.split('…')).map((part) => part.trim());
+    expect(parts.length).toBeGreaterThan(0);
+    expect(missingFrom(source, parts)).toEqual([]);
   });
 });
 
@@ -85,14 +84,12 @@ describe('the reference', () => {
   });
 
   test('has a row for each key of the policy, and for no other', () => {
-    const rows = [...section(read('docs/policy.md'), 'Every key').matchAll(/^\| `(\w+)/gm)];
+    const rows = [...section(read('docs/policy.md'), 'Every key').matchAll(/^- `(\w+)/gm)];
     expect(rows.map(([, key]) => key).sort()).toEqual(Object.keys(policyFrom({})).sort());
   });
 
   test('its example policies are valid', () => {
-    const examples = ['policy', 'gitops', 'terraform'].flatMap((name) => [
-      ...read(`docs/${name}.md`).matchAll(/^```yaml\n([^]*?)^```/gm),
-    ]);
+    const examples = [...read('docs/policy.md').matchAll(/^```yaml\n([^]*?)^```/gm)];
     expect(examples.length).toBeGreaterThan(0);
     for (const [, text] of examples) expect(() => policyFrom(yaml.load(text))).not.toThrow();
   });

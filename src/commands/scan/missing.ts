@@ -1,4 +1,9 @@
-/** Finds the objects that a party holds, and that the lists did not show. */
+/**
+ * Finds the objects that a party holds, and that the lists did not show.
+ *
+ * A Kustomization does not say what Flux was told to ignore, nor an Application's history where it
+ * deployed. So an object that never existed here can be reported too.
+ */
 import type { ResourceType } from '../../kube/discovery';
 import type { Finding } from '../../model/finding';
 import { unseenObject } from '../../model/marks';

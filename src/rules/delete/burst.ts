@@ -5,6 +5,8 @@
  * As the record turns `uninstalling`, one write notes the surrender of every contested object. That
  * write is a barrier too. The notes come through the watch on ConfigMaps and the record through the
  * one on Secrets, so a replica that has both knows all that came before the uninstall.
+ *
+ * Only a stamped record in a Secret starts this. Any other large uninstall can fail with 503.
  */
 import type { Facts } from '../../model/facts';
 import type { Item } from '../../model/inventory';

@@ -93,7 +93,7 @@ const OBJECT_CHECKS: Check[] = [
     rule: 'gitops-owner',
     summary:
       'A GitOps party holds the object. Or the object has tracking marks that ' +
-      "[still count](gitops.md#from-a-gitops-tool-to-helm), and that the sender's manifest did " +
+      "[still count](deployers.md#from-a-gitops-tool-to-helm), and that the sender's manifest did " +
       'not write.',
     side: 'release',
     test(attempt) {
@@ -109,7 +109,7 @@ const OBJECT_CHECKS: Check[] = [
     rule: 'gitops-prune',
     summary:
       'Another party holds the object. A release does not count if it was ' +
-      '[left behind](gitops.md#from-helm-to-a-gitops-tool), or in a [takeover](#pruners).',
+      '[left behind](deployers.md#from-helm-to-a-gitops-tool), or in a [takeover](#pruners).',
     // A refusal fails the whole sync, so it takes a party that still wants the object.
     side: 'GitOps',
     test(attempt) {

@@ -1,6 +1,9 @@
 /**
  * Which GitOps party a controller deletes for. One account serves all of a tool's parties, and it
  * prunes only what bears a party's tracking marks. So the marks name the *pruner*.
+ *
+ * A delete from Argo CD's web page comes through its controller's account. So while any
+ * Application is syncing, it is taken for a hook collision.
  */
 import type { Freshness } from '../../model/decision';
 import type { Dropper } from '../../model/facts';

@@ -1,6 +1,8 @@
 /** Puts a refusal together: its status code, its words, and the note that it leaves. */
 import type { Refuse, Rule } from '../../model/decision';
 import { type Dropper, surrenderOf } from '../../model/facts';
+import type { MarkedObject } from '../../model/marks';
+import { TRANSFERRED } from '../../model/names';
 import type { Surrender } from '../../model/notes';
 import { describeObject } from '../../model/objects';
 import type { Objection } from '../../model/tool';
@@ -49,6 +51,12 @@ export function codeFor(situation: Deleting, senders: Sender[]): 403 | 404 {
   return situation.policy.refusal === 'skip' && mayWedge ? 404 : 403;
 }
 
+/** A move goes on after its first attempt has failed, so the old release may still not prune. */
+function isUndoingTransfer({ party, undeployedSince }: Dropper, { object }: MarkedObject): boolean {
+  const move = object.metadata.annotations?.[TRANSFERRED];
+  return undeployedSince !== undefined && move?.endsWith(` to ${party.name}`) === true;
+}
+
 /** An owner gives the object up to the others by dropping it, unless one of them is its twin. */
 function surrenderAmong(operations: Dropper[], { request, facts, now }: Deleting): Surrender[] {
   const { uid } = request.stored.object.metadata;
@@ -58,6 +66,7 @@ function surrenderAmong(operations: Dropper[], { request, facts, now }: Deleting
     ({ party, phase }) => party.name === owner && phase === 'in-flight',
   );
   if (!uid || !owner || !quitter || surrenderOf(facts)) return [];
+  if (isUndoingTransfer(quitter, request.stored)) return [];
   const parties = [...holders, ...dropping.map(({ party }) => party)];
   const others = parties.filter((party) => party.id !== quitter.party.id);
   if (others.length === 0 || others.some((party) => party.name === owner)) return [];

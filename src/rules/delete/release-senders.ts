@@ -5,6 +5,9 @@
  * A guess may refuse a delete, and only certainty may allow one. So any suspect can get a delete
  * refused. Only the *actor*, whose own intent says that it deletes the object, can get it past the
  * rules for direct deletes.
+ *
+ * Records do not tell everything. An owner in flight has let go even if its Helm is then killed.
+ * And while an operation is unfinished, its user's own `kubectl delete` counts as the release's.
  */
 import type { Freshness } from '../../model/decision';
 import type { Dropper, Facts } from '../../model/facts';

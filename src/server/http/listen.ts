@@ -1,3 +1,6 @@
+/**
+ * A call that the API server sends on an idle connection just as it is closed fails.
+ */
 import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';

@@ -2,6 +2,8 @@
  * Helm 3 cannot roll back onto an object that exists and that the failed revision does not list.
  * So as a revision fails, the documents of what the guard has kept are added to its manifest. They
  * are copied whole from the revision before, because someone may roll back to this one.
+ *
+ * A record stays as it is if it is in chunks or would pass 1 MiB, or if the object shares a `List`.
  */
 import { objectKey, type ObjectRef } from '../../model/objects';
 import { imaginedDelete } from '../../model/request';

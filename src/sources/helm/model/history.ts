@@ -18,6 +18,10 @@
  *   remembered of it, in case all of the above has misjudged what Helm deletes.
  *
  * inventory.ts goes on from here, and says what this means for each object.
+ *
+ * Removed revisions are remembered in memory only, so a replica that starts later lacks them. An
+ * uninstall whose record is deleted by hand after its pre-delete hooks counts as ended, and a hook
+ * that is both pre-delete and post-delete leaves its release suspected for `staleAfter`.
  */
 import type { Party } from '../../../model/party';
 import { MINUTE } from '../../../util/time';
