@@ -70,7 +70,7 @@ export class Node {
 
   private constructor(readonly plane: ControlPlane) {
     this.folder = plane.path('node');
-    mkdirSync(this.folder);
+    mkdirSync(join(this.folder, 'cni'), { recursive: true });
     for (const [name, text] of Object.entries(nodeFiles(plane, this.folder))) {
       writeFileSync(join(this.folder, name), text);
     }

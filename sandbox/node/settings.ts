@@ -36,7 +36,7 @@ restrict_oom_score_adj = true
 
 [plugins."io.containerd.grpc.v1.cri".cni]
 bin_dir = "${dirname(program('hostLocal'))}"
-conf_dir = "${folder}"
+conf_dir = "${folder}/cni"
 `;
 }
 
@@ -82,7 +82,7 @@ function kubeProxy(): object {
 /** By file name. */
 export function nodeFiles(plane: ControlPlane, folder: string): Record<string, string> {
   const inJson = {
-    'pods.conflist': network(),
+    'cni/pods.conflist': network(),
     'kubelet.json': kubelet(folder),
     'kube-proxy.json': kubeProxy(),
     'kubelet.kubeconfig': kubeconfigAs(plane, `system:node:${NODE_NAME}`, 'system:nodes'),
