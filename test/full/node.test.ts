@@ -218,8 +218,8 @@ describeOnANode('on a real node', () => {
       await until('the newer Pods to go', async () => (await guardPods()).length === 2, 60_000);
       await aRound();
     });
-    expect(outcome).toEqual(UNDISTURBED);
     expect(await failedCalls(cluster.plane)).toEqual(before);
+    expect(outcome).toEqual(UNDISTURBED);
     await uninstall();
   });
 });
