@@ -1,5 +1,6 @@
 /** The real image and chart in real Pods, with the chart's RBAC and security context. */
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { Disk } from '../../sandbox/disk';
 import { untilUnguarded } from '../../sandbox/guard-process';
 import { Helm } from '../../sandbox/helm';
@@ -12,9 +13,10 @@ import { buildReleased, LAST_RELEASE } from '../../sandbox/released-build';
 import { secretOf } from '../../src/kube/live-hooks';
 import { BOTH_WEBHOOK_KINDS, webhookPath } from '../../src/kube/webhook-configuration';
 import { describeWith } from '../support/cluster';
+import { commandsIn } from '../support/manual';
 import { loadImages, RELEASED_TAG, REPOSITORY } from '../support/node-images';
 import { configMap, configMaps, review } from '../support/objects';
-import { newStage } from '../support/stage';
+import { newStage, paste } from '../support/stage';
 import { failedCalls, underTraffic } from '../support/traffic';
 
 const OWN = `/api/v1/namespaces/${GUARD_NAMESPACE}`;
@@ -202,6 +204,75 @@ describeOnANode('on a real node', () => {
       await succeeded(cluster.plane.kubectl(scale));
       await until('the Pods to go', async () => (await guardPods()).length === 0, 60_000);
       expect(await canPrune()).toBe(false);
+    });
+  });
+
+  describe("the manual's commands", () => {
+    const PAGES = [
+      'README.md',
+      'install',
+      'refusals',
+      'recovery',
+      'commands',
+      'deployers',
+      'security',
+      'audit',
+      'operations',
+    ];
+    const pathOf = (page) => (page.endsWith('.md') ? page : `docs/${page}.md`);
+    /** These exit with 1 for what they find. */
+    const MAY_FIND = /^release-guard (scan|audit .*--exit-code)/;
+
+    async function follow(command) {
+      if (command.startsWith('helm install') && (await helm.status('release-guard')))
+        await uninstall();
+      const { code, output } = await paste(t, `IMAGE=${REPOSITORY} start=1m\n${command}`);
+      const isFine = code === 0 || (code === 1 && MAY_FIND.test(command));
+      if (!isFine) throw new Error(`${command}\nexited with ${code}:\n${output}`);
+    }
+
+    /** As the examples have it: db has adopted `orders`, and two of shop's claims have gone. */
+    async function stageTheExamples() {
+      const { plane } = cluster;
+      await plane.must('POST', '/api/v1/namespaces', { metadata: { name: 'prod' } });
+      const prod = t.helm.with({ namespace: 'prod' });
+      const disks = await Promise.all(
+        ['pv-16', 'pv-17'].map((name) => new Disk(plane, name).create()),
+      );
+      await succeeded(
+        prod.install('shop', [configMap('orders'), disks[0].claim('data'), disks[1].claim('old')]),
+      );
+      await succeeded(prod.install('db', configMaps('orders'), '--take-ownership'));
+      await Promise.all(disks.map((disk) => disk.untilBound()));
+      await succeeded(plane.kubectl(['delete', 'pvc', '--all', '-n', 'prod']));
+      await Promise.all(disks.map((disk) => disk.fate()));
+    }
+
+    beforeAll(() => {
+      symlinkSync(resolve('deploy'), cluster.plane.path('deploy'));
+      // Nothing listens there, and no packet leaves the Pod.
+      cluster.plane.write('webhook-url.txt', 'http://127.0.0.1:9/hook\n');
+    });
+
+    test('are all on these pages, or are run by other tests', () => {
+      const others = readdirSync('docs')
+        .map((name) => `docs/${name}`)
+        .filter(
+          (path) =>
+            path.endsWith('.md') &&
+            commandsIn(path).length > 0 &&
+            !PAGES.map(pathOf).includes(path),
+        );
+      expect(others).toEqual(['docs/migration.md']);
+    });
+
+    test.each(PAGES)('work, in %s', async (page) => {
+      if (page === 'refusals') {
+        await upgrade('--reset-then-reuse-values', '--set', 'policy.mode=enforce');
+        await until('the old Pods to go', async () => (await guardPods()).length === 2, 60_000);
+        await stageTheExamples();
+      }
+      for (const command of commandsIn(pathOf(page))) await follow(command);
     });
   });
 
