@@ -45,6 +45,7 @@ async function start() {
     servedTypes,
     surveyor: { survey: async () => surveyFinding() },
     notebook: new Notebook(api, ledger, 'guard'),
+    store: { testWrite: async () => undefined },
     trail: { report() {} },
   });
   await feed.start(stopping.signal());

@@ -12,12 +12,12 @@ function check({ review, at }, ...flags) {
   return cli(args, { input: JSON.stringify(reviews[review]) });
 }
 
-/** The output has the decision's id, so this also holds the id of a decision and a day in place. */
+/** An id depends on all that a decision says, so it changes whenever a field is added. */
 async function expectSameAnswer(released, ...flags) {
   const { code, stdout, stderr } = await check(released, ...flags);
   expect({ code, stderr }).toMatchObject({ code: released.exitCode });
   const output = JSON.parse(stdout);
-  expect(output).toEqual(keeping(released.output, PROSE));
+  expect(output).toEqual(keeping(released.output, [...PROSE, 'id']));
   expect(output.decisions).toHaveLength(released.output.decisions.length);
 }
 

@@ -63,6 +63,7 @@ test('an empty report says so in each section', () => {
     'No release was refused.',
     'No replica has recorded when it ran. A time with no decision may have been quiet or unguarded.',
     'No loss of state or unenforced delete was stored.',
+    'You may not list volumes.',
     'No contested object was found.',
     'The scan found nothing.',
     'No decisions were stored.',
@@ -278,6 +279,7 @@ test('the tables have a row for each finding and each stored decision', () => {
     operation: 'DELETE',
     rule: 'foreign-owner',
     outcome: 'refused-delete',
+    csv: expect.stringMatching(/^rg-1,/),
     namespace: ['prod'],
     release: ['prod/db'],
   };

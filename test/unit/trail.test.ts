@@ -36,6 +36,7 @@ function newTrail({ level = 'info', limits, options, readings } = {}) {
     options: { ...LIMITS, ...limits, ...options },
     log,
     ledgerFindings: () => [],
+    onStoring() {},
     readings: {
       releases: () => 0,
       ledgerSilence: () => 0,

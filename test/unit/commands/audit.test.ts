@@ -133,8 +133,8 @@ test('CSV quotes its cells, and holds no formula', async () => {
   const decision = storedDecision('rg-1', { reason: '=1+1', message: 'one, "two"' });
   const { stdout } = await cli('audit -o csv', { cluster: new MemoryCluster([decision]) });
   expect(stdout.split('\n')).toEqual([
-    expect.stringMatching(/^id,.*,user,reason,message,groups$/),
-    expect.stringMatching(/^rg-1,.*,alice,"'=1\+1","one, ""two""",$/),
+    expect.stringMatching(/^id,.*,user,reason,message,groups,origin$/),
+    expect.stringMatching(/^rg-1,.*,alice,"'=1\+1","one, ""two""",,$/),
     '',
   ]);
 });
@@ -142,7 +142,7 @@ test('CSV quotes its cells, and holds no formula', async () => {
 test("CSV has the groups as a JSON array, since a group's name may hold a comma", async () => {
   const decision = storedDecision('rg-1', { groups: ['cn=dev,dc=x', 'ops'] });
   const { stdout } = await cli('audit -o csv', { cluster: new MemoryCluster([decision]) });
-  expect(stdout).toContain(',"[""cn=dev,dc=x"",""ops""]"\n');
+  expect(stdout).toContain(',"[""cn=dev,dc=x"",""ops""]",\n');
 });
 
 test('NDJSON has each decision whole on a line of its own, and nothing else', async () => {

@@ -1,5 +1,6 @@
 import { ApiError } from '../../../src/kube/api';
 import { webhookConfigurations } from '../../../src/commands/shared/webhooks';
+import { withLiveHooks } from '../../../src/kube/live-hooks';
 import { policyFrom } from '../../../src/commands/shared/policy-file';
 import { DAY } from '../../../src/util/time';
 import { makeAuthority, makeCertificate } from '../../../src/server/tls/certificates';
@@ -24,9 +25,18 @@ function configurations(caBundle, { isOutside = false } = {}) {
   const endpoint = { url: 'https://127.0.0.1:8443', caBundle };
   const both = Object.values(webhookConfigurations(policyFrom({}), namespace, endpoint));
   if (isOutside) return both;
-  for (const hook of both.flatMap(({ webhooks }) => webhooks)) {
-    const service = { name: 'release-guard', namespace };
-    hook.clientConfig = { service, caBundle: hook.clientConfig.caBundle };
+  for (const configuration of both) {
+    for (const hook of configuration.webhooks) {
+      const service = {
+        name: 'release-guard',
+        namespace,
+        path: new URL(hook.clientConfig.url).pathname,
+      };
+      hook.clientConfig = { service, caBundle: hook.clientConfig.caBundle };
+      hook.failurePolicy = 'Ignore';
+    }
+    configuration.metadata.annotations['release-guard.io/fails-closed'] = 'owned.release-guard.io';
+    configuration.webhooks = withLiveHooks(configuration, 'secret', true);
   }
   return both;
 }
@@ -189,7 +199,13 @@ test('a guard outside the cluster needs no Deployment', async () => {
   const cluster = new ProbedCluster(configurations(pem.ca, { isOutside: true }));
   const { code, json } = await cliJson('doctor', { cluster });
   expect(code).toBe(0);
-  expect(checksThat('skipped', json)).toEqual(['permissions', 'contents', 'priority', 'readiness']);
+  expect(checksThat('skipped', json)).toEqual([
+    'permissions',
+    'contents',
+    'priority',
+    'readiness',
+    'arming',
+  ]);
 });
 
 test('the table puts the fix under each failure', async () => {

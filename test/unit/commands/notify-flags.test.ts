@@ -23,7 +23,7 @@ test('a URL alone posts refusals, would-be refusals, overrides and ending graces
   expect((await serve('serve', `https://localhost/${TOKEN}\n`)).settings).toMatchObject({
     notifyReceiver: expect.any(Receiver),
     notifyFormat: 'cloudevents',
-    notifyOn: ['refuse', 'would-refuse', 'override', 'grace-ending'],
+    notifyOn: ['refuse', 'would-refuse', 'override', 'grace-ending', 'seal'],
   });
 });
 

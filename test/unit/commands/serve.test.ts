@@ -114,7 +114,7 @@ describe('dev', () => {
     const settings = await settingsOf(`dev --kubeconfig local -n lab --policy ${policy}`, cluster);
     expect(settings).toMatchObject({ host: '127.0.0.1', policy: { mode: 'warn' } });
     expect(cluster.find('namespaces', 'lab')).toBeDefined();
-    expect(cluster.all('customresourcedefinitions')).toHaveLength(1);
+    expect(cluster.all('customresourcedefinitions')).toHaveLength(2);
     expect(cluster.find('configmaps', 'release-guard-policy').data).toEqual({
       'policy.yaml': 'mode: warn',
     });

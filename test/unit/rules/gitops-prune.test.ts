@@ -70,7 +70,8 @@ test.each([
   const { entries, response } = await judgeDelete({ object, records, user: ARGO });
   const message = `${described} may not prune ConfigMap prod/x: it is held by release prod/a`;
   expect(entries).toMatchObject([{ code: 403, message }]);
-  expect(response.status.message).toContain(advice);
+  expect(entries[0].advice).toContain(advice);
+  expect(response.warnings).toHaveLength(2);
 });
 
 describe('Helm under an account in gitOpsUsers', () => {

@@ -81,7 +81,7 @@ test('warn tells the client what enforce would do, and offers no override', asyn
   const pruned = await judgeDelete({ ...prune, policy });
   expect(pruned.response.warnings).toEqual([
     expect.stringMatching(/^release-guard would refuse: release prod\/a may not delete/),
-    'If it has moved on purpose, leave it to that release.',
+    'To see what you can do: release-guard explain configmap/x -n prod',
   ]);
   const stripped = await judgeUpdate({ ...strip, policy });
   expect(stripped.response.warnings).toEqual([

@@ -168,7 +168,7 @@ describe('the advice fits the direction of the move', () => {
       ],
     }),
   )('%s', async (_name, [situation, advice]) => {
-    const { message } = (await judgeDelete(situation)).response.status;
+    const [{ advice: message }] = (await judgeDelete(situation)).entries;
     expect(message).toContain(advice);
     expect(/remove its tracking marks/i.test(message)).toBe(advice.startsWith('kubectl'));
   });
