@@ -181,6 +181,38 @@ spec:
     storage: true
 ---
 # Source: release-guard/templates/audit.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: guardseals.release-guard.io
+  labels:
+    app.kubernetes.io/name: release-guard
+    app.kubernetes.io/version: 0.1.0
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+spec:
+  group: release-guard.io
+  names:
+    kind: GuardSeal
+    plural: guardseals
+    singular: guardseal
+  scope: Namespaced
+  versions:
+  - name: v1
+    schema:
+      openAPIV3Schema:
+        description: A page of the register of the decisions that release-guard has
+          stored.
+        properties:
+          spec:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        type: object
+    served: true
+    storage: true
+---
+# Source: release-guard/templates/audit.yaml
 # For auditors. Bind it in the guard's namespace; it reads the trail and nothing else.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -193,10 +225,10 @@ metadata:
     helm.sh/resource-policy: keep
 rules:
   - apiGroups: [release-guard.io]
-    resources: [guarddecisions]
+    resources: [guarddecisions, guardseals]
     verbs: [get, list, watch]
-  # The record of when the guard ran.
+  # The record of when the guard ran, and the key that verifies the trail.
   - apiGroups: ['']
     resources: [configmaps]
-    resourceNames: [release-guard-runs]
+    resourceNames: [release-guard-runs, release-guard-seal]
     verbs: [get]

@@ -195,11 +195,11 @@ metadata:
 rules:
   - apiGroups: ['']
     resources: [secrets]
-    resourceNames: [release-guard-barrier, release-guard-tls]
+    resourceNames: [release-guard-barrier, release-guard-seal, release-guard-tls]
     verbs: [create, patch]
   - apiGroups: ['']
     resources: [configmaps]
-    resourceNames: [release-guard-barrier, release-guard-runs, release-guard-surrenders]
+    resourceNames: [release-guard-barrier, release-guard-runs, release-guard-seal, release-guard-surrenders]
     verbs: [create, patch]
   # Further pages of notes. Some clusters let only those who may delete an object give it an owner.
   - apiGroups: ['']
@@ -310,7 +310,7 @@ rules:
     resources: [pods]
     verbs: [list]
   - apiGroups: [release-guard.io]
-    resources: [guarddecisions]
+    resources: [guarddecisions, guardseals]
     verbs: [get, list, create, update, delete]
 ---
 # Source: release-guard/templates/rbac.yaml

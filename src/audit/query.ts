@@ -108,11 +108,9 @@ export async function listResources(
   const query = { fieldSelector: filter.id && `metadata.name=${filter.id}` };
   try {
     for await (const page of listPages<DecisionResource>(api, path, PAGE_SIZE, { query })) {
-      for (const resource of page.items) {
-        // These take more memory than the decision itself.
-        delete resource.metadata.managedFields;
-        if (matchesFilter(resource.spec, filter)) resources.push(resource);
-      }
+      // These take more memory than the decision itself.
+      for (const { metadata } of page.items) delete metadata.managedFields;
+      resources.push(...page.items.filter(({ spec }) => matchesFilter(spec, filter)));
       version = page.metadata.resourceVersion;
       read += page.items.length;
       onProgress?.(read);

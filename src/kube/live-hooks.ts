@@ -2,8 +2,8 @@
  * The chart's hooks all fail open, and have plain paths. The guard switches them off, and adds a
  * live copy of each that has a secret in its path, and that may fail closed.
  *
- * It changes no field that the chart sets, so no deployer sees a drift or a conflict. And the copies
- * are in the chart's own configurations, so an uninstall takes them along.
+ * It changes no field that the chart sets, so no deployer sees a drift or a conflict. And the
+ * copies are in the chart's own configurations, so an uninstall takes them along.
  */
 import { isDeepStrictEqual } from 'node:util';
 import { BARRIER_NAME, FAILS_CLOSED, GUARD } from '../model/names';

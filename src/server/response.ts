@@ -107,14 +107,6 @@ function explain(report: Report): string[] {
   return lines.filter((line) => line !== undefined).map(printable);
 }
 
-/** If the write sets an override that has no effect, that is a part of why it is refused. */
-function refusalLines(refusal: Report, all: Report[]): string[] {
-  const [why, ...next] = explain(refusal);
-  const overrides = all.filter(({ decision }) => decision.rule === 'override-set');
-  const remarks = overrides.flatMap((report) => explain(report).slice(0, 1));
-  return [[why, ...remarks].join(' '), ...next];
-}
-
 function patchOf(request: GuardedRequest, decision: Decision): PatchOperation[] {
   if (request.operation !== 'UPDATE' || decision.action === 'refuse') return [];
   if (decision.action === 'allow') {
@@ -129,8 +121,7 @@ function responseTo({ situation, mode }: Judgement, reports: Report[]): Admissio
   const enforced = mode === 'enforce' ? reports.map((report) => report.decision) : [];
   for (const report of mode === 'enforce' ? reports : []) {
     const { decision } = report;
-    if (decision.action === 'refuse')
-      return refused(request.id, decision, refusalLines(report, reports));
+    if (decision.action === 'refuse') return refused(request.id, decision, explain(report));
   }
   const lines = gather(reports, explain);
   const patch = gather(enforced, (decision) => patchOf(request, decision));

@@ -1,4 +1,6 @@
-/** The hooks fail closed only once they have been reached, and only the API server can call them. */
+/**
+ * The hooks fail closed only once they have been reached, and only the API server can call them.
+ */
 import { exchange } from '../../sandbox/http';
 import { untilUnguarded } from '../../sandbox/guard-process';
 import { GUARD_NAMESPACE, Installation } from '../../sandbox/installation';

@@ -1,6 +1,7 @@
 /**
  * Jest's own runner, except that each file with Argo CD or a node goes to a second jest in a
- * network namespace that has only loopback. Its result comes back, and counts like that of any other file.
+ * network namespace that has only loopback. Its result comes back, and counts like that of any
+ * other file.
  */
 const { spawn } = require('node:child_process');
 const { once } = require('node:events');

@@ -74,7 +74,9 @@ export class RunRecorder {
   private readonly unstored = new Map<string, Run>();
   private current: Run | undefined;
   private lastSeen: Registration = { registered: true };
-  /** Why decisions cannot be stored now, and why they could not at some time since the last beat. */
+  /**
+   * Why decisions cannot be stored now, and why they could not at some time since the last beat.
+   */
   private storing: { now?: string; sinceBeat?: string } = {};
   private alarm = new AbortController();
   private failures = 0;

@@ -78,7 +78,8 @@ export function lineOf({ count, firstSeen, lastSeen, recent: _, ...rest }: Store
 }
 
 /** Whether `now` is what was registered, or that with more repeats. */
-export function isContinuedBy(registered: Line, now: Line): boolean {
+export function isContinuedBy(registered: Line, now: Line | undefined): boolean {
+  if (!now) return false;
   const hasTimes = now.first <= registered.first && now.last >= registered.last;
   return now.digest === registered.digest && now.count >= registered.count && hasTimes;
 }

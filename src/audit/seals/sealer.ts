@@ -118,8 +118,8 @@ export class Sealer {
       const lines = [...this.waiting.values()].slice(0, PAGE_SIZE);
       try {
         await this.head.change((head) => withLines(head, lines));
-        for (const line of lines)
-          if (this.waiting.get(line.id) === line) this.waiting.delete(line.id);
+        const unchanged = lines.filter((line) => this.waiting.get(line.id) === line);
+        for (const { id } of unchanged) this.waiting.delete(id);
         failures = 0;
       } catch (error) {
         const shouldWarn = failures % FAILURES_PER_WARNING === 0;

@@ -114,10 +114,6 @@ function describe({ metadata, spec }: DecisionResource): string {
   return `${metadata.name} (${describeObject(spec.object)})`;
 }
 
-function missingProblem({ id, first }: Line): Problem {
-  return { type: 'removed', id, message: `${id}, of ${formatTime(first)}, was removed` };
-}
-
 function alteredProblem(resource: DecisionResource, isRegistered: boolean): Problem {
   const id = resource.metadata.name;
   if (isRegistered) return { type: 'edited', id, message: `${describe(resource)} was edited` };
@@ -130,6 +126,38 @@ function predates({ metadata }: DecisionResource, time: number): boolean {
   return !hasSignature && Date.parse(metadata.creationTimestamp ?? '') <= time;
 }
 
+function unmetProblem({ id, first }: Line, isPresent: boolean): Problem {
+  if (!isPresent)
+    return { type: 'removed', id, message: `${id}, of ${formatTime(first)}, was removed` };
+  const message = `${id} was put back to an earlier state, or removed before a repeat`;
+  return { type: 'edited', id, message };
+}
+
+interface Sorted {
+  /** By id, the decisions that are as they were signed. */
+  present: Map<string, Line>;
+  unverifiable: string[];
+  altered: Problem[];
+}
+
+function sortDecisions(
+  evidence: Evidence,
+  key: KeyObject | undefined,
+  register: Register | undefined,
+): Sorted {
+  const entered = linesOf(register).filter((line) => !line.isRemoved);
+  const registered = new Set(entered.map(({ id }) => id));
+  const unsignedUntil = Math.max(evidence.unsignedUntil, register?.head.since ?? Infinity);
+  const sorted: Sorted = { present: new Map(), unverifiable: [], altered: [] };
+  for (const resource of evidence.decisions) {
+    const id = resource.metadata.name ?? '';
+    if (key && isSigned(resource, key)) sorted.present.set(id, lineOf(resource.spec));
+    else if (!registered.has(id) && predates(resource, unsignedUntil)) sorted.unverifiable.push(id);
+    else sorted.altered.push(alteredProblem(resource, registered.has(id)));
+  }
+  return sorted;
+}
+
 export function verifyTrail(
   evidence: Evidence,
   key: KeyObject | undefined,
@@ -137,42 +165,21 @@ export function verifyTrail(
 ): Verification {
   const register = registerIn(evidence.pages, key);
   const later = registerIn([...evidence.pages, ...evidence.laterPages], key);
+  const { present, unverifiable, altered } = sortDecisions(evidence, key, register);
+
   const lines = linesOf(register);
-  const registered = new Set(lines.filter((line) => !line.isRemoved).map(({ id }) => id));
-  const unsignedUntil = Math.max(evidence.unsignedUntil, register?.head.since ?? Infinity);
+  const unmet = standingLines(lines, [...lines, ...linesOf(later)])
+    .filter((line) => !isContinuedBy(line, present.get(line.id)))
+    .map((line) => unmetProblem(line, present.has(line.id)));
+  // A decision gets one problem, and an altered one is not also missing.
+  const faulty = new Map([...unmet, ...altered].map((problem) => [problem.id, problem]));
 
-  const isDue = key !== undefined || evidence.hasSigningRun;
-  const problems = isDue ? registerProblems(register) : [];
-  const unverifiable: string[] = [];
-  const present = new Map<string, Line>();
-  const faulty = new Set<string>();
-  for (const resource of evidence.decisions) {
-    const id = resource.metadata.name ?? '';
-    if (key && isSigned(resource, key)) present.set(id, lineOf(resource.spec));
-    else if (!registered.has(id) && predates(resource, unsignedUntil)) unverifiable.push(id);
-    else {
-      faulty.add(id);
-      problems.push(alteredProblem(resource, registered.has(id)));
-    }
-  }
-
-  const standing = standingLines(lines, [...lines, ...linesOf(later)]);
-  problems.push(...unmetLines(standing, present, faulty));
-  if (seal && later) problems.push(...sealProblems(seal, later, present));
+  const isRegisterDue = key !== undefined || evidence.hasSigningRun;
+  const problems = [
+    ...(isRegisterDue ? registerProblems(register) : []),
+    ...faulty.values(),
+    ...(seal && later ? sealProblems(seal, later, present) : []),
+  ];
   const verified = [...present.keys()].filter((id) => !faulty.has(id)).length;
   return { problems, verified, unverifiable, head: register?.head };
-}
-
-/** One problem for each decision that is not `faulty` yet. It then becomes so. */
-function unmetLines(standing: Line[], present: Map<string, Line>, faulty: Set<string>): Problem[] {
-  const problems: Problem[] = [];
-  for (const line of standing) {
-    const { id } = line;
-    const now = present.get(id);
-    if (faulty.has(id) || (now && isContinuedBy(line, now))) continue;
-    faulty.add(id);
-    const message = `${id} was put back to an earlier state, or removed before a repeat`;
-    problems.push(now ? { type: 'edited', id, message } : missingProblem(line));
-  }
-  return problems;
 }

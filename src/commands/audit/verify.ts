@@ -28,6 +28,11 @@ async function readFromCluster(options: SessionOptions): Promise<Evidence> {
   );
 }
 
+async function readTrail({ from, ...options }: VerifyOptions): Promise<Evidence> {
+  if (from === undefined) return readFromCluster(options);
+  return parseEvidence(await readTextFile(from, MAX_EXPORT_MIB), from);
+}
+
 /** The file is a line of the log, a notification, or the seal by itself. */
 async function readSeal(file: string): Promise<Seal> {
   const text = await readTextFile(file, 1);
@@ -55,12 +60,9 @@ function linesOf(verification: Verification): string[] {
 }
 
 export async function verify(options: VerifyOptions): Promise<void> {
-  const { from } = options;
   const seal = options.seal === undefined ? undefined : await readSeal(options.seal);
   const keptKey = options.publicKey === undefined ? undefined : await readKey(options.publicKey);
-  const evidence = from
-    ? parseEvidence(await readTextFile(from, MAX_EXPORT_MIB), from)
-    : await readFromCluster(options);
+  const evidence = await readTrail(options);
   const key = keptKey ?? parsePublicKey(seal?.publicKey ?? evidence.publicKey);
   const verification = verifyTrail(evidence, key, seal);
   const { head, ...result } = verification;

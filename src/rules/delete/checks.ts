@@ -93,8 +93,8 @@ const OBJECT_CHECKS: Check[] = [
     rule: 'gitops-owner',
     summary:
       'A GitOps party holds the object. Or the object has tracking marks that ' +
-      "[still count](deployers.md#from-a-gitops-tool-to-helm), and that the sender's manifest did " +
-      'not write.',
+      "[still count](deployers.md#from-a-gitops-tool-to-helm), and that the sender's manifest " +
+      'did not write.',
     side: 'release',
     test(attempt) {
       const holders = otherHolders(attempt).filter(isGitOps);

@@ -33,7 +33,9 @@ export function decideUpdate(situation: Updating): Decision[] {
 
   // A refused write changes nothing, so nothing else about it is worth telling.
   const refusal = decisions.find((decision) => decision.action === 'refuse');
-  if (refusal) return [{ ...refusal, advice: setting?.message ?? refusal.advice }];
+  if (refusal && setting)
+    return [{ ...refusal, message: `${refusal.message}, and ${setting.message}` }];
+  if (refusal) return [refusal];
 
   if (setting) decisions.push(setting);
   if (decisions.length === 0) decisions.push(NOTHING_LOST);

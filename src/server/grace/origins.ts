@@ -1,4 +1,6 @@
-/** A cascade reaches a claim as a controller's delete, so only the first delete tells who began it. */
+/**
+ * A cascade reaches a claim as a controller's delete, so only the first delete tells who began it.
+ */
 import type { Graced } from '../../model/grace';
 import { namespaceOf, objectKey } from '../../model/objects';
 import { asStoredOrigin, takesClaimsAlong } from '../../rules/grace/claims';

@@ -14,7 +14,9 @@ import {
 } from './check';
 import { OPEN_THE_WAY } from './registration';
 
-/** After `helm install --wait`, the Service takes a moment to route, and old Pods take 5 s to end. */
+/**
+ * After `helm install --wait`, the Service takes a moment to route, and old Pods take 5 s to end.
+ */
 const PATIENCE = 15 * SECOND;
 const PAUSE = 200;
 
@@ -41,6 +43,6 @@ export async function checkArming(installation: Installation): Promise<Outcome> 
   }
   return failed(
     'no replica has made the live hooks yet, so every hook fails open',
-    `Let the rollout end, and see that the image is the chart's version: ${logsCommand(installation)}`,
+    `Let the rollout end, and see that the image fits the chart: ${logsCommand(installation)}`,
   );
 }

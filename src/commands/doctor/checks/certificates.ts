@@ -46,7 +46,7 @@ function trusts(hook: Webhook, chain: X509Certificate[]): boolean {
 
 function renewalAdvice(installation: Installation, mountedSecret: string | undefined): string {
   if (mountedSecret) {
-    return `Renew the Secret ${mountedSecret}, and see that caBundle holds its CA (docs/install.md)`;
+    return `Renew the Secret ${mountedSecret}, and see that caBundle holds its CA`;
   }
   return `A running replica mends this; see why none does: ${logsCommand(installation)}`;
 }

@@ -7,7 +7,7 @@ import { failed, type Installation, logsCommand, ok, type Outcome, skipped } fro
 
 export async function checkTrail(installation: Installation): Promise<Outcome> {
   const { api, namespace } = installation;
-  const fix = `Remove that cause, such as a quota. Until then, decisions wait in memory and are in ${logsCommand(installation)}`;
+  const fix = `Remove that cause. Until then, decisions are only in ${logsCommand(installation)}`;
   const failures = await ignoring([400, 403, 422], probeWrites(api, namespace));
   const tried = failures?.find((failure) => failure.startsWith(CANNOT_STORE));
   if (tried) return failed(`the guard ${tried}`, fix);
