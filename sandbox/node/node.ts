@@ -3,7 +3,7 @@
  * network namespace that has nothing but loopback, so no packet can leave.
  */
 import type { ChildProcess } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { API_SERVICE_ADDRESS, ControlPlane, SERVICE_RANGE } from '../control-plane';
 import { requireLoopbackOnly } from '../loopback-only';
@@ -85,6 +85,7 @@ export class Node {
         '--bind-address=0.0.0.0',
         `--advertise-address=${NODE_ADDRESS}`,
         '--endpoint-reconciler-type=lease',
+        '--kubelet-preferred-address-types=InternalIP',
       ],
     });
     const node = new Node(plane);
@@ -102,13 +103,6 @@ export class Node {
   ctr(...args: string[]): Run {
     const flags = ['--address', join(this.folder, 'containerd.sock'), '--namespace', 'k8s.io'];
     return run(join(dirname(program('containerd')), 'ctr'), [...flags, ...args]);
-  }
-
-  /** What the containers of the present Pods have written. */
-  podLogs(): string {
-    const files = readdirSync(join(this.folder, 'log/pods'), { recursive: true, encoding: 'utf8' });
-    const logs = files.filter((file) => file.endsWith('.log'));
-    return logs.map((file) => this.read(join('log/pods', file))).join('');
   }
 
   async stop(): Promise<void> {

@@ -53,7 +53,9 @@ function kubelet(folder: string): object {
     kind: 'KubeletConfiguration',
     containerRuntimeEndpoint: `unix://${folder}/containerd.sock`,
     volumePluginDir: join(folder, 'volume-plugins'),
-    enableServer: false,
+    // For `kubectl logs`. Nothing outside this network namespace can reach the port.
+    authentication: { anonymous: { enabled: true }, webhook: { enabled: false } },
+    authorization: { mode: 'AlwaysAllow' },
     // There is no DNS.
     resolvConf: '',
     failSwapOn: false,

@@ -181,8 +181,10 @@ describeOnANode('on a real node', () => {
       const forged = review('DELETE', { oldObject: configMap('x'), user: 'mallory' });
       const options = { method: 'POST', rejectUnauthorized: false };
       expect((await exchange(`https://${clusterIP}/validate`, options, forged)).status).toBe(403);
-      expect(node.podLogs()).toContain('"msg":"ready"');
-      expect(node.podLogs()).not.toContain(secretOf(await get(webhookPath('validating'))));
+      const logs = ['logs', '-l', 'app.kubernetes.io/name=release-guard', '--tail=-1'];
+      const { stdout } = await succeeded(cluster.plane.kubectl([...logs, '-n', GUARD_NAMESPACE]));
+      expect(stdout).toContain('"msg":"ready"');
+      expect(stdout).not.toContain(secretOf(await get(webhookPath('validating'))));
     });
 
     test('loses nothing when a replica is killed, and the replica comes back', async () => {
@@ -205,6 +207,24 @@ describeOnANode('on a real node', () => {
       await until('the Pods to go', async () => (await guardPods()).length === 0, 60_000);
       expect(await canPrune()).toBe(false);
     });
+  });
+
+  test(`a rolling upgrade from ${LAST_RELEASE} drops no call, and nor does its rollback`, async () => {
+    await succeeded(install(released.chart, '--wait', '--set', `image.tag=${RELEASED_TAG}`));
+    await until('the released guard to be reached', canPrune);
+    const before = await failedCalls(cluster.plane);
+    const outcome = await underTraffic(cluster, PODS, async (aRound) => {
+      await aRound();
+      await upgrade();
+      expect(await doctor()).toEqual([]);
+      await aRound();
+      await succeeded(helm.run('rollback', 'release-guard', '--wait'));
+      await until('the newer Pods to go', async () => (await guardPods()).length === 2, 60_000);
+      await aRound();
+    });
+    expect(await failedCalls(cluster.plane)).toEqual(before);
+    expect(outcome).toEqual(UNDISTURBED);
+    await uninstall();
   });
 
   describe("the manual's commands", () => {
@@ -274,23 +294,5 @@ describeOnANode('on a real node', () => {
       }
       for (const command of commandsIn(pathOf(page))) await follow(command);
     });
-  });
-
-  test(`a rolling upgrade from ${LAST_RELEASE} drops no call, and nor does its rollback`, async () => {
-    await succeeded(install(released.chart, '--wait', '--set', `image.tag=${RELEASED_TAG}`));
-    await until('the released guard to be reached', canPrune);
-    const before = await failedCalls(cluster.plane);
-    const outcome = await underTraffic(cluster, PODS, async (aRound) => {
-      await aRound();
-      await upgrade();
-      expect(await doctor()).toEqual([]);
-      await aRound();
-      await succeeded(helm.run('rollback', 'release-guard', '--wait'));
-      await until('the newer Pods to go', async () => (await guardPods()).length === 2, 60_000);
-      await aRound();
-    });
-    expect(await failedCalls(cluster.plane)).toEqual(before);
-    expect(outcome).toEqual(UNDISTURBED);
-    await uninstall();
   });
 });
