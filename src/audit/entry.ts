@@ -10,7 +10,7 @@ import type { Situation } from '../rules/situation';
 import { truncate } from '../util/text';
 import { DAY } from '../util/time';
 
-export const SCHEMA_VERSION = 1;
+const SCHEMA_VERSION = 1;
 /** A CRD can have thousands of instances, and an entry is one line of the log. */
 const MAX_CONTENTS = 100;
 /** A directory can put a user into hundreds of groups, and each stored decision has a copy. */

@@ -50,7 +50,7 @@ function meets(labels: Record<string, string>, requirement: LabelRequirement): b
   return { In: isListed, NotIn: !isListed, Exists: exists, DoesNotExist: !exists }[operator];
 }
 
-export function selectsNamespaces(hook: Webhook): boolean {
+function selectsNamespaces(hook: Webhook): boolean {
   return requirementsOf(hook).length > 0;
 }
 

@@ -19,7 +19,7 @@ export interface NotePage {
 }
 
 /** One ConfigMap holds 1 MiB at most, so the guard's notes are spread over numbered pages. */
-export class NotePages {
+class NotePages {
   readonly byNumber = new Map<number, NotePage>();
 
   /** The newest come first. */

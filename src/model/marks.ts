@@ -27,7 +27,7 @@ export interface Marks {
   isRecord: boolean;
 }
 
-export const NO_MARKS: Marks = {
+const NO_MARKS: Marks = {
   owner: undefined,
   ownerFields: [],
   toolFields: [],

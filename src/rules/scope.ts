@@ -24,7 +24,7 @@ import type { Situation } from './situation';
 const CONTROL_PLANE_USERS = new Set(controlPlane.users);
 
 export const GARBAGE_COLLECTOR = 'system:serviceaccount:kube-system:generic-garbage-collector';
-export const NAMESPACE_CONTROLLER = 'system:serviceaccount:kube-system:namespace-controller';
+const NAMESPACE_CONTROLLER = 'system:serviceaccount:kube-system:namespace-controller';
 
 /** The object whose delete a controller is carrying out. Of several owners, none can be named. */
 export function cascadeOf({ user, ref, stored }: GuardedRequest): ObjectRef | undefined {

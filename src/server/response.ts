@@ -10,7 +10,7 @@ import { type PatchOperation, removeKey } from './patches/json-patch';
 import { restorePatch } from './patches/restore-patch';
 
 /** For the API server's audit log, which puts the webhook's name before each key. */
-export function auditAnnotations(entries: TrailEntry[]): Record<string, string> | undefined {
+function auditAnnotations(entries: TrailEntry[]): Record<string, string> | undefined {
   const [first] = entries;
   if (!first) return undefined;
   const joined = (field: 'id' | 'rule' | 'verdict'): string =>

@@ -12,7 +12,7 @@ import { isSignedBy } from './signing';
 export const PAGE_PLURAL = 'guardseals';
 export const HEAD_NAME = 'head';
 const PRIVATE_KEY = 'private-key.pem';
-export const PUBLIC_KEY = 'public-key.pem';
+const PUBLIC_KEY = 'public-key.pem';
 
 /** Anyone may have written it, so its `spec` can be anything. */
 export interface PageResource {

@@ -75,7 +75,7 @@ export interface Selector {
   expressions: string[];
 }
 
-export function isWorkload({ group, kind }: ObjectRef): boolean {
+function isWorkload({ group, kind }: ObjectRef): boolean {
   return group === 'apps' && WORKLOAD_KINDS.includes(kind);
 }
 
@@ -93,7 +93,7 @@ function describeExpression(expression: unknown): string {
   return `${textOf(key)} ${textOf(operator)} (${itemsOf(values).map(textOf).join(',')})`;
 }
 
-export function selectorOf(workload: unknown): Selector | undefined {
+function selectorOf(workload: unknown): Selector | undefined {
   const { selector } = fieldsOf(fieldsOf(workload).spec);
   if (!isMapping(selector)) return undefined;
   const labels = Object.entries(fieldsOf(selector.matchLabels));
@@ -127,7 +127,7 @@ function refOf(object: unknown, releaseNamespace: string): ObjectRef {
 }
 
 /** By the workload's key. One whose selector cannot be read is left out. */
-export function selectorsIn(manifest: string, releaseNamespace: string): Map<string, Selector> {
+function selectorsIn(manifest: string, releaseNamespace: string): Map<string, Selector> {
   const selectors = new Map<string, Selector>();
   const documents = [...splitDocuments(manifest)].filter((document) =>
     WORKLOAD_KINDS.some((kind) => document.includes(kind)),

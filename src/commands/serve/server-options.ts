@@ -27,7 +27,7 @@ function readReceiver(command: Command): void {
   if (url) command.setOptionValue('notifyReceiver', new Receiver(url));
 }
 
-export function withAuditOptions(command: Command): Command {
+function withAuditOptions(command: Command): Command {
   return command
     .addOption(
       durationOption('--retention <duration>', 'how long stored decisions are kept', '30d'),

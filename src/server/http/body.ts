@@ -3,9 +3,9 @@ import { costOfParsing, MAX_JSON_VALUES, parseJson } from '../../util/json';
 import { memory, MIB } from '../../util/memory';
 
 /** A review holds two objects of up to 3 MiB each. */
-export const MAX_BODY_MIB = 7;
+const MAX_BODY_MIB = 7;
 /** Bounds the memory of all bodies that are still arriving. */
-export const MAX_BUFFERED_MIB = 64;
+const MAX_BUFFERED_MIB = 64;
 const MAX_BODY_BYTES = MAX_BODY_MIB * MIB;
 const MAX_BUFFERED_BYTES = MAX_BUFFERED_MIB * MIB;
 /** Ordinary reviews are served even while large ones have used up the budget. */

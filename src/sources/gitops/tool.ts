@@ -7,7 +7,7 @@ import type { Tool } from '../../model/tool';
 import type { ToolDefaults } from '../../policy/policy';
 
 /** As many as one of Helm's records may list. */
-export const MAX_OBJECTS_PER_PARTY = 20_000;
+const MAX_OBJECTS_PER_PARTY = 20_000;
 
 export interface ReadingContext {
   /** The addresses and names under which a GitOps tool may know this cluster. */

@@ -5,7 +5,7 @@ import { type RecordHeader, verbOf } from '../format/record';
 import { baseOf, type Revision, sinceLastInstall } from './revisions';
 
 /** A cancelled Helm writes `failed` and goes on pruning. `--cleanup-on-fail` only starts then. */
-export const DROPS_AFTER_FAILURE = 2 * MINUTE;
+const DROPS_AFTER_FAILURE = 2 * MINUTE;
 
 /** A run of Helm that may be deleting objects now. */
 export interface Operation {
