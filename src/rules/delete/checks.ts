@@ -129,9 +129,13 @@ const OBJECT_CHECKS: Check[] = [
     rule: 'adopted-by-failed',
     summary:
       'The sender is undoing a revision that never deployed. The object is older than that ' +
-      "revision, and was not the sender's before.",
+      "revision, and was not the sender's before. An uninstall may delete one that still bears " +
+      "another release's marks, if that has given it up.",
     side: 'release',
-    test({ target, sender }) {
+    test({ target, facts, sender }) {
+      // The failed revision never got to it, and its owner has asked for it to go.
+      const isUnwanted = isGivenUp(facts) && facts.owner !== sender.party?.name;
+      if (isUnwanted && sender.operation?.verb === 'uninstall') return undefined;
       const createdAt = Date.parse(target.object.metadata.creationTimestamp ?? '');
       const isOlder = createdAt < (sender.operation?.undeployedSince ?? -Infinity);
       if (!isOlder) return undefined;

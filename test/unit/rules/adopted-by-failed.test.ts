@@ -1,7 +1,15 @@
 import { ago } from '../../support/judge';
 import { record } from '../../support/objects';
 import { expectRefusal, judgeDelete, testDeletes, WAIT_CAVEAT } from '../../support/rule-cases';
-import { holding, owned, stamp, timeAgo, uninstalling, upgrading } from '../../support/situations';
+import {
+  holding,
+  owned,
+  stamp,
+  surrender,
+  timeAgo,
+  uninstalling,
+  upgrading,
+} from '../../support/situations';
 
 const REFUSED = 'refuse adopted-by-failed 404 by a';
 const ALLOWED = 'allow own-delete by a';
@@ -40,6 +48,16 @@ describe('an older object', () => {
       'outlives the rollback of that upgrade': {
         records: [record({ name: 'a' }), failedUpgrade, rollback],
         expected: REFUSED,
+      },
+      'that its owner has given up outlives the rollback, so that the move can be tried again': {
+        object: owned('b'),
+        records: [record({ name: 'a' }), failedUpgrade, rollback, surrender('b')],
+        expected: REFUSED,
+      },
+      'that its owner has given up goes with an uninstall': {
+        object: owned('b'),
+        records: [undoing(), surrender('b')],
+        expected: ALLOWED,
       },
       'goes with a revision that did deploy': {
         records: [uninstalling('a', { createdAt })],
