@@ -10,7 +10,7 @@ import { hasHooks } from '../../src/kube/live-hooks';
 import { describeArgoCd, testEach } from '../support/argo-cluster';
 import { newArgoStage } from '../support/argo-stage';
 import { useGuard } from '../support/cluster';
-import { namespaceObject } from '../support/objects';
+import { configMaps, namespaceObject } from '../support/objects';
 import { nextSecond } from '../support/scenarios';
 import { awaitSentinel } from '../support/sentinel';
 

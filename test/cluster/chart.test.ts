@@ -165,6 +165,7 @@ describeWith('helm3', 'helm4', 'kubectl').each(['helm3', 'helm4'])('the chart un
     expect(configurationsOf(objects).map(({ metadata }) => metadata.annotations)).toEqual(
       Array(2).fill({
         'admissions.enforcer/disabled': 'true',
+        'release-guard.io/fails-closed': 'owned.release-guard.io',
         'release-guard.io/namespace': 'release-guard',
       }),
     );

@@ -107,7 +107,10 @@ async function failRollback(cluster) {
   const t = await newStage(cluster, 3);
   await t.install('a', GOOD_CHART);
   await t.install('b', configMaps('shared'), '--take-ownership');
-  const { output } = await succeeded(t.helm.upgrade('a', [own('broken')]));
+  const { stderr } = await succeeded(t.helm.upgrade('a', [own('broken')]));
+  const [explain] = /release-guard explain [^"\n]+/.exec(stderr);
+  const explained = async () => /.*A second one.*/.exec((await paste(t, explain)).stdout)?.[0];
+  const output = await until("the refusal's advice", explained);
   const rollback = await t.helm.run('rollback', 'a');
   expect(rollback.output).toContain('no ConfigMap with the name "shared" found');
   return { output, fix: await mendFailedRollback(cluster, t) };
@@ -317,7 +320,7 @@ describeCluster('after a loss', {}, (cluster) => {
   });
 
   test.concurrent(
-    "the refusal and scan say how to mend Helm 3's rollback of an upgrade that succeeded",
+    "explain and scan say how to mend Helm 3's rollback of an upgrade that succeeded",
     async () => {
       const { output, fix } = await failRollback(cluster);
       expect(output).toContain(`A second one mends that: ${fix}`);
@@ -408,7 +411,7 @@ describeCluster('after a loss', {}, (cluster) => {
 describeCluster('under refusal: fail', {}, (cluster) => {
   useGuard(cluster, { refusal: 'fail' });
 
-  test("the refusal still says how to mend Helm 3's rollback of an upgrade that succeeded", async () => {
+  test("explain still says how to mend Helm 3's rollback of an upgrade that succeeded", async () => {
     const { output, fix } = await failRollback(cluster);
     expect(output).toContain(`A second one mends that: ${fix}`);
   });

@@ -133,10 +133,10 @@ describeCluster('what commit 1a1fd65 stored', {}, (cluster) => {
     await installation.untilReached();
   }
 
-  function post(route, body) {
+  async function post(route, body) {
     const ca = decode(secretData['ca.crt']);
     const servername = `release-guard.${GUARD_NAMESPACE}.svc`;
-    const url = `https://127.0.0.1:${guard.port}${route}`;
+    const url = `https://127.0.0.1:${guard.port}${await installation.pathOf(route)}`;
     return exchange(url, { method: 'POST', ca, servername }, body);
   }
 
@@ -203,7 +203,7 @@ describeCluster('what commit 1a1fd65 stored', {}, (cluster) => {
     expect(JSON.parse(stdout)).toEqual(keeping(fixture('doctor.json'), [...PROSE, 'detail']));
   });
 
-  test('a repeat is logged as before, and folds into the stored decision', async () => {
+  test('a repeat is logged as before, and stored beside the unsigned decision, which stays as it was', async () => {
     const isRemoval = ({ rule }) => rule === 'finalizer-removal';
     const entry = jsonLines(fixtureText('log.jsonl')).find(isRemoval);
     const stored = fixture('decisions.json').find(({ spec }) => spec.id === entry.id);
@@ -213,17 +213,12 @@ describeCluster('what commit 1a1fd65 stored', {}, (cluster) => {
     expect(status).toBe(403);
 
     const logged = await until('the entry', () => guard.decisions.find(isRemoval));
-    expect(logged).toEqual(keeping(withNewUids(entry), [...PROSE, 'time', 'requestId']));
+    expect(logged).toEqual(keeping(withNewUids(entry), [...PROSE, 'time', 'requestId', 'id']));
 
-    const folded = await until('the repeat to be stored', async () => {
-      const current = await get(`${DECISIONS}/${entry.id}`);
-      return current.spec.count !== stored.spec.count && current;
-    });
-    const { labels, annotations } = stored.metadata;
-    const spec = { ...withNewUids(stored.spec), count: stored.spec.count + 1 };
-    const ofTheRepeat = ['lastSeen', 'release-guard.io/last-seen'];
-    const released = { metadata: { labels, annotations }, spec };
-    expect(folded).toEqual(keeping(released, [...PROSE, ...ofTheRepeat]));
+    const isStored = async () =>
+      (await cluster.plane.call('GET', `${DECISIONS}/${logged.id}`)).status === 200;
+    await until('the repeat to be stored', isStored);
+    expect((await get(`${DECISIONS}/${entry.id}`)).spec).toEqual(withNewUids(stored.spec));
   });
 
   test('a surrender lets the last holder delete an object that bears other marks', async () => {
@@ -243,9 +238,10 @@ describeCluster('what commit 1a1fd65 stored', {}, (cluster) => {
   });
 
   test('the webhooks and the routes are still there', async () => {
-    const registered = (await webhooks()).map(({ name, clientConfig, failurePolicy }) => ({
-      name,
-      path: clientConfig.service.path,
+    const live = (await webhooks()).filter(({ name }) => name.startsWith('live.'));
+    const registered = live.map(({ name, clientConfig, failurePolicy }) => ({
+      name: name.slice('live.'.length),
+      path: clientConfig.service.path.replace(/\/\w+$/, ''),
       failurePolicy,
     }));
     expect(registered).toEqual(keeping(offered.webhooks));

@@ -92,13 +92,15 @@ describeCluster(
         },
       ]);
       expect(
-        t.plane.auditLog().find((event) => event.annotations?.['owned.release-guard.io/id'] === id),
+        t.plane
+          .auditLog()
+          .find((event) => event.annotations?.['live.owned.release-guard.io/id'] === id),
       ).toMatchObject({
         responseStatus: { code: 404 },
         objectRef: { name: 'shared' },
         annotations: {
-          'owned.release-guard.io/verdict': 'refuse',
-          'owned.release-guard.io/actor': `${t.ns}/a`,
+          'live.owned.release-guard.io/verdict': 'refuse',
+          'live.owned.release-guard.io/actor': `${t.ns}/a`,
         },
       });
       expect((await t.kubectl(['describe', 'configmap/shared'])).stdout).toMatch(

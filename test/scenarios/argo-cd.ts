@@ -4,7 +4,7 @@
  * `refusals` must be on the trail, and `follow` then does what the guard advised. A scenario with
  * `fromElsewhere` must end the same when the guard has nothing but marks to go by.
  */
-import { succeeded } from '../../sandbox/processes';
+import { succeeded, until } from '../../sandbox/processes';
 import {
   claim,
   configMap,
@@ -103,6 +103,18 @@ async function moveInOneCommit(t, object, path, beforeMove) {
   await b.settle();
   await a.settle();
   return fate();
+}
+
+/** What the command that a refusal names has to say, once the refusal is stored. */
+async function adviceFor(t, { message }) {
+  const [, id, command] = /\[(rg-\w+)\].*?(release-guard explain \S+\w(?: -n [\w-]+)?)/.exec(
+    message,
+  );
+  const { stdout } = await until('the refusal to be stored', async () => {
+    const result = await succeeded(paste(t, command));
+    return result.stdout.includes(id) && result;
+  });
+  return /What you can do:\n(.*)/.exec(stdout)[1];
 }
 
 /** The command that a refusal offers for following its advice. */
@@ -326,7 +338,7 @@ export const scenarios = [
     guarded: { sync: 'Failed', ...BOTH_KEPT },
     refusals: ['contains-held:403'],
     async follow(t) {
-      expect(t.a.message).toContain('keep it in Git');
+      expect(await adviceFor(t, t.a)).toContain('keep it in Git');
       await t.repository.commit({ a: [configMap('own'), namespaceObject(inner(t))] });
       await expectHealthySync(t.a);
     },
@@ -343,7 +355,8 @@ export const scenarios = [
     guarded: { sync: 'Failed', ...BOTH_KEPT },
     refusals: ['contains-held:403'],
     async follow(t) {
-      expect(t.a.message).toMatch(new RegExp(`${t.b.name}.*remove those first`));
+      expect(t.a.message).toContain(t.b.name);
+      expect(await adviceFor(t, t.a)).toContain('remove those first');
       expect(await t.b.delete()).toBe('gone');
       await expectHealthySync(t.a);
     },
@@ -383,7 +396,7 @@ export const scenarios = [
     guarded: { sync: 'Failed', shared: 'kept' },
     refusals: ['gitops-prune:403'],
     async follow(t) {
-      expect(t.b.message).toMatch(new RegExp(`sync.* ${t.a.name}\\b`, 'i'));
+      expect(await adviceFor(t, t.b)).toMatch(new RegExp(`sync.* ${t.a.name}\\b`, 'i'));
       await expectHealthySync(t.a);
       await untilNothingToPrune(t.b);
       await expectHealthySync(t.b);
@@ -400,7 +413,7 @@ export const scenarios = [
     guarded: { application: 'stuck', shared: 'kept' },
     refusals: ['gitops-prune:403'],
     async follow(t) {
-      expect(t.b.message).toMatch(new RegExp(`sync.* ${t.a.name}\\b`, 'i'));
+      expect(await adviceFor(t, t.b)).toMatch(new RegExp(`sync.* ${t.a.name}\\b`, 'i'));
       await expectHealthySync(t.a);
       await t.b.until('go', ({ metadata }) => !metadata);
       expect(await t.shared()).toBe('kept');
@@ -419,7 +432,7 @@ export const scenarios = [
     guarded: { sync: 'Failed', settings: 'kept' },
     refusals: ['hook-collision:403'],
     async follow(t) {
-      expect(t.b.message).toMatch(/rename/i);
+      expect(await adviceFor(t, t.b)).toMatch(/rename/i);
       const renamed = [configMap('of-b'), annotated('renamed', 'hook', 'PreSync')];
       expect(await t.b.push(renamed)).toBe('Succeeded');
       await t.b.settle();
@@ -460,7 +473,7 @@ export const scenarios = [
     guarded: { sync: 'Failed', shared: 'kept' },
     refusals: ['gitops-prune:403'],
     async follow(t) {
-      expect(t.a.message).toMatch(/chart/);
+      expect(await adviceFor(t, t.a)).toMatch(/chart/);
       await succeeded(t.helm.upgrade('r', configMaps('own')));
       await untilNothingToPrune(t.a);
       await expectHealthySync(t.a);

@@ -107,7 +107,10 @@ const shares = (how, spec, drop) => ({
     return { errors, between };
   },
   unguarded: { errors: [], between: 'recreated' },
-  guarded: { errors: [expect.stringMatching(/sync Flux Kustomization \S+first/)], between: 'kept' },
+  guarded: {
+    errors: [expect.stringMatching(/held by Flux Kustomization \S+first/)],
+    between: 'kept',
+  },
   trail: [WANTED],
 });
 

@@ -1,6 +1,6 @@
 /** What is wrong with a delete, whichever tool sends it. docs/rules.md is made from this list. */
 import type { Rule } from '../../model/decision';
-import { holdersAgainst, isGivenUp, ownerHolds, type Side, takersOf } from '../../model/facts';
+import { holdersAgainst, isGivenUp, type Side, takersOf } from '../../model/facts';
 import { managersOf } from '../../model/managed-fields';
 import { DISOWNED_FROM, GUARD } from '../../model/names';
 import {
@@ -55,7 +55,7 @@ function hasCopiedMarks({ target: { object, marks }, facts, situation }: Attempt
   const managers = marks.ownerFields.flatMap((field) => managersOf(object.metadata, field));
   const isCopier = (manager: string): boolean =>
     manager !== GUARD && !/helm/i.test(manager) && !situation.tools.isGeneralClient(manager);
-  return managers.length > 0 && managers.every(isCopier) && !ownerHolds(facts);
+  return managers.length > 0 && managers.every(isCopier) && !facts.ownerExists;
 }
 
 /** These look at one object alone, so they also judge each object in a Namespace or CRD. */
