@@ -3,12 +3,12 @@ import { availableParallelism } from 'node:os';
 import { ControlPlane } from '../sandbox/control-plane';
 import { Helm } from '../sandbox/helm';
 import { firstFailureIn } from '../sandbox/helm-output';
-import { end, launch } from '../sandbox/processes';
+import { end, launch, succeeded } from '../sandbox/processes';
 import { buildReleased, LAST_RELEASE } from '../sandbox/released-build';
 import { mapParallel } from '../src/util/parallel';
 import { marks, storeRecord } from './fixtures';
 import { type Answerer, configMapsOf, Registration } from './registration';
-import { check, interleave, report, reportRatio } from './results';
+import { check, report, reportRatio } from './results';
 
 const OBJECTS = 1000;
 const UNINSTALLS = Number(process.env.UN ?? 20);
@@ -50,7 +50,7 @@ async function countObjects(plane: ControlPlane, answerer: Answerer, of: string)
 
 async function whileBusy<Result>(work: () => Promise<Result>): Promise<Result> {
   const spinners = Array.from({ length: SPINNERS_PER_CORE * availableParallelism() }, () =>
-    launch(process.execPath, ['-e', 'for (;;);'], { stdio: 'ignore' }),
+    launch('sh', ['-c', 'while :; do :; done'], { stdio: 'ignore' }),
   );
   try {
     return await work();
@@ -59,7 +59,7 @@ async function whileBusy<Result>(work: () => Promise<Result>): Promise<Result> {
   }
 }
 
-/** It passes if the owner's uninstall does, and then the holder's, which must leave nothing. */
+/** The holder's uninstall follows, on an idle machine, and must leave nothing. */
 async function uninstallOnce(
   plane: ControlPlane,
   answerer: Answerer,
@@ -67,50 +67,44 @@ async function uninstallOnce(
 ): Promise<Uninstall> {
   const { owner, holder } = await storeReleases(plane, answerer);
   const helm = new Helm(plane, major, answerer);
-  const uninstallBusy = (release: string): Promise<Uninstall> =>
-    whileBusy(async () => {
-      const startedAt = performance.now();
-      const { code, output } = await helm.uninstall(release, '--debug');
-      if (code !== 0) console.error(`${release} failed in ${answerer}: ${firstFailureIn(output)}`);
-      return { time: performance.now() - startedAt, hasPassed: code === 0 };
-    });
+  const startedAt = performance.now();
+  const { code, output } = await whileBusy(() => helm.uninstall(owner, '--debug'));
+  const result = { time: performance.now() - startedAt, hasPassed: code === 0 };
+  if (code !== 0) console.error(`An uninstall failed in ${answerer}: ${firstFailureIn(output)}`);
+  if (code !== 0 || answerer !== 'guard') return result;
 
-  const first = await uninstallBusy(owner);
-  if (!first.hasPassed || answerer !== 'guard') return first;
   const kept = await countObjects(plane, answerer, owner);
   check(kept === OBJECTS, `the guard kept only ${kept} of the holder's objects`);
-  const { hasPassed } = await uninstallBusy(holder);
+  await succeeded(helm.uninstall(holder));
   const left = await countObjects(plane, answerer, owner);
-  check(!hasPassed || left === 0, `the last uninstall left ${left} objects behind`);
-  return { time: first.time, hasPassed };
+  check(left === 0, `the holder's uninstall left ${left} objects behind`);
+  return result;
 }
 
+/** Helm 3 and Helm 4 take turns, and so do the answerers. */
 async function takeTurns(
-  guardTurns: number,
-  bundleIn?: (plane: ControlPlane) => Promise<string>,
+  turns: Record<'guard' | 'empty', number>,
+  commit?: string,
 ): Promise<Record<'guard' | 'empty', Uninstall[]>> {
   const plane = await ControlPlane.start({ durable: true });
-  const registration = await Registration.start(plane, await bundleIn?.(plane));
-  const turns = { guard: 0, empty: 0 };
-  const uninstallWith = async (answerer: keyof typeof turns): Promise<Uninstall> => {
-    await registration.awaitQuiet();
-    return uninstallOnce(plane, answerer, turns[answerer]++ % 2 === 0 ? 3 : 4);
-  };
-  const { guard, empty } = await interleave(bundleIn ? 0 : COMPARED, {
-    guard: () => uninstallWith('guard'),
-    empty: () => uninstallWith('empty'),
-  });
-  while (guard.length < guardTurns) guard.push(await uninstallWith('guard'));
+  const build = commit ? await buildReleased(commit, plane.path('released')) : undefined;
+  const registration = await Registration.start(plane, build?.bundle);
+  const results = { guard: [] as Uninstall[], empty: [] as Uninstall[] };
+  for (let turn = 0; turn < turns.guard; turn++) {
+    for (const answerer of ['guard', 'empty'] as const) {
+      if (turn >= turns[answerer]) continue;
+      await registration.awaitQuiet();
+      results[answerer].push(await uninstallOnce(plane, answerer, turn % 2 === 0 ? 3 : 4));
+      console.error(commit, answerer, results[answerer].at(-1)); // DEBUG
+    }
+  }
   await Promise.all([registration.stop(), plane.stop()]);
-  return { guard, empty };
+  return results;
 }
 
 export async function uninstall(): Promise<void> {
-  const { guard, empty } = await takeTurns(UNINSTALLS);
-  const { guard: released } = await takeTurns(
-    COMPARED,
-    async (plane) => (await buildReleased(LAST_RELEASE, plane.path('released'))).bundle,
-  );
+  const { guard: released } = await takeTurns({ guard: COMPARED, empty: 0 }, LAST_RELEASE);
+  const { guard, empty } = await takeTurns({ guard: UNINSTALLS, empty: COMPARED });
 
   const what = '`helm uninstall` of 1,000 contested objects, on a busy machine';
   const passed = (samples: Uninstall[]): number => samples.filter((one) => one.hasPassed).length;

@@ -49,7 +49,7 @@ function trackedBy(tracker: PartyRef | undefined, relation: string): Fault | und
 
 /**
  * A replicator or a virtual cluster's syncer copies an object with its marks. Those show no owner:
- * no release holds the copy, and no tool for deploying or moving objects has written them.
+ * their release does not exist here, and no tool for deploying or moving objects has written them.
  */
 function hasCopiedMarks({ target: { object, marks }, facts, situation }: Attempt): boolean {
   const managers = marks.ownerFields.flatMap((field) => managersOf(object.metadata, field));
