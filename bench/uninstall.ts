@@ -11,10 +11,11 @@ import { type Answerer, configMapsOf, Registration } from './registration';
 import { check, report, reportRatio } from './results';
 
 const OBJECTS = 1000;
-const UNINSTALLS = Number(process.env.UN ?? 20);
+const UNINSTALLS = 20;
 /** Each takes many seconds, so the other contenders get fewer turns. */
-const COMPARED = Number(process.env.CMP ?? 6);
-const SPINNERS_PER_CORE = Number(process.env.SPIN ?? 2);
+const COMPARED = 4;
+/** With four, the last release still passed. */
+const SPINNERS_PER_CORE = 5;
 
 interface Uninstall {
   time: number;
@@ -95,7 +96,6 @@ async function takeTurns(
       if (turn >= turns[answerer]) continue;
       await registration.awaitQuiet();
       results[answerer].push(await uninstallOnce(plane, answerer, turn % 2 === 0 ? 3 : 4));
-      console.error(commit, answerer, results[answerer].at(-1)); // DEBUG
     }
   }
   await Promise.all([registration.stop(), plane.stop()]);
@@ -103,8 +103,8 @@ async function takeTurns(
 }
 
 export async function uninstall(): Promise<void> {
-  const { guard: released } = await takeTurns({ guard: COMPARED, empty: 0 }, LAST_RELEASE);
   const { guard, empty } = await takeTurns({ guard: UNINSTALLS, empty: COMPARED });
+  const { guard: released } = await takeTurns({ guard: COMPARED, empty: 0 }, LAST_RELEASE);
 
   const what = '`helm uninstall` of 1,000 contested objects, on a busy machine';
   const passed = (samples: Uninstall[]): number => samples.filter((one) => one.hasPassed).length;

@@ -24,6 +24,10 @@ import type { Sink } from './sink';
 /** Repeats within this time cost one write. */
 const FOLDING_TIME = SECOND;
 const BATCHES_PER_ROUND = 100;
+/** So many new decisions in one folding time are a burst. */
+const BURST_RATE = 10;
+/** A burst is waited out for at most this long, or until so many decisions wait. */
+const LONGEST_BURST = { time: 30 * SECOND, size: 1200 };
 const PARALLEL_WRITES = 4;
 const WRITE_TIMEOUT = 5 * SECOND;
 /** With the shutdown delay and open requests, this fits into the Pod's grace period of 30 s. */
@@ -95,7 +99,7 @@ export class DecisionStore implements Sink {
 
   private async run(): Promise<void> {
     do {
-      if (this.queue.size < BATCHES_PER_ROUND) await sleep(FOLDING_TIME, this.flushing.signal);
+      if (this.queue.size < BATCHES_PER_ROUND) await this.gather();
       const batches = this.queue.take(BATCHES_PER_ROUND);
       this.writing = batches.length;
       await mapParallel(batches, PARALLEL_WRITES, async (batch) => {
@@ -104,6 +108,20 @@ export class DecisionStore implements Sink {
       });
       this.logDropped();
     } while (!this.flushing.signal.aborted || this.queue.size > 0);
+  }
+
+  /** In a large uninstall the API server is at its limit, so the trail's writes come after it. */
+  private async gather(): Promise<void> {
+    const deadline = Date.now() + LONGEST_BURST.time;
+    let before;
+    do {
+      before = this.queue.size;
+      await sleep(FOLDING_TIME, this.flushing.signal);
+    } while (
+      this.queue.size - before >= BURST_RATE &&
+      this.queue.size < LONGEST_BURST.size &&
+      Date.now() < deadline
+    );
   }
 
   private logDropped(): void {
