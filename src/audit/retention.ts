@@ -3,7 +3,7 @@ import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
 import { GUARD_NAMESPACE, SIGNATURE } from '../model/names';
 import type { ObjectMeta } from '../model/objects';
-import { MINUTE, sleep } from '../util/time';
+import { backoff, MINUTE, sleep } from '../util/time';
 import type { Api } from '../kube/api';
 import { getIfExists, ignoring, listPages } from '../kube/requests';
 import { mapParallel } from '../util/parallel';
@@ -112,6 +112,7 @@ export async function listRetained(api: Api, guardNamespace: string): Promise<Re
 export class Retention {
   private createdSinceSweep = 0;
   private alarm = new AbortController();
+  private sweepsWithoutRegister = 0;
 
   constructor(
     private readonly api: Api,
@@ -136,13 +137,19 @@ export class Retention {
       await this.sweep().catch((error) =>
         log.warn({ cause: messageOf(error) }, 'could not apply the retention limits'),
       );
-      await sleep(SWEEP_INTERVAL, this.alarm.signal);
+      // The first sweep begins the register, whose CRD may be served only a moment later.
+      const misses = this.sweepsWithoutRegister;
+      await sleep(
+        misses > 0 ? backoff(misses + 3, SWEEP_INTERVAL) : SWEEP_INTERVAL,
+        this.alarm.signal,
+      );
     }
   }
 
   private async sweep(): Promise<void> {
     // Where the guard may not keep a register, the limits still hold.
     const registered = await ignoring([403, 404], this.seals.sealer.tidy());
+    this.sweepsWithoutRegister = registered ? 0 : this.sweepsWithoutRegister + 1;
     const decisions = await listRetained(this.api, this.namespace);
     const unwanted = evictions(decisions, this.limits, Date.now());
     for (let start = 0; start < unwanted.length; start += REMOVALS_PER_SEAL) {

@@ -509,7 +509,12 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
         'name',
       ]),
     );
-    // The record of runs belongs to the audit trail, which stays.
-    expect(stdout.trim()).toBe('configmap/kube-root-ca.crt\nconfigmap/release-guard-runs');
+    // The record of runs and the key belong to the audit trail, which stays.
+    expect(stdout.trim().split('\n')).toEqual([
+      'secret/release-guard-seal',
+      'configmap/kube-root-ca.crt',
+      'configmap/release-guard-runs',
+      'configmap/release-guard-seal',
+    ]);
   });
 });

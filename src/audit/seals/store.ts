@@ -61,10 +61,13 @@ export interface SigningKey {
   since: number;
 }
 
-function keyIn({ data, metadata }: KubeObject): SigningKey | undefined {
-  const pem = Buffer.from(data?.[PRIVATE_KEY] ?? '', 'base64');
-  if (pem.length === 0) return undefined;
-  return { key: createPrivateKey(pem), since: Date.parse(metadata.creationTimestamp ?? '') };
+/** Undefined if it is missing or damaged. */
+function keyIn({ data }: KubeObject): KeyObject | undefined {
+  try {
+    return createPrivateKey(Buffer.from(data?.[PRIVATE_KEY] ?? '', 'base64'));
+  } catch {
+    return undefined;
+  }
 }
 
 /** If the Secret has lost its key, the `known` one goes back in. Of several replicas, one wins. */
@@ -80,13 +83,14 @@ export async function settleKey(
     metadata: { name: SEAL_NAME, labels: OWN_LABELS },
   };
   const secret = (await getIfExists(api, path)) ?? (await apply<KubeObject>(api, path, empty));
+  const { resourceVersion, creationTimestamp = '' } = secret.metadata;
+  const since = Date.parse(creationTimestamp);
   const stored = keyIn(secret);
-  if (stored) return stored;
+  if (stored) return { key: stored, since };
   const key = known ?? generateKeyPairSync('ed25519').privateKey;
   const pem = Buffer.from(key.export({ type: 'pkcs8', format: 'pem' })).toString('base64');
-  const { resourceVersion, creationTimestamp } = secret.metadata;
   await mergePatch(api, path, { metadata: { resourceVersion }, data: { [PRIVATE_KEY]: pem } });
-  return { key, since: Date.parse(creationTimestamp ?? '') };
+  return { key, since };
 }
 
 function publicKeyPath(namespace: string): string {

@@ -1,6 +1,6 @@
 /** Says what the trail does not tell, so that silence is not taken for good news. */
 import { type Coverage, type Period, periodsOf } from '../../audit/runs/periods';
-import { retentionOf, type Run } from '../../audit/runs/store';
+import { BEAT_INTERVAL, retentionOf, type Run } from '../../audit/runs/store';
 import type { Evicted } from '../../audit/seals/register';
 import type { Verification } from '../../audit/seals/verify';
 import { plural } from '../../util/text';
@@ -33,7 +33,9 @@ export function unrecordedSpans(runs: Run[], span: Span, now: number): string[] 
   const expired = { from: start, until: Math.min(firstKept, end) };
   const scope = { from: Math.max(start, firstKept), now, namespace: span.namespace };
   const gaps = periodsOf(runs, scope).flatMap(({ from, until, coverage }) => {
-    const why = WHY_UNRECORDED[coverage];
+    // A running guard's last moments are always unconfirmed.
+    const isOverdue = coverage === 'unconfirmed' && until - from > 1.25 * BEAT_INTERVAL;
+    const why = isOverdue ? 'no replica has reported since' : WHY_UNRECORDED[coverage];
     return why && from < end ? [notRecorded({ from, until: Math.min(until, end) }, why)] : [];
   });
   if (start >= firstKept) return gaps;
