@@ -49,7 +49,6 @@ export interface Removal {
 export class Sealer {
   private readonly waiting = new Map<string, Line>();
   private sealing: Promise<void> | undefined;
-  private hasGivenUp = false;
 
   constructor(
     private readonly api: Api,
@@ -68,7 +67,6 @@ export class Sealer {
   async flush(): Promise<void> {
     const sealing = this.sealing ?? Promise.resolve();
     await withDeadline(sealing, Date.now() + FLUSH_TIMEOUT).catch(() => undefined);
-    this.hasGivenUp = true;
   }
 
   /** To be awaited before they are deleted. */
@@ -115,7 +113,7 @@ export class Sealer {
   }
 
   private async sealWaiting(): Promise<void> {
-    for (let failures = 0; this.waiting.size > 0 && !this.hasGivenUp;) {
+    for (let failures = 0; this.waiting.size > 0;) {
       if (this.waiting.size < PAGE_SIZE) await sleep(GATHERING_TIME);
       const lines = [...this.waiting.values()].slice(0, PAGE_SIZE);
       try {
