@@ -152,6 +152,18 @@ describe('stored decisions', () => {
     expect(await reading(trail, 'decisions_total{rule="direct-delete",verdict="allow"}')).toBe(1);
   });
 
+  test('wait for the end of a burst, but not for a trickle after it', async () => {
+    const trail = newTrail();
+    const send = async (prefix, count) => {
+      for (let index = 0; index < count; index++) trail.report(entry({ id: `${prefix}-${index}` }));
+      await elapse(SECOND);
+    };
+    for (const second of [1, 2, 3, 4]) await send(`burst-${second}`, 30);
+    expect(storedIds()).toEqual([]);
+    for (const second of [1, 2, 3, 4]) await send(`trickle-${second}`, 1);
+    expect(storedIds().length).toBeGreaterThan(120);
+  });
+
   test('outlast an outage', async () => {
     const recover = api.fail({ plural: DECISIONS }, 503, Infinity);
     newTrail().report(entry());

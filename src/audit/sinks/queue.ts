@@ -29,6 +29,12 @@ export class DecisionQueue {
     return this.batches.size;
   }
 
+  /** When the decision came that has waited longest. */
+  get oldestAt(): number {
+    const [oldest] = this.batches.values();
+    return oldest?.firstSeen ?? Infinity;
+  }
+
   /** Returns false if there was no room. */
   add(entry: TrailEntry, time: number): boolean {
     const earlier = this.batches.get(entry.id);

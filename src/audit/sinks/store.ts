@@ -24,10 +24,10 @@ import type { Sink } from './sink';
 /** Repeats within this time cost one write. */
 const FOLDING_TIME = SECOND;
 const BATCHES_PER_ROUND = 100;
-/** So many new decisions in one folding time are a burst. */
-const BURST_RATE = 10;
-/** A burst is waited out for at most this long, or until so many decisions wait. */
-const LONGEST_BURST = { time: 30 * SECOND, size: 1200 };
+/** So many new decisions within this time are a burst. */
+const BURST = { size: 25, within: 2.5 * SECOND };
+/** A burst is waited out only until a decision is this old, or so many are waiting. */
+const LONGEST_WAIT = { time: 40 * SECOND, size: 1200 };
 const PARALLEL_WRITES = 4;
 const WRITE_TIMEOUT = 5 * SECOND;
 /** With the shutdown delay and open requests, this fits into the Pod's grace period of 30 s. */
@@ -56,6 +56,8 @@ export class DecisionStore implements Sink {
   private readonly finished: Promise<void>;
   private batchNumber = 0;
   private writing = 0;
+  /** When the last decisions came that were no repeats. */
+  private arrivals: number[] = [];
   private droppedSinceReport = 0;
 
   constructor(
@@ -74,7 +76,10 @@ export class DecisionStore implements Sink {
 
   add(entry: AuditEntry): void {
     if (!isOnTrail(entry)) return;
+    const sizeBefore = this.queue.size;
     const hadRoom = this.queue.add(entry, Date.now());
+    if (this.queue.size > sizeBefore)
+      this.arrivals = [...this.arrivals, Date.now()].slice(-BURST.size);
     if (!hadRoom) this.drop(1);
   }
 
@@ -99,7 +104,8 @@ export class DecisionStore implements Sink {
 
   private async run(): Promise<void> {
     do {
-      if (this.queue.size < BATCHES_PER_ROUND) await this.gather();
+      if (this.queue.size < BATCHES_PER_ROUND) await sleep(FOLDING_TIME, this.flushing.signal);
+      await this.waitOutBurst();
       const batches = this.queue.take(BATCHES_PER_ROUND);
       this.writing = batches.length;
       await mapParallel(batches, PARALLEL_WRITES, async (batch) => {
@@ -111,17 +117,14 @@ export class DecisionStore implements Sink {
   }
 
   /** In a large uninstall the API server is at its limit, so the trail's writes come after it. */
-  private async gather(): Promise<void> {
-    const deadline = Date.now() + LONGEST_BURST.time;
-    let before;
-    do {
-      before = this.queue.size;
-      await sleep(FOLDING_TIME, this.flushing.signal);
-    } while (
-      this.queue.size - before >= BURST_RATE &&
-      this.queue.size < LONGEST_BURST.size &&
-      Date.now() < deadline
-    );
+  private async waitOutBurst(): Promise<void> {
+    const isBurst = (): boolean => {
+      const now = Date.now();
+      const { size, oldestAt } = this.queue;
+      const isComingFast = now - (this.arrivals.at(-BURST.size) ?? -Infinity) < BURST.within;
+      return isComingFast && size < LONGEST_WAIT.size && now - oldestAt < LONGEST_WAIT.time;
+    };
+    while (isBurst() && !this.flushing.signal.aborted) await sleep(FOLDING_TIME / 4);
   }
 
   private logDropped(): void {
