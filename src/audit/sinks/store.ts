@@ -124,7 +124,8 @@ export class DecisionStore implements Sink {
       const isComingFast = now - (this.arrivals.at(-BURST.size) ?? -Infinity) < BURST.within;
       return isComingFast && size < LONGEST_WAIT.size && now - oldestAt < LONGEST_WAIT.time;
     };
-    while (isBurst() && !this.flushing.signal.aborted) await sleep(FOLDING_TIME / 4);
+    while (isBurst() && !this.flushing.signal.aborted)
+      await sleep(FOLDING_TIME / 4, this.flushing.signal);
   }
 
   private logDropped(): void {
