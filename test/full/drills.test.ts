@@ -105,11 +105,13 @@ describeCluster('drills on the installed chart', {}, (cluster) => {
 
   test('two replicas start at once on an empty Secret, and end with one CA', async () => {
     expect(await tlsSecret()).toBeUndefined();
-    const outcome = await underTraffic(cluster, installation, async (aRound) => {
+    // Until a replica is reached, the hooks fail open, so that the install breaks no deploy.
+    const during = await underTraffic(cluster, installation, async () => {
       await installation.startReplicas(2);
-      await aRound();
+      await installation.untilReached();
     });
-    expect(outcome).toMatchObject(NO_HARM);
+    expect(during).toMatchObject({ failedCommands: [], wrongRefusals: [] });
+    expect(await underTraffic(cluster, installation, (aRound) => aRound())).toEqual(FLAWLESS);
     const bundle = (await tlsSecret())['ca.crt'];
     const [first, second] = await Promise.all(installation.running.map(served));
     expect([splitPem(decode(bundle)).length, await caBundles(), first.fingerprint]).toEqual([

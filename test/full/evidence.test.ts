@@ -66,7 +66,7 @@ describeCluster('the trail as evidence', {}, (cluster) => {
       (spec) => spec.object.name === name && spec.verdict === 'refuse' && spec.count === count,
     );
     const isSealed = async () =>
-      (await get(HEAD)).spec.lines.some(
+      (await t.get(HEAD))?.spec.lines.some(
         (line) => line.id === resource.spec.id && line.count === count,
       );
     await until('its seal', isSealed, 5000);

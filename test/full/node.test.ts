@@ -290,6 +290,7 @@ describeOnANode('on a real node', () => {
       if (page === 'refusals') {
         await upgrade('--reset-then-reuse-values', '--set', 'policy.mode=enforce');
         await until('the old Pods to go', async () => (await guardPods()).length === 2, 60_000);
+        expect(await doctor()).toEqual([]);
         await stageTheExamples();
       }
       for (const command of commandsIn(pathOf(page))) await follow(command);

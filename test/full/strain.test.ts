@@ -79,12 +79,13 @@ describeCluster('under strain', SOAK_CONTROL_PLANE, (cluster) => {
     expect([first.stderr, skipped(first), skipped(second)]).toEqual(['', 16, 16]);
 
     const unfinished = Buffer.alloc(6 * MIB, ' ');
+    const path = await installation.pathOf('/validate');
     const answers = [];
     const flood = Array.from({ length: 100 }, () => {
       const socket = connect({ host: '127.0.0.1', port: second.port, rejectUnauthorized: false })
         .on('error', () => undefined)
         .once('data', (data) => answers.push(String(data).slice(9, 12)));
-      socket.write(`POST /validate HTTP/1.1\r\nHost: x\r\nContent-Length: ${7 * MIB}\r\n\r\n`);
+      socket.write(`POST ${path} HTTP/1.1\r\nHost: x\r\nContent-Length: ${7 * MIB}\r\n\r\n`);
       socket.write(unfinished);
       return socket;
     });
