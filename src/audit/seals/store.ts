@@ -83,8 +83,8 @@ export async function settleKey(
     metadata: { name: SEAL_NAME, labels: OWN_LABELS },
   };
   const secret = (await getIfExists(api, path)) ?? (await apply<KubeObject>(api, path, empty));
-  const { resourceVersion, creationTimestamp = '' } = secret.metadata;
-  const since = Date.parse(creationTimestamp);
+  const { resourceVersion, creationTimestamp } = secret.metadata;
+  const since = Date.parse(creationTimestamp ?? '');
   const stored = keyIn(secret);
   if (stored) return { key: stored, since };
   const key = known ?? generateKeyPairSync('ed25519').privateKey;
