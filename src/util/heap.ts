@@ -41,8 +41,7 @@ export function collectGarbage(): void {
  * Node 24 frees zlib's buffers only in a full collection, which V8 would put off until a thousand
  * records have left theirs behind. The process would then keep that memory for good.
  *
- * This is a measured speed trick: without it, memory after the first load is 23% higher. See "Speed
- * tricks" in docs/performance.md.
+ * This is a measured speed trick: without it, memory after the first load is 23% higher.
  */
 export async function frugally(work: () => Promise<unknown>): Promise<void> {
   let fewest = Infinity;

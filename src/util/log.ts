@@ -13,7 +13,7 @@ export interface Log {
  * which the server calls just before it sends a batch of answers, so that they share one write.
  *
  * This is a measured speed trick: without it and the dispatcher's batching, CPU per request is 22
- * to 30% higher. See "Speed tricks" in docs/performance.md.
+ * to 30% higher.
  */
 export interface GuardLog extends Log {
   held: Log;
