@@ -61,6 +61,20 @@ test.each([
   expect([await catchUp(), listers()]).toEqual([true, ['argocd:shop']]);
 });
 
+test("a sync's commit is followed, though nothing else in the status changes", async () => {
+  const syncingTo = (revision) =>
+    withStatus(syncing('shop'), { operationState: { phase: 'Running', syncResult: { revision } } });
+  const commit = () => ledger.inventoryOf(ledger.partiesNamed('argocd:shop')[0]).revision;
+  install(syncing('shop'));
+  await start();
+  expect(commit()).toBeUndefined();
+  for (const revision of ['a'.repeat(40), 'b'.repeat(40)]) {
+    api.add(syncingTo(revision));
+    await settle();
+    expect(commit()).toBe(revision);
+  }
+});
+
 test('Applications are loaded, and then followed', async () => {
   install(application('old'));
   await start();
