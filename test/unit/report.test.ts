@@ -93,6 +93,8 @@ test.each([
   ['DELETE', 'retry', 'ledger-behind', 'retry'],
   ['DELETE', 'warn', 'protected', 'loss'],
   ['DELETE', 'allow', 'protected', 'loss'],
+  ['DELETE', 'warn', 'no-grace', 'loss'],
+  ['DELETE', 'retry', 'no-grace', 'retry'],
   ['DELETE', 'allow', 'override', 'override'],
   ['UPDATE', 'allow', 'override-set', 'noted'],
   ['DELETE', 'warn', 'direct-delete', 'noted'],

@@ -29,12 +29,16 @@ function whatWent({ object, volume, contents }: StoredDecision): Html {
   return html`${objectLink(object)} <small>${details.join(' ')}</small>`;
 }
 
+function causeOf(decision: StoredDecision): string {
+  const { rule, mode } = decision;
+  if (outcomeOf(decision) !== 'loss') return `${rule}, in ${mode} mode`;
+  return rule === 'no-grace' ? 'Its volume could not be retained.' : 'The policy does not keep it.';
+}
+
 function whyLetThrough(decision: StoredDecision): Html {
   const outcome = outcomeOf(decision);
-  const { rule, mode } = decision;
-  const cause = outcome === 'loss' ? 'The policy does not keep it.' : `${rule}, in ${mode} mode`;
   return html`<span class="key ${outcome}">${OUTCOMES[outcome].label}</span>
-    <small>${cause}</small>`;
+    <small>${causeOf(decision)}</small>`;
 }
 
 function sender({ user, actor }: StoredDecision): Html {

@@ -2,6 +2,7 @@
  * Sorts each decision under one outcome. The tiles, the chart and the table all count by it, so
  * their figures agree.
  */
+import { isLoss } from '../../audit/entry';
 import type { StoredDecision } from '../../audit/stored-decision';
 import { namespaceOf } from '../../model/objects';
 import { isRelease, namespaceOfRelease, type PartyName } from '../../model/party';
@@ -63,7 +64,7 @@ export const OUTCOMES = {
   loss: {
     label: 'Loss of state',
     title: 'Losses of state',
-    meaning: 'A deployer deleted its own data, as the policy allows.',
+    meaning: 'A deployer deleted its own data, or a claim got no grace.',
     wentThrough: true,
   },
   override: {
@@ -90,7 +91,7 @@ export function outcomeOf({ verdict, operation, rule }: StoredDecision): Outcome
   if (verdict === 'restore') return 'restored';
   if (verdict === 'would-restore') return 'unrestored';
   if (verdict === 'retry') return 'retry';
-  if (rule === 'protected') return 'loss';
+  if (isLoss({ rule, verdict })) return 'loss';
   return rule === 'override' ? 'override' : 'noted';
 }
 
