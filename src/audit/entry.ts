@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { Decision, Rule, Verdict } from '../model/decision';
 import { describeField } from '../model/managed-fields';
 import { isClaim, isContainer, isVolume, type ObjectRef, volumeOf } from '../model/objects';
@@ -7,7 +6,7 @@ import type { Mode } from '../policy/policy';
 import type { Judgement, Outcome } from '../rules/mode';
 import { cascadeOf } from '../rules/scope';
 import type { Situation } from '../rules/situation';
-import { truncate } from '../util/text';
+import { shortDigest, truncate } from '../util/text';
 import { DAY } from '../util/time';
 
 const SCHEMA_VERSION = 1;
@@ -118,7 +117,7 @@ function boundedGroups(all: string[]): Pick<AuditEntry, 'groups' | 'groupsOmitte
 function decisionId(entry: AuditEntry, now: number): string {
   const facts = { ...entry, requestId: undefined, message: undefined };
   const identity = JSON.stringify([Math.floor(now / DAY), facts]);
-  return `rg-${createHash('sha256').update(identity).digest('hex').slice(0, 16)}`;
+  return `rg-${shortDigest(identity, 16)}`;
 }
 
 function originOf(

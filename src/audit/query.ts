@@ -1,12 +1,16 @@
 /** Reads stored decisions back. */
-import { UserError } from '../util/errors';
-import { SECOND, sleep } from '../util/time';
-import { namespaceOf, qualifiedKind } from '../model/objects';
 import { type Api, hasStatus } from '../kube/api';
 import { listPages } from '../kube/requests';
-import { type StoredDecision, decisionsPath, type DecisionResource } from './stored-decision';
+import { namespaceOf, qualifiedKind } from '../model/objects';
+import { UserError } from '../util/errors';
+import { SECOND, sleep } from '../util/time';
+import {
+  decisionsPath,
+  partiesOf,
+  type DecisionResource,
+  type StoredDecision,
+} from './stored-decision';
 
-const PAGE_SIZE = 500;
 /** A replica gathers decisions for a second before it writes them. The rest is for the writes. */
 const STORING_TIME = 5 * SECOND;
 
@@ -22,11 +26,6 @@ export interface DecisionFilter {
   verdict?: string;
   rule?: string;
   object?: { kind?: string; name: string };
-}
-
-/** The parties that a decision names. */
-function partiesOf({ owner, actor, holders }: StoredDecision): string[] {
-  return [owner, actor, ...holders].filter((party) => typeof party === 'string');
 }
 
 function matchesExactFields(decision: StoredDecision, filter: DecisionFilter): boolean {
@@ -107,7 +106,7 @@ export async function listResources(
   const path = decisionsPath(guardNamespace);
   const query = { fieldSelector: filter.id && `metadata.name=${filter.id}` };
   try {
-    for await (const page of listPages<DecisionResource>(api, path, PAGE_SIZE, { query })) {
+    for await (const page of listPages<DecisionResource>(api, path, { query })) {
       // These take more memory than the decision itself.
       for (const { metadata } of page.items) delete metadata.managedFields;
       resources.push(...page.items.filter(({ spec }) => matchesFilter(spec, filter)));

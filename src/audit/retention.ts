@@ -1,12 +1,12 @@
 import type { KeyObject } from 'node:crypto';
+import type { Api } from '../kube/api';
+import { getIfExists, ignoring, listEach } from '../kube/requests';
+import { GUARD_NAMESPACE, SIGNATURE } from '../model/names';
+import { creationTime, type ObjectMeta } from '../model/objects';
 import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
-import { GUARD_NAMESPACE, SIGNATURE } from '../model/names';
-import type { ObjectMeta } from '../model/objects';
-import { backoff, MINUTE, sleep } from '../util/time';
-import type { Api } from '../kube/api';
-import { getIfExists, ignoring, listPages } from '../kube/requests';
 import { mapParallel } from '../util/parallel';
+import { backoff, MINUTE, sleep } from '../util/time';
 import type { Evicted } from './seals/register';
 import type { Sealer } from './seals/sealer';
 import {
@@ -22,7 +22,6 @@ import {
 } from './stored-decision';
 
 const SWEEP_INTERVAL = 10 * MINUTE;
-const PAGE_SIZE = 500;
 const REMOVALS_PER_SEAL = 100;
 const PARALLEL_CALLS = 4;
 
@@ -84,11 +83,11 @@ export function evictions(decisions: Retained[], limits: RetentionLimits, now: n
 }
 
 function retainedFrom(metadata: ObjectMeta): Retained {
-  const { name = '', resourceVersion, labels = {}, annotations = {}, creationTimestamp } = metadata;
+  const { name = '', resourceVersion, labels = {}, annotations = {} } = metadata;
   return {
     name,
     resourceVersion,
-    lastSeen: Date.parse(annotations[LAST_SEEN] ?? '') || Date.parse(creationTimestamp ?? ''),
+    lastSeen: Date.parse(annotations[LAST_SEEN] ?? '') || creationTime(metadata),
     namespace: labels[GUARD_NAMESPACE] ?? '',
     weight: weightOf(
       { verdict: labels[VERDICT_LABEL], rule: labels[RULE_LABEL] },
@@ -102,8 +101,8 @@ function retainedFrom(metadata: ObjectMeta): Retained {
 export async function listRetained(api: Api, guardNamespace: string): Promise<Retained[]> {
   const decisions: Retained[] = [];
   const path = decisionsPath(guardNamespace);
-  for await (const page of listPages(api, path, PAGE_SIZE, { metadataOnly: 'list' })) {
-    decisions.push(...page.items.map((item) => retainedFrom(item.metadata)));
+  for await (const { metadata } of listEach(api, path, { metadataOnly: 'list' })) {
+    decisions.push(retainedFrom(metadata));
   }
   return decisions;
 }

@@ -1,9 +1,11 @@
 /** The custom resource in which a decision and its repeats are kept. */
-import { createHash, type KeyObject } from 'node:crypto';
+import type { KeyObject } from 'node:crypto';
+import { resourcePath } from '../kube/requests';
+import { isRefusalInAnyMode } from '../model/decision';
 import { GUARD_NAMESPACE, OWN_LABELS, SIGNATURE } from '../model/names';
 import { namespaceOf, objectKey, type ObjectMeta, type ObjectRef } from '../model/objects';
-import { truncate } from '../util/text';
-import { resourcePath } from '../kube/requests';
+import type { PartyName } from '../model/party';
+import { shortDigest, truncate } from '../util/text';
 import { destroysState, isLoss, isOverride, isPassedDelete, type TrailEntry } from './entry';
 import { isSignedBy, signatureOf } from './seals/signing';
 
@@ -68,13 +70,17 @@ export function decisionsPath(guardNamespace: string, id?: string): string {
 export const WEIGHTS = { routine: 0, override: 1, grave: 2 };
 
 export function weightOf(ruling: { verdict?: string; rule?: string }, isOfState: boolean): number {
-  const isRefusal = ruling.verdict === 'refuse' || ruling.verdict === 'would-refuse';
-  if (isRefusal || isOfState || isLoss(ruling)) return WEIGHTS.grave;
+  if (isRefusalInAnyMode(ruling) || isOfState || isLoss(ruling)) return WEIGHTS.grave;
   return isOverride(ruling) ? WEIGHTS.override : WEIGHTS.routine;
 }
 
+/** The parties that a decision names. */
+export function partiesOf({ actor, owner, holders }: StoredDecision): PartyName[] {
+  return [...new Set([actor, owner, ...holders].filter((party) => typeof party === 'string'))];
+}
+
 export function deletedLabelOf(object: ObjectRef): string {
-  return createHash('sha256').update(objectKey(object)).digest('hex').slice(0, 32);
+  return shortDigest(objectKey(object), 32);
 }
 
 function latestOccurrences(stored: StoredDecision | undefined, batch: Batch): Occurrence[] {

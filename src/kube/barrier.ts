@@ -127,9 +127,10 @@ export class Barrier {
     const options = {
       query: follower.query,
       metadataOnly: 'list',
+      pageSize: PAGE_SIZE,
       timeout: READ_PATIENCE,
     } as const;
-    for await (const page of listPages(api, follower.path, PAGE_SIZE, options)) {
+    for await (const page of listPages(api, follower.path, options)) {
       if (Date.now() > deadline) throw new Error(`listing ${follower.path} took too long`);
       listed.revision = versionOf(page);
       for (const item of page.items) {

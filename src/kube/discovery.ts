@@ -1,9 +1,16 @@
-import { groupOf, groupOfKind, type ObjectRef, qualifiedKind } from '../model/objects';
+import {
+  groupOf,
+  groupOfKind,
+  isLeaseOrEvent,
+  qualifiedKind,
+  type KubeObject,
+  type ObjectRef,
+} from '../model/objects';
 import { UserError } from '../util/errors';
 import { mapParallel } from '../util/parallel';
 import { didYouMean, summarise } from '../util/text';
 import { type Api, ApiError } from './api';
-import { resourcePath } from './requests';
+import { listAll, pathOf } from './requests';
 
 export interface ResourceType {
   apiVersion: string;
@@ -125,6 +132,11 @@ export class Discovery {
     return kinds.flatMap((kind) => this.types.get(kind) ?? []);
   }
 
+  /** The kinds whose objects can be listed, and hold something that lasts. */
+  lastingTypes(): ResourceType[] {
+    return [...this.types.values()].filter((type) => type.listable && !isLeaseOrEvent(type));
+  }
+
   /** It fails if any group did not answer. */
   allTypes(): ResourceType[] {
     requireAnswers(this.unavailable);
@@ -179,5 +191,22 @@ export function locate(type: ResourceType, namespace: string, name: string): Loc
     namespace: type.namespaced ? namespace : '',
     name,
   };
-  return { ref, type, path: resourcePath(type.apiVersion, type.plural, ref.namespace, name) };
+  return { ref, type, path: pathOf(type, ref.namespace, name) };
+}
+
+/** An object that a list of this type has returned. */
+export function locateListed(type: ResourceType, { metadata }: KubeObject): LocatedRef {
+  return locate(type, metadata.namespace ?? '', metadata.name ?? '');
+}
+
+/** The objects of a kind that a label selector chooses. */
+export async function locateMatching(
+  api: Api,
+  type: ResourceType,
+  namespace: string,
+  labelSelector: string | undefined,
+): Promise<LocatedRef[]> {
+  const path = pathOf(type, type.namespaced ? namespace : '');
+  const objects = await listAll(api, path, { query: { labelSelector }, metadataOnly: 'list' });
+  return objects.map((object) => locateListed(type, object));
 }

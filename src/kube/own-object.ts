@@ -1,7 +1,7 @@
 import { GUARD, OWN_LABELS } from '../model/names';
 import type { KubeObject, ObjectMeta } from '../model/objects';
 import type { Api } from './api';
-import { apply, ignoring, mergePatch, resourcePath } from './requests';
+import { apply, getIfExists, ignoring, mergePatch, resourcePath } from './requests';
 
 /** The guard's objects bear this as their `owner`, so that the watch on records selects them. */
 export const OWN_OWNER_LABEL = GUARD;
@@ -36,4 +36,15 @@ export async function patchOwnObject(
   // A conflict means that another replica has just made it.
   await ignoring([409], apply(api, path, empty, { timeout }));
   return mergePatch(api, path, body, { timeout });
+}
+
+/** A Secret for the guard's keys. It is made empty, so that replicas can race to fill it. */
+export async function readOrCreateSecret(
+  api: Api,
+  namespace: string,
+  name: string,
+): Promise<{ path: string; secret: KubeObject }> {
+  const path = resourcePath('v1', 'secrets', namespace, name);
+  const empty = { apiVersion: 'v1', kind: 'Secret', metadata: { name, labels: OWN_LABELS } };
+  return { path, secret: (await getIfExists(api, path)) ?? (await apply(api, path, empty)) };
 }

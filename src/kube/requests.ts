@@ -1,12 +1,19 @@
 import { GUARD } from '../model/names';
 import { describeObject, type KubeObject, needsSpec } from '../model/objects';
 import { UserError } from '../util/errors';
+import { backoff, sleep } from '../util/time';
 import { type Api, type CallOptions, hasStatus } from './api';
-import type { LocatedRef } from './discovery';
+import type { LocatedRef, ResourceType } from './discovery';
+
+const MAX_CONFLICTS = 20;
 
 export interface Page<Item> {
   items: Item[];
   metadata: { resourceVersion: string; continue?: string };
+}
+
+interface ListOptions extends CallOptions {
+  pageSize?: number;
 }
 
 export function resourcePath(
@@ -21,6 +28,10 @@ export function resourcePath(
   return name ? `${collection}/${encodeURIComponent(name)}` : collection;
 }
 
+export function pathOf(type: ResourceType, namespace?: string, name?: string): string {
+  return resourcePath(type.apiVersion, type.plural, namespace, name);
+}
+
 /** Undefined when the API server answers with one of these statuses. */
 export async function ignoring<Result>(
   statuses: number[],
@@ -31,6 +42,18 @@ export async function ignoring<Result>(
   } catch (error) {
     if (hasStatus(error, ...statuses)) return undefined;
     throw error;
+  }
+}
+
+/** For work that reads an object, and writes it only if nobody else has since. */
+export async function retryingConflicts<Result>(work: () => Promise<Result>): Promise<Result> {
+  for (let conflicts = 0; ; conflicts++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!hasStatus(error, 409) || conflicts >= MAX_CONFLICTS) throw error;
+      await sleep(backoff(0));
+    }
   }
 }
 
@@ -77,8 +100,7 @@ export function apply<Result = KubeObject>(
 export async function* listPages<Item = KubeObject>(
   api: Api,
   path: string,
-  pageSize: number,
-  options: CallOptions = {},
+  { pageSize = 500, ...options }: ListOptions = {},
 ): AsyncGenerator<Page<Item>> {
   let token: string | undefined;
   do {
@@ -90,13 +112,22 @@ export async function* listPages<Item = KubeObject>(
   } while (token);
 }
 
+/** It holds one page at a time. */
+export async function* listEach<Item = KubeObject>(
+  api: Api,
+  path: string,
+  options?: ListOptions,
+): AsyncGenerator<Item> {
+  for await (const page of listPages<Item>(api, path, options)) yield* page.items;
+}
+
 export async function listAll<Item = KubeObject>(
   api: Api,
   path: string,
-  options: CallOptions = {},
+  options?: ListOptions,
 ): Promise<Item[]> {
   const items: Item[] = [];
-  for await (const page of listPages<Item>(api, path, 500, options)) items.push(...page.items);
+  for await (const item of listEach<Item>(api, path, options)) items.push(item);
   return items;
 }
 

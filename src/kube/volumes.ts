@@ -1,9 +1,17 @@
 /** Reads and writes PersistentVolumes. */
 import { quantityToScalar } from '@kubernetes/client-node/dist/util.js';
-import type { Claim, Volume, VolumeChange } from '../model/grace';
+import {
+  gracedAmong,
+  leftBy,
+  type Claim,
+  type Graced,
+  type Volume,
+  type VolumeChange,
+} from '../model/grace';
 import { GRACE, GUARD } from '../model/names';
+import { isClaim, type ObjectRef } from '../model/objects';
 import { type Api, type CallOptions, hasStatus } from './api';
-import { getIfExists, giveUpFields, mergePatch, resourcePath } from './requests';
+import { getIfExists, giveUpFields, ignoring, listAll, mergePatch, resourcePath } from './requests';
 
 /** The hook on volumes leaves out the writes of this field manager, which is the server's own. */
 export const GRACE_MANAGER = 'release-guard-grace';
@@ -15,6 +23,19 @@ export function volumePath(name?: string): string {
 
 export function claimsPath(namespace: string | undefined, name?: string): string {
   return resourcePath('v1', 'persistentvolumeclaims', namespace, name);
+}
+
+export function listVolumes(api: Api): Promise<Volume[]> {
+  return listAll(api, volumePath());
+}
+
+/** A user who may not list volumes sees none. */
+export async function listGraced(api: Api): Promise<Graced[]> {
+  return gracedAmong((await ignoring([403], listVolumes(api))) ?? []);
+}
+
+export async function gracesOf(api: Api, ref: ObjectRef): Promise<Graced[]> {
+  return isClaim(ref) ? leftBy(ref, await listGraced(api)) : [];
 }
 
 export function bytesOf({ spec }: Volume): number {

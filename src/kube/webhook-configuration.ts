@@ -1,6 +1,7 @@
 import { GUARD } from '../model/names';
 import type { KubeObject } from '../model/objects';
-import { resourcePath } from './requests';
+import type { Api, CallOptions } from './api';
+import { getIfExists, resourcePath } from './requests';
 
 export const WEBHOOK_API = 'admissionregistration.k8s.io/v1';
 export const WEBHOOK_KINDS = {
@@ -59,4 +60,12 @@ export function webhookCollection(kind: WebhookKind): string {
 
 export function webhookPath(kind: WebhookKind): string {
   return `${webhookCollection(kind)}/${GUARD}`;
+}
+
+export function readConfiguration(
+  api: Api,
+  kind: WebhookKind,
+  options?: CallOptions,
+): Promise<WebhookConfiguration | undefined> {
+  return getIfExists(api, webhookPath(kind), options);
 }

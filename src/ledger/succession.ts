@@ -9,9 +9,10 @@
  */
 import type { Item } from '../model/inventory';
 import type { MarkedObject } from '../model/marks';
+import { creationTime } from '../model/objects';
 
 function createdAt({ object }: MarkedObject): number {
-  return Date.parse(object.metadata.creationTimestamp ?? '');
+  return creationTime(object.metadata);
 }
 
 export function cameFirst({ tenure }: Item, target: MarkedObject): boolean {

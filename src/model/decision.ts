@@ -52,6 +52,11 @@ export const VERDICTS = [
 ] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
+/** Also where the mode let the request through. */
+export function isRefusalInAnyMode({ verdict }: { verdict?: string }): boolean {
+  return verdict === 'refuse' || verdict === 'would-refuse';
+}
+
 /**
  * The ledger follows watches, which can lag. This says what ledger a decision may rest on.
  *

@@ -7,7 +7,7 @@ import * as v from 'valibot';
 import { parseJson } from '../util/json';
 import { formatTime, SECOND } from '../util/time';
 import { GRACE } from './names';
-import type { KubeObject, ObjectRef } from './objects';
+import { creationTime, isSameObject, type KubeObject, type ObjectRef } from './objects';
 
 export const RETAIN = 'Retain';
 
@@ -100,6 +100,13 @@ export function claimRef({ claim: { namespace, name } }: Grace): ObjectRef {
   return { group: '', kind: 'PersistentVolumeClaim', namespace, name };
 }
 
+/** What deleted claims of this name have left. The latest comes last. */
+export function leftBy(claim: ObjectRef, graced: Graced[]): Graced[] {
+  return graced
+    .filter(({ grace }) => isSameObject(claimRef(grace), claim))
+    .sort((left, right) => left.grace.at.localeCompare(right.grace.at));
+}
+
 export function isRetained({ spec }: Volume): boolean {
   return spec?.persistentVolumeReclaimPolicy === RETAIN;
 }
@@ -117,7 +124,7 @@ export function isWaiting({ volume }: Graced): boolean {
 
 /** A volume gets as long as it has lived. If the bounds cross, `max` wins. */
 export function lengthOfGrace({ metadata }: Volume, bounds: GraceBounds, now: number): number {
-  const age = now - Date.parse(metadata.creationTimestamp ?? '') || 0;
+  const age = now - creationTime(metadata) || 0;
   return Math.min(Math.max(age, bounds.min), bounds.max);
 }
 

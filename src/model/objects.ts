@@ -75,6 +75,11 @@ export function objectKey(ref: ObjectRef): string {
   return `${qualifiedKind(ref)}/${ref.namespace}/${ref.name}`;
 }
 
+export function isSameObject(left: ObjectRef, right: ObjectRef): boolean {
+  const isSameKind = left.group === right.group && left.kind === right.kind;
+  return isSameKind && left.namespace === right.namespace && left.name === right.name;
+}
+
 export function describeObject({ kind, namespace, name }: ObjectRef): string {
   return namespace ? `${kind} ${namespace}/${name}` : `${kind} ${name}`;
 }
@@ -85,6 +90,14 @@ export function kubectlTarget(...refs: ObjectRef[]): string {
   const namespace = refs.find((ref) => ref.namespace)?.namespace;
   const flags = namespace ? ['-n', shellWord(namespace)] : [];
   return [...names, ...flags].join(' ');
+}
+
+export function howToExplain(ref: ObjectRef): string {
+  return `release-guard explain ${kubectlTarget(ref)}`;
+}
+
+export function howToRecover(ref: ObjectRef): string {
+  return `release-guard recover ${kubectlTarget(ref)}`;
 }
 
 export function isNamespace(ref: ObjectType): boolean {
@@ -150,6 +163,11 @@ export function claimNamespaceOf(ref: ObjectRef, object: KubeObject): string | u
 /** Whether the rules read something of its spec. Of any other object, metadata is enough. */
 export function needsSpec(type: ObjectType): boolean {
   return isCrd(type) || isClaim(type) || isVolume(type);
+}
+
+/** NaN if the object does not say. */
+export function creationTime({ creationTimestamp }: ObjectMeta): number {
+  return Date.parse(creationTimestamp ?? '');
 }
 
 export function hasController(metadata: ObjectMeta): boolean {

@@ -1,3 +1,4 @@
+import { distinctBy } from '../util/groups';
 import { summarise } from '../util/text';
 import type { Tool } from './tool';
 
@@ -77,7 +78,7 @@ export function compareParties(left: Party, right: Party): number {
 
 /** Each name once, in the order of the first mention. */
 export function withoutNamesakes<One extends PartyRef>(parties: One[]): One[] {
-  return [...new Map(parties.map((party) => [party.name, party])).values()];
+  return distinctBy(parties, (party) => party.name);
 }
 
 /** A GitOps tool that holds the object would put its own version over a release's. */

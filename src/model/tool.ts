@@ -64,6 +64,8 @@ export interface Profile {
 export interface KnownTools {
   /** Such a client writes on others' behalf, so its managing a field says little of its intent. */
   isGeneralClient(manager: string): boolean;
+  /** Whether a release may have been written under this field manager. */
+  isReleaseWriter(manager: string): boolean;
   /** Whether a GitOps tool applies what is in Git under this field manager. */
   isGitOpsWriter(manager: string): boolean;
   /** Whether a GitOps tool sets this finalizer for its own clean-up. */

@@ -34,18 +34,15 @@ async function failedWrites(
   { feed, notebook, store }: Writers,
   deadline: number,
 ): Promise<string[]> {
+  const attempt = (work: Promise<string[] | void>, failure: string): Promise<string[]> =>
+    withDeadline(work, deadline).then(
+      (failures) => failures ?? [],
+      (error) => [`${failure}: ${messageOf(error)}`],
+    );
   const failures = await Promise.all([
-    withDeadline(feed.testBarriers(), deadline).catch((error) => [
-      `cannot pass its barrier: ${messageOf(error)}`,
-    ]),
-    withDeadline(notebook.testWrite(), deadline).then(
-      () => [],
-      (error) => [`cannot write its notes: ${messageOf(error)}`],
-    ),
-    withDeadline(store.testWrite(), deadline).then(
-      () => [],
-      (error) => [`${CANNOT_STORE}: ${messageOf(error)}`],
-    ),
+    attempt(feed.testBarriers(), 'cannot pass its barrier'),
+    attempt(notebook.testWrite(), 'cannot write its notes'),
+    attempt(store.testWrite(), CANNOT_STORE),
   ]);
   return failures.flat();
 }

@@ -1,7 +1,7 @@
 /** Turns a judgement into the API server's answer and the audit entries that go with it. */
 import { type AuditEntry, entryOf, isOnTrail, type TrailEntry } from '../audit/entry';
-import type { Decision, Refuse, Rule } from '../model/decision';
-import { kubectlTarget } from '../model/objects';
+import { isRefusalInAnyMode, type Decision, type Refuse, type Rule } from '../model/decision';
+import { howToExplain } from '../model/objects';
 import type { GuardedRequest } from '../model/request';
 import type { Judgement } from '../rules/mode';
 import { gather } from '../util/groups';
@@ -86,13 +86,12 @@ function nextStep({ decision, entry }: Report): string {
   if (remedy) return `${advice}: ${remedy}`;
   const isLiftable = command && entry.mode === 'enforce' && LIFTED_BY_HAND.includes(rule);
   if (isLiftable) return `${LIFT}: ${command}`;
-  return `To see what you can do: release-guard explain ${kubectlTarget(entry.object)}`;
+  return `To see what you can do: ${howToExplain(entry.object)}`;
 }
 
 function furtherLines(report: Report): (string | undefined)[] {
   const { decision, entry } = report;
-  const isRefusal = entry.verdict === 'refuse' || entry.verdict === 'would-refuse';
-  if (isRefusal) return [nextStep(report)];
+  if (isRefusalInAnyMode(entry)) return [nextStep(report)];
   const { advice, hint, command } = decision;
   const howToLift = entry.mode === 'enforce' ? command : undefined;
   return [advice && `${advice}.`, hint, howToLift && `${LIFT}: ${howToLift}`];
@@ -118,13 +117,13 @@ function patchOf(request: GuardedRequest, decision: Decision): PatchOperation[] 
 
 function responseTo({ situation, mode }: Judgement, reports: Report[]): AdmissionResponse {
   const { request } = situation;
-  const enforced = mode === 'enforce' ? reports.map((report) => report.decision) : [];
-  for (const report of mode === 'enforce' ? reports : []) {
+  const enforced = mode === 'enforce' ? reports : [];
+  for (const report of enforced) {
     const { decision } = report;
     if (decision.action === 'refuse') return refused(request.id, decision, explain(report));
   }
   const lines = gather(reports, explain);
-  const patch = gather(enforced, (decision) => patchOf(request, decision));
+  const patch = gather(enforced, ({ decision }) => patchOf(request, decision));
   const response = allowed(request.id, patch);
   if (lines.length > 0) response.warnings = lines;
   return response;

@@ -4,7 +4,7 @@ import type { Ledger } from '../ledger/ledger';
 import { contendersFor } from '../model/facts';
 import { type Finding, LEDGER_FINDINGS } from '../model/finding';
 import { unseenObject } from '../model/marks';
-import { describeObject, kubectlTarget, objectKey, type ObjectRef } from '../model/objects';
+import { describeObject, howToExplain, objectKey, type ObjectRef } from '../model/objects';
 import { describeParty, namesOf, type PartyRef } from '../model/party';
 import { summarise } from '../util/text';
 import { forEachInTurns } from '../util/turns';
@@ -17,7 +17,7 @@ function contested(ref: ObjectRef, contenders: PartyRef[]): Finding {
     object: ref,
     releases: namesOf(contenders),
     message: `${describeObject(ref)} is contested by ${summarise(contenders.map(describeParty))}`,
-    fix: `release-guard explain ${kubectlTarget(ref)}`,
+    fix: howToExplain(ref),
   };
 }
 

@@ -5,7 +5,7 @@ import type { KubeObject, ObjectMeta, ObjectRef } from '../model/objects';
 import type { PartyRef } from '../model/party';
 import { gather } from '../util/groups';
 import { isRecordStorage } from './helm/format/record';
-import { isHelmHook, isKept, ownerFieldsOf, ownerOf, toolFieldsOf } from './helm/marks';
+import { isHelmHook, isKept, mayBeHelm, ownerFieldsOf, ownerOf, toolFieldsOf } from './helm/marks';
 import { GITOPS_TOOLS } from './tools';
 
 export const TRACKING_FIELDS = GITOPS_TOOLS.flatMap((tool) => tool.trackingFields);
@@ -29,7 +29,7 @@ function lastSyncOf(metadata: ObjectMeta): number | undefined {
   const byName = entries.filter(({ manager = '' }) => GITOPS_MANAGERS.includes(manager));
   const byMarks = gather(trackingFieldsOf(metadata), (field) => entriesManaging(metadata, field));
   // A chart may write such marks itself, and Helm's writes are no syncs.
-  const others = byMarks.filter(({ manager = '' }) => !/helm/i.test(manager));
+  const others = byMarks.filter(({ manager = '' }) => !mayBeHelm(manager));
   const times = [...byName, ...others].map(({ time }) => Date.parse(time ?? '') || 0);
   return times.length > 0 ? Math.max(...times) : undefined;
 }

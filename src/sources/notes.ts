@@ -1,5 +1,4 @@
 /** The guard's notes are the keys of ConfigMaps. Each key holds one note as JSON. */
-import { createHash } from 'node:crypto';
 import type { Api, WatchEvent } from '../kube/api';
 import { OWN_OWNER_LABEL } from '../kube/own-object';
 import { ignoring, resourcePath } from '../kube/requests';
@@ -10,6 +9,7 @@ import { type Note, subjectOf } from '../model/notes';
 import { isMapping, type KubeObject, objectKey, type ObjectRef } from '../model/objects';
 import { isTextList } from '../model/shape';
 import { parseJson } from '../util/json';
+import { shortDigest } from '../util/text';
 
 /** The chart's Role names each of them. */
 export const MAX_PAGES = 100;
@@ -30,14 +30,10 @@ export function pageNumberOf({ metadata }: KubeObject): number | undefined {
 /** In a key, it stands where a note has no UID. */
 const BY_NAME = 'by-name';
 
-/** A name may have characters that a ConfigMap's key may not. */
-function digest(name: string, length: number): string {
-  return createHash('sha256').update(name).digest('hex').slice(0, length);
-}
-
+/** It holds digests, because a name may have characters that a ConfigMap's key may not. */
 export function keyOf(note: Note): string {
-  if (note.kind === 'blocked-removal') return `${note.uid}.${digest(note.user, 12)}`;
-  return note.uid ?? `${BY_NAME}.${digest(`${note.owner} ${objectKey(note.object)}`, 24)}`;
+  if (note.kind === 'blocked-removal') return `${note.uid}.${shortDigest(note.user, 12)}`;
+  return note.uid ?? `${BY_NAME}.${shortDigest(`${note.owner} ${objectKey(note.object)}`, 24)}`;
 }
 
 function readNote(key: string, text: string): Note | undefined {

@@ -1,7 +1,7 @@
 /** Lists what is inside a Namespace or CRD, because marks and annotations are in no inventory. */
-import { type Api, hasStatus } from '../kube/api';
-import { locate, type ResourceType } from '../kube/discovery';
-import { listPages, resourcePath } from '../kube/requests';
+import { hasStatus, type Api, type Query } from '../kube/api';
+import { locateListed, type ResourceType } from '../kube/discovery';
+import { listEach, listPages, pathOf } from '../kube/requests';
 import type { MarkedObject, Survey } from '../model/marks';
 import {
   apiVersionOf,
@@ -22,7 +22,6 @@ import { withMarks } from './marks';
 const STATEFUL_KINDS = ['PersistentVolumeClaim'];
 /** This bounds the memory of one request. The time of a webhook call would hardly list more. */
 export const MAX_SURVEYED = 10_000;
-const PAGE_SIZE = 500;
 /** Several surveys may run at once, so each asks before it takes in a page. */
 const BYTES_PER_OBJECT = MIB / 32;
 const PARALLEL_LISTS = 6;
@@ -101,16 +100,15 @@ export class Surveyor {
     survey: Survey,
     signal: AbortSignal,
   ): Promise<void> {
-    const path = resourcePath(type.apiVersion, type.plural, namespace);
+    const path = pathOf(type, namespace);
     const metadataOnly = needsSpec(type) ? undefined : 'list';
     try {
-      for await (const page of listPages(this.api, path, PAGE_SIZE, { metadataOnly, signal })) {
+      for await (const page of listPages(this.api, path, { metadataOnly, signal })) {
         if (!memory.hasRoomFor(page.items.length * BYTES_PER_OBJECT)) {
           throw new Error('the guard has too little memory left');
         }
         for (const object of page.items) {
-          const { ref } = locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '');
-          survey.objects.push(withMarks(ref, object));
+          survey.objects.push(withMarks(locateListed(type, object).ref, object));
         }
         if (survey.objects.length > MAX_SURVEYED) throw new Error(`over ${MAX_SURVEYED} objects`);
       }
@@ -120,4 +118,15 @@ export class Surveyor {
       if (!hasStatus(error, 403, 404)) throw error;
     }
   }
+}
+
+/** The metadata of each object of a kind. With no namespace, that is all over the cluster. */
+export async function* listMarked(
+  api: Api,
+  type: ResourceType,
+  namespace: string | undefined,
+  query?: Query,
+): AsyncGenerator<MarkedObject> {
+  const objects = listEach(api, pathOf(type, namespace), { query, metadataOnly: 'list' });
+  for await (const object of objects) yield withMarks(locateListed(type, object).ref, object);
 }

@@ -6,6 +6,7 @@ import { ARGO_CD } from './argocd/tool';
 import { FLUX } from './flux/tool';
 import { GITOPS_PROFILE } from './gitops/profile';
 import type { GitOpsTool } from './gitops/tool';
+import { mayBeHelm } from './helm/marks';
 import { HELM, HELM_CLIENTS, RECORD_OWNERS } from './helm/tool';
 import { strangersOn } from './strangers';
 
@@ -23,6 +24,7 @@ const GITOPS_WRITERS = GITOPS_TOOLS.flatMap((tool) => [tool.manager, ...(tool.ot
 
 export const KNOWN_TOOLS: KnownTools = {
   isGeneralClient: (manager) => GENERAL_CLIENTS.some((pattern) => pattern.test(manager)),
+  isReleaseWriter: mayBeHelm,
   isGitOpsWriter: (manager) => GITOPS_WRITERS.includes(manager),
   isToolsFinalizer: (finalizer) => GITOPS_TOOLS.some((tool) => tool.ownFinalizers?.test(finalizer)),
   toolOfAccount: (user) => GITOPS_TOOLS.find((tool) => tool.ownAccounts.test(user)),

@@ -8,8 +8,6 @@ import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
 import { MINUTE } from '../util/time';
 
-const PAGE_SIZE = 500;
-
 /** Most of a volume's size is in its managed fields, and in what its driver has noted. */
 function trimmed({ metadata, spec = {}, status }: Volume): Volume {
   const { claimRef, persistentVolumeReclaimPolicy, capacity, storageClassName, local } = spec;
@@ -81,7 +79,7 @@ export class Volumes {
   private async load(): Promise<bigint> {
     const byName = new Map<string | undefined, Volume>();
     let version = 0n;
-    for await (const page of listPages<Volume>(this.api, volumePath(), PAGE_SIZE)) {
+    for await (const page of listPages<Volume>(this.api, volumePath())) {
       for (const volume of page.items) byName.set(volume.metadata.name, trimmed(volume));
       version = versionOf(page);
     }

@@ -26,3 +26,8 @@ export function gather<Item, Part>(
   }
   return all;
 }
+
+/** One item for each key: the last that has it, in the place of the first. */
+export function distinctBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Item[] {
+  return [...new Map(items.map((item) => [keyOf(item), item])).values()];
+}

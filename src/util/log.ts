@@ -21,3 +21,8 @@ export interface GuardLog extends Log {
   heldAtAnyLevel: Pick<Log, 'info' | 'warn'>;
   flush(): void;
 }
+
+/** A long outage would fill the log with one warning, so only some of its failures are told. */
+export function isWorthAWarning(earlierFailures: number): boolean {
+  return earlierFailures % 30 === 0;
+}

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { closest, distance } from 'fastest-levenshtein';
 import { UserError } from './errors';
@@ -71,4 +72,9 @@ export function decodeText(bytes: Buffer): string {
  */
 export function detached(text: string): string {
   return Buffer.from(text).toString();
+}
+
+/** The start of the text's SHA-256, in hexadecimal digits. */
+export function shortDigest(text: string, length: number): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, length);
 }

@@ -1,7 +1,7 @@
 /** The resources Report and ClusterReport of openreports.io, as far as the guard fills them. */
-import { createHash } from 'node:crypto';
 import { resourcePath } from '../../kube/requests';
 import { GUARD, OWN_LABELS } from '../../model/names';
+import { shortDigest } from '../../util/text';
 import { SECOND } from '../../util/time';
 
 const API_VERSION = 'openreports.io/v1alpha1';
@@ -39,7 +39,7 @@ export interface Draft {
 export type Drafts = Map<string, Draft>;
 
 export function digestOf(value: unknown): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 16);
+  return shortDigest(JSON.stringify(value), 16);
 }
 
 export function timestampOf(time: number): Result['timestamp'] {

@@ -16,7 +16,7 @@ import {
 } from '../../kube/webhook-configuration';
 import type { Policy } from '../../policy/policy';
 import { messageOf } from '../../util/errors';
-import type { Log } from '../../util/log';
+import { isWorthAWarning, type Log } from '../../util/log';
 import { truncate } from '../../util/text';
 import { SECOND, sleep, withDeadline } from '../../util/time';
 import { BEAT_INTERVAL, MAX_SILENCE, type Run, storeRuns, summarisePolicy } from './store';
@@ -24,8 +24,6 @@ import { BEAT_INTERVAL, MAX_SILENCE, type Run, storeRuns, summarisePolicy } from
 const READ_TIMEOUT = 5 * SECOND;
 /** The last write starts with the shutdown, so this seldom adds to it. */
 const FINISH_TIMEOUT = 5 * SECOND;
-/** A missing permission would otherwise put the same warning in the log every minute. */
-const FAILURES_PER_WARNING = 60;
 /** Runs wait in memory while they cannot be stored. Past this, the oldest is given up. */
 const MAX_UNSTORED = 20;
 const MAX_CAUSE = 300;
@@ -175,7 +173,7 @@ export class RunRecorder {
       await work();
       this.failures = 0;
     } catch (error) {
-      if (this.failures++ % FAILURES_PER_WARNING !== 0) return;
+      if (!isWorthAWarning(this.failures++)) return;
       this.log.warn({ cause: messageOf(error) }, 'could not record that the guard is running');
     }
   }

@@ -3,13 +3,13 @@
  * writes that key, so replicas need no leader and never conflict. The ConfigMap is not in the
  * chart, so that it outlasts an uninstall: the time until the next install is what it must show.
  */
-import { createHash } from 'node:crypto';
 import * as v from 'valibot';
 import type { Api } from '../../kube/api';
 import { type OwnPatch, patchOwnObject } from '../../kube/own-object';
 import { getIfExists, resourcePath } from '../../kube/requests';
 import { modeIn, MODES, type Policy } from '../../policy/policy';
 import { parseJson } from '../../util/json';
+import { shortDigest } from '../../util/text';
 import { MINUTE, SECOND } from '../../util/time';
 
 export const RUNS_NAME = 'release-guard-runs';
@@ -72,7 +72,7 @@ export function summarisePolicy(policy: Policy, text: string): PolicySummary {
     .map((name): [string, Treatment] => [name, exempt.has(name) ? 'exempt' : modeIn(policy, name)])
     .filter(([, treatment]) => treatment !== policy.mode);
   return {
-    digest: createHash('sha256').update(text).digest('hex').slice(0, DIGEST_LENGTH),
+    digest: shortDigest(text, DIGEST_LENGTH),
     mode: policy.mode,
     exceptions: exceptions.slice(0, MAX_NAMESPACES),
     unlisted: Math.max(0, exceptions.length - MAX_NAMESPACES),

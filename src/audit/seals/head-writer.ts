@@ -1,10 +1,9 @@
 /** Changes the register's head. A write that another replica overtakes is worked out anew. */
 import { createPublicKey, type KeyObject } from 'node:crypto';
 import PQueue from 'p-queue';
-import { type Api, hasStatus } from '../../kube/api';
-import { getIfExists, ignoring } from '../../kube/requests';
+import type { Api } from '../../kube/api';
+import { getIfExists, ignoring, retryingConflicts } from '../../kube/requests';
 import { SIGNATURE } from '../../model/names';
-import { backoff, sleep } from '../../util/time';
 import {
   emptyHead,
   type Head,
@@ -29,8 +28,6 @@ import {
   type SigningKey,
 } from './store';
 
-const MAX_CONFLICTS = 20;
-
 /** It returns the head that it was given if there is nothing to change. */
 type Change = (head: Head) => Head | Promise<Head>;
 
@@ -53,16 +50,7 @@ export class HeadWriter {
   }
 
   change(change: Change): Promise<Head> {
-    return this.oneAtATime.add(async () => {
-      for (let conflicts = 0; ; conflicts++) {
-        try {
-          return await this.changeOnce(change);
-        } catch (error) {
-          if (!hasStatus(error, 409) || conflicts >= MAX_CONFLICTS) throw error;
-          await sleep(backoff(0));
-        }
-      }
-    });
+    return this.oneAtATime.add(() => retryingConflicts(() => this.changeOnce(change)));
   }
 
   private async changeOnce(change: Change): Promise<Head> {

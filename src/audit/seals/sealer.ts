@@ -1,8 +1,8 @@
 /** Enters stored and removed decisions into the register. No verdict waits for it. */
 import type { Api } from '../../kube/api';
-import { ignoring } from '../../kube/requests';
+import { getIfExists, ignoring } from '../../kube/requests';
 import { messageOf } from '../../util/errors';
-import type { Log } from '../../util/log';
+import { isWorthAWarning, type Log } from '../../util/log';
 import { backoff, SECOND, sleep, withDeadline } from '../../util/time';
 import type { RetentionLimits } from '../retention';
 import { MAX_QUEUED } from '../sinks/queue';
@@ -33,7 +33,6 @@ import {
 /** What is stored within this time shares one seal. */
 const GATHERING_TIME = 200;
 const FLUSH_TIMEOUT = 3 * SECOND;
-const FAILURES_PER_WARNING = 30;
 /** A decision takes a line as it is stored and one as it is removed. The rest is for floods. */
 const LINES_PER_DECISION = 4;
 const SPARE_PAGES = 50;
@@ -122,7 +121,7 @@ export class Sealer {
         for (const { id } of unchanged) this.waiting.delete(id);
         failures = 0;
       } catch (error) {
-        const shouldWarn = failures % FAILURES_PER_WARNING === 0;
+        const shouldWarn = isWorthAWarning(failures);
         if (shouldWarn) this.log.warn({ cause: messageOf(error) }, 'could not seal the trail');
         await sleep(backoff(failures++));
       }
@@ -132,7 +131,7 @@ export class Sealer {
 
   private async lastPage(head: Head): Promise<Line[]> {
     const path = pagesPath(this.namespace, nameOfPage(head.number - 1, head.previous));
-    const resource = await ignoring([404], this.api.call<PageResource>('GET', path));
+    const resource = await getIfExists<PageResource>(this.api, path);
     return pagesIn(resource ? [resource] : [])[0]?.lines ?? [];
   }
 

@@ -2,9 +2,10 @@
 import { createPrivateKey, generateKeyPairSync, type KeyObject } from 'node:crypto';
 import * as v from 'valibot';
 import type { Api } from '../../kube/api';
+import { readOrCreateSecret } from '../../kube/own-object';
 import { apply, getIfExists, listAll, mergePatch, resourcePath } from '../../kube/requests';
 import { OWN_LABELS, SEAL_NAME, SIGNATURE } from '../../model/names';
-import type { KubeObject, ObjectMeta } from '../../model/objects';
+import { creationTime, type KubeObject, type ObjectMeta } from '../../model/objects';
 import { API_VERSION } from '../stored-decision';
 import { type Head, HEAD, type Page, PAGE } from './register';
 import { isSignedBy } from './signing';
@@ -76,15 +77,9 @@ export async function settleKey(
   namespace: string,
   known?: KeyObject,
 ): Promise<SigningKey> {
-  const path = resourcePath('v1', 'secrets', namespace, SEAL_NAME);
-  const empty = {
-    apiVersion: 'v1',
-    kind: 'Secret',
-    metadata: { name: SEAL_NAME, labels: OWN_LABELS },
-  };
-  const secret = (await getIfExists(api, path)) ?? (await apply<KubeObject>(api, path, empty));
-  const { resourceVersion, creationTimestamp } = secret.metadata;
-  const since = Date.parse(creationTimestamp ?? '');
+  const { path, secret } = await readOrCreateSecret(api, namespace, SEAL_NAME);
+  const { resourceVersion } = secret.metadata;
+  const since = creationTime(secret.metadata);
   const stored = keyIn(secret);
   if (stored) return { key: stored, since };
   const key = known ?? generateKeyPairSync('ed25519').privateKey;

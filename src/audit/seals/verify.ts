@@ -1,7 +1,7 @@
 /** Says whether a trail is as the guard wrote it. Nothing here does I/O. */
 import type { KeyObject } from 'node:crypto';
 import { SIGNATURE } from '../../model/names';
-import { describeObject } from '../../model/objects';
+import { creationTime, describeObject } from '../../model/objects';
 import { plural } from '../../util/text';
 import { formatTime } from '../../util/time';
 import { type DecisionResource, isSigned } from '../stored-decision';
@@ -123,7 +123,7 @@ function alteredProblem(resource: DecisionResource, isRegistered: boolean): Prob
 /** The API server sets the time of creation, so nobody can date a forgery back. */
 function predates({ metadata }: DecisionResource, time: number): boolean {
   const hasSignature = metadata.annotations?.[SIGNATURE] !== undefined;
-  return !hasSignature && Date.parse(metadata.creationTimestamp ?? '') <= time;
+  return !hasSignature && creationTime(metadata) <= time;
 }
 
 function unmetProblem({ id, first }: Line, isPresent: boolean): Problem {

@@ -20,6 +20,12 @@ export interface Readings {
   retainedSizes(): number[];
 }
 
+interface Description {
+  name: string;
+  help: string;
+  registers: Registry[];
+}
+
 /** Every label has a fixed set of values: no user, release or object name is ever one. */
 export class Metrics implements Sink {
   readonly registry = new Registry();
@@ -35,7 +41,6 @@ export class Metrics implements Sink {
   private readonly unauthenticated = this.counter(
     'unauthenticated_calls_total',
     "Calls that were refused, because they lacked the secret in the hooks' path.",
-    [],
   );
   private readonly dropped = this.counter(
     'audit_dropped_total',
@@ -45,14 +50,11 @@ export class Metrics implements Sink {
   private readonly evicted = this.counter(
     'audit_evicted_total',
     'Stored decisions that this replica removed under the retention limits.',
-    [],
   );
   private readonly duration = new Histogram({
-    name: 'release_guard_request_duration_seconds',
-    help: 'Time to answer a review.',
+    ...this.describe('request_duration_seconds', 'Time to answer a review.'),
     labelNames: ['route'],
     buckets: [0.001, 0.005, 0.025, 0.1, 0.3, 1, 3],
-    registers: [this.registry],
   });
 
   constructor(readings: Readings) {
@@ -76,11 +78,11 @@ export class Metrics implements Sink {
 
   /** These gauges exist only where notifications are on. */
   watchNotifier(notifier: { backlog: number; isFailing: boolean }): void {
-    this.gauge('notify_backlog', 'Decisions that wait to be posted.', (gauge) =>
-      gauge.set(notifier.backlog),
-    );
-    this.gauge('notify_failing', '1 while a notification is being retried.', (gauge) =>
-      gauge.set(Number(notifier.isFailing)),
+    this.gauge('notify_backlog', 'Decisions that wait to be posted.', () => notifier.backlog);
+    this.gauge(
+      'notify_failing',
+      '1 while a notification is being retried.',
+      () => notifier.isFailing,
     );
   }
 
@@ -113,68 +115,58 @@ export class Metrics implements Sink {
   }
 
   private addGauges(readings: Readings): void {
-    this.gauge('ledger_releases', 'Releases in the ledger.', (gauge) =>
-      gauge.set(readings.releases()),
-    );
+    this.gauge('ledger_releases', 'Releases in the ledger.', () => readings.releases());
     this.gauge(
       'ledger_silence_seconds',
       'Time since the watches last heard from the API server. Normally under 10.',
-      (gauge) => gauge.set(readings.ledgerSilence() / SECOND),
+      () => readings.ledgerSilence() / SECOND,
     );
     this.gauge(
       'ledger_fullness_ratio',
       'How much of its share of the memory limit the ledger takes. At 1 it skips records.',
-      (gauge) => gauge.set(readings.ledgerFullness()),
+      () => readings.ledgerFullness(),
     );
-    this.gauge('barrier_failing', '1 while this replica cannot write its barrier.', (gauge) =>
-      gauge.set(Number(readings.isBarrierFailing())),
+    this.gauge('barrier_failing', '1 while this replica cannot write its barrier.', () =>
+      readings.isBarrierFailing(),
     );
-    this.gauge('retained_volumes', 'Volumes of deleted claims that a grace retains.', (gauge) =>
-      gauge.set(readings.retainedSizes().length),
+    this.gauge(
+      'retained_volumes',
+      'Volumes of deleted claims that a grace retains.',
+      () => readings.retainedSizes().length,
     );
-    this.gauge('retained_volume_bytes', 'The capacity of those volumes.', (gauge) =>
-      gauge.set(readings.retainedSizes().reduce((sum, bytes) => sum + bytes, 0)),
+    this.gauge('retained_volume_bytes', 'The capacity of those volumes.', () =>
+      readings.retainedSizes().reduce((sum, bytes) => sum + bytes, 0),
     );
-    this.gauge('audit_backlog', 'Decisions that wait to be stored.', (gauge) =>
-      gauge.set(readings.auditBacklog()),
-    );
+    this.gauge('audit_backlog', 'Decisions that wait to be stored.', () => readings.auditBacklog());
     this.gauge(
       'certificate_expiry_timestamp_seconds',
       'When the serving certificate expires.',
-      (gauge) => gauge.set((readings.certificateExpiry() ?? 0) / SECOND),
+      () => (readings.certificateExpiry() ?? 0) / SECOND,
     );
-    this.gauge(
-      'findings',
-      'Findings of scan that need only the ledger.',
-      async (gauge) => {
+    new Gauge({
+      ...this.describe('findings', 'Findings of scan that need only the ledger.'),
+      labelNames: ['type'],
+      async collect() {
         const counts = await readings.findings();
-        for (const [type, count] of Object.entries(counts)) gauge.set({ type }, count);
+        for (const [type, count] of Object.entries(counts)) this.set({ type }, count);
       },
-      ['type'],
-    );
-  }
-
-  private counter(name: string, help: string, labelNames: string[]): Counter {
-    return new Counter({
-      name: `release_guard_${name}`,
-      help,
-      labelNames,
-      registers: [this.registry],
     });
   }
 
-  private gauge(
-    name: string,
-    help: string,
-    read: (gauge: Gauge) => void | Promise<void>,
-    labelNames: string[] = [],
-  ): void {
-    const gauge: Gauge = new Gauge({
-      name: `release_guard_${name}`,
-      help,
-      labelNames,
-      registers: [this.registry],
-      collect: () => read(gauge),
+  private describe(name: string, help: string): Description {
+    return { name: `release_guard_${name}`, help, registers: [this.registry] };
+  }
+
+  private counter(name: string, help: string, labelNames: string[] = []): Counter {
+    return new Counter({ ...this.describe(name, help), labelNames });
+  }
+
+  private gauge(name: string, help: string, read: () => number | boolean): void {
+    new Gauge({
+      ...this.describe(name, help),
+      collect() {
+        this.set(Number(read()));
+      },
     });
   }
 }

@@ -1,6 +1,6 @@
 /** Posts the decisions that are worth a notification. */
 import { VERDICTS } from '../../model/decision';
-import type { Log } from '../../util/log';
+import { isWorthAWarning, type Log } from '../../util/log';
 import { backoff, MINUTE, SECOND, sleep } from '../../util/time';
 import { type AuditEntry, isLoss, isOnTrail, isOverride } from '../entry';
 import { CLOUD_EVENTS } from '../notify/cloud-events';
@@ -23,7 +23,7 @@ export const DEFAULT_TOPICS: Topic[] = [
   'seal',
 ];
 
-export function isAbout(entry: AuditEntry, topic: Topic): boolean {
+function isAbout(entry: AuditEntry, topic: Topic): boolean {
   if (topic === 'override') return isOverride(entry);
   if (topic === 'loss') return isLoss(entry);
   return entry.verdict === topic || (topic === 'grace-ending' && entry.rule === topic);
@@ -37,8 +37,6 @@ const LONGEST_BACKOFF = 30 * SECOND;
 const LONGEST_RETRY_AFTER = 5 * MINUTE;
 /** Less than the store's, so that a dead receiver never makes a shutdown the longest it can be. */
 const FLUSH_TIMEOUT = 5 * SECOND;
-/** A long outage would otherwise fill the log with one warning. */
-const FAILURES_PER_WARNING = 30;
 /** An ingress answers 404 while its backend is being replaced. */
 const PASSING_CLIENT_ERRORS = [404, 408, 429];
 const PATIENCE_WITH_500 = 15 * MINUTE;
@@ -132,7 +130,7 @@ export class Notifier implements Sink {
     }
   }
 
-  /** It is tried once, so that it never holds up a decision. */
+  /** It gets one try in each round, so that a failure never holds up the decisions for long. */
   private async sendSeal(): Promise<void> {
     const { seal } = this;
     const { format, receiver } = this.settings;
@@ -163,7 +161,7 @@ export class Notifier implements Sink {
       const failure = await receiver.post(message, signal);
       if (!failure) return true;
       this.isFailing = true;
-      if (failures % FAILURES_PER_WARNING === 0) {
+      if (isWorthAWarning(failures)) {
         log.warn({ cause: failure.cause }, 'could not send a notification');
       }
       if (Date.now() - startedAt >= patienceWith(failure)) break;

@@ -1,11 +1,11 @@
 import { type KeyObject, randomBytes } from 'node:crypto';
-import { messageOf } from '../../util/errors';
-import type { Log } from '../../util/log';
-import { mapParallel } from '../../util/parallel';
-import { backoff, SECOND, sleep } from '../../util/time';
 import { type Api, hasStatus } from '../../kube/api';
 import { isRefusal } from '../../kube/common-metadata';
 import { getIfExists, ignoring } from '../../kube/requests';
+import { messageOf } from '../../util/errors';
+import { isWorthAWarning, type Log } from '../../util/log';
+import { mapParallel } from '../../util/parallel';
+import { backoff, SECOND, sleep } from '../../util/time';
 import { withCausingUser } from '../causes';
 import { type AuditEntry, isOnTrail } from '../entry';
 import {
@@ -32,8 +32,6 @@ const PARALLEL_WRITES = 4;
 const WRITE_TIMEOUT = 5 * SECOND;
 /** With the shutdown delay and open requests, this fits into the Pod's grace period of 30 s. */
 const FLUSH_TIMEOUT = 15 * SECOND;
-/** A long outage would otherwise fill the log with one warning. */
-const FAILURES_PER_WARNING = 30;
 /** That many take a few seconds. Fewer are no gap in the trail. */
 const FAILURES_OF_AN_OUTAGE = 5;
 
@@ -163,7 +161,7 @@ export class DecisionStore implements Sink {
 
   private noteFailure({ entry }: Batch, failures: number, cause: string): void {
     if (failures >= FAILURES_OF_AN_OUTAGE) this.listener.failing(cause);
-    if (failures % FAILURES_PER_WARNING !== 0) return;
+    if (!isWorthAWarning(failures)) return;
     this.log.warn({ id: entry.id, cause }, 'could not store a decision');
   }
 

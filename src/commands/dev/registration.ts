@@ -2,18 +2,19 @@
 import yaml from 'js-yaml';
 import decisionDefinition from '../../../deploy/chart/files/crd.yaml';
 import sealDefinition from '../../../deploy/chart/files/seal-crd.yaml';
-import type { KubeObject } from '../../model/objects';
-import { messageOf, UserError } from '../../util/errors';
-import { GUARD, OWN_LABELS, POLICY_KEY, POLICY_NAME } from '../../model/names';
-import { SECOND, sleep } from '../../util/time';
 import type { Api } from '../../kube/api';
-import { apply, getIfExists, ignoring, resourcePath } from '../../kube/requests';
+import { apply, ignoring, resourcePath } from '../../kube/requests';
 import {
   BOTH_WEBHOOK_KINDS,
+  readConfiguration,
+  webhookPath,
   type WebhookConfiguration,
   type WebhookKind,
-  webhookPath,
 } from '../../kube/webhook-configuration';
+import { GUARD, OWN_LABELS, POLICY_KEY, POLICY_NAME } from '../../model/names';
+import type { KubeObject } from '../../model/objects';
+import { messageOf, UserError } from '../../util/errors';
+import { SECOND, sleep } from '../../util/time';
 import { policyPath } from '../shared/cluster-view';
 import { PROBES, type Route } from '../shared/probe';
 
@@ -22,7 +23,7 @@ const PROBE_INTERVAL = 50;
 const MAX_DELETE_PROBES = 20;
 
 async function refuseIfInstalled(api: Api): Promise<void> {
-  const existing = await getIfExists<WebhookConfiguration>(api, webhookPath('validating'));
+  const existing = await readConfiguration(api, 'validating');
   const isInstalled = existing?.webhooks?.some((hook) => hook.clientConfig.service);
   if (isInstalled) {
     throw new UserError(

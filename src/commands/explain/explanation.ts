@@ -1,21 +1,21 @@
 import { adviceOf, type AuditEntry } from '../../audit/entry';
 import type { StoredDecision } from '../../audit/stored-decision';
+import { gracesOf } from '../../kube/volumes';
 import type { Ledger } from '../../ledger/ledger';
 import { type Facts, isGivenUp, ownerHolds } from '../../model/facts';
 import { type Graced, isWaiting, periodOf } from '../../model/grace';
 import { managersOf } from '../../model/managed-fields';
 import { type MarkedObject, unseenObject } from '../../model/marks';
-import { kubectlTarget, type ObjectRef } from '../../model/objects';
+import { howToRecover, type ObjectRef } from '../../model/objects';
 import { namesOf, type Party, restorerAmong } from '../../model/party';
-import { recoverCommand } from '../../rules/grace/claims';
 import { activeOverride } from '../../rules/override';
 import { newRelease } from '../../sources/helm/tool';
+import { distinctBy } from '../../util/groups';
 import { shellWord } from '../../util/text';
 import { formatTime } from '../../util/time';
 import { fixForLoss } from '../scan/missing';
 import type { ClusterView } from '../shared/cluster-view';
 import { type Deletion, deletionIn, findDeletion, mentions } from '../shared/deletion';
-import { gracesOf } from '../shared/graces';
 import { StoredManifests } from '../shared/helm/stored-manifests';
 import { type Prediction, Simulator, type SimulatorParts } from '../shared/simulator';
 
@@ -77,7 +77,7 @@ export async function explainObject(
   const facts = simulator.factsAbout(target);
   const dropping = facts.droppers.filter((one) => one.isExpected).map((one) => one.party);
   const involved = [...ownerParties(knowledge.ledger, facts), ...facts.holders, ...dropping];
-  const parties = [...new Map(involved.map((party) => [party.id, party])).values()];
+  const parties = distinctBy(involved, (party) => party.id);
   for (const party of parties) {
     await simulator.surveyFor(simulator.inventoryDropping(party, target), [target]);
   }
@@ -112,7 +112,7 @@ async function fixForDropped(
   if (!history) return null;
   const stored = await new StoredManifests(api, ledger.scopes).findIfReadable(history, ref);
   if (!stored) return null;
-  return `release-guard recover ${kubectlTarget(ref)} --release ${shellWord(history.party.name)}`;
+  return `${howToRecover(ref)} --release ${shellWord(history.party.name)}`;
 }
 
 function retentionOf(graced: Graced): LossExplanation['retained'] {
@@ -147,7 +147,7 @@ export async function explainLoss(
     override: null,
     deletes: [],
     deleted: deletion ?? null,
-    fix: graced ? recoverCommand(ref) : await fixElsewhere(),
+    fix: graced ? howToRecover(ref) : await fixElsewhere(),
     retained: graced ? retentionOf(graced) : null,
   };
 }

@@ -1,9 +1,10 @@
 /** Finds the objects that a user names in one of kubectl's ways. */
 import type { Api } from '../../kube/api';
-import { type Discovery, locate, type LocatedRef } from '../../kube/discovery';
-import { listAll, requireLiveObject, resourcePath } from '../../kube/requests';
+import { locateMatching, type Discovery, type LocatedRef } from '../../kube/discovery';
+import { requireLiveObject } from '../../kube/requests';
 import { objectKey } from '../../model/objects';
 import { UserError } from '../../util/errors';
+import { distinctBy } from '../../util/groups';
 import { mapParallel } from '../../util/parallel';
 
 const PARALLEL_READS = 8;
@@ -22,15 +23,10 @@ async function listKind(api: Api, discovery: Discovery, choice: Choice): Promise
     throw new UserError('with --selector or --all, pass one KIND and no names');
   }
   const type = discovery.require(kind);
-  const namespace = type.namespaced ? choice.namespace : '';
-  const path = resourcePath(type.apiVersion, type.plural, namespace);
-  const query = { labelSelector: choice.selector };
-  const objects = await listAll(api, path, { query, metadataOnly: 'list' });
-  if (objects.length === 0) {
-    const where = namespace ? ` in namespace ${namespace}` : '';
-    throw new UserError(`no ${type.kind}${where} matches`);
-  }
-  return objects.map(({ metadata }) => locate(type, namespace, metadata.name ?? ''));
+  const matching = await locateMatching(api, type, choice.namespace, choice.selector);
+  if (matching.length > 0) return matching;
+  const where = type.namespaced ? ` in namespace ${choice.namespace}` : '';
+  throw new UserError(`no ${type.kind}${where} matches`);
 }
 
 function locateNamed(discovery: Discovery, { words, namespace }: Choice): LocatedRef[] {
@@ -50,7 +46,7 @@ export async function chooseObjects(
 ): Promise<LocatedRef[]> {
   if (choice.selector !== undefined || choice.all) return listKind(api, discovery, choice);
   const named = locateNamed(discovery, choice);
-  const distinct = [...new Map(named.map((located) => [objectKey(located.ref), located])).values()];
+  const distinct = distinctBy(named, (located) => objectKey(located.ref));
   if (distinct.length > 1) {
     await mapParallel(distinct, PARALLEL_READS, (located) => requireLiveObject(api, located));
   }

@@ -4,33 +4,25 @@
  */
 import type { MarkedObject } from '../../model/marks';
 import { definedKind, isNamespace, objectKey, qualifiedKind } from '../../model/objects';
+import { isFurniture } from '../../rules/delete/loss';
 import { isControllersOwn } from '../../rules/scope';
 import { mapParallel } from '../../util/parallel';
 import type { ClusterView } from '../shared/cluster-view';
-import {
-  type Found,
-  joined,
-  lastingTypes,
-  PARALLEL_READS,
-  searchKind,
-  unansweredApis,
-} from './planning';
+import { joined, PARALLEL_READS, searchKind, unansweredApis, type Found } from './planning';
 import type { StepContents } from './step';
 
 const CLAIM_KIND = 'PersistentVolumeClaim';
-const IN_EVERY_NAMESPACE = ['ConfigMap/kube-root-ca.crt', 'ServiceAccount/default'];
 
 /** What Kubernetes or a controller made, and would make again. A claim's data would not return. */
 function isNoise(target: MarkedObject): boolean {
   const kind = qualifiedKind(target.ref);
   if (target.marks.owner || kind === CLAIM_KIND) return false;
   // Endpoints mirror their Service, but name no owner.
-  if (kind === 'Endpoints' || isControllersOwn(target)) return true;
-  return IN_EVERY_NAMESPACE.includes(`${kind}/${target.ref.name}`);
+  return kind === 'Endpoints' || isControllersOwn(target) || isFurniture(target.ref);
 }
 
 async function namespaceContents(view: ClusterView, namespace: string): Promise<Found> {
-  const types = lastingTypes(view).filter((type) => type.namespaced);
+  const types = view.discovery.lastingTypes().filter((type) => type.namespaced);
   const search = { namespace, isWanted: (target: MarkedObject) => !isNoise(target) };
   const parts = await mapParallel(types, PARALLEL_READS, (type) => searchKind(view, type, search));
   return joined([...parts, unansweredApis(view)]);

@@ -1,10 +1,12 @@
 /** What each part of a plan works from, and how it reads the cluster. */
 import { ApiError, type Query } from '../../kube/api';
-import { locate, type ResourceType } from '../../kube/discovery';
-import { listPages, readLiveObject, resourcePath } from '../../kube/requests';
+import type { ResourceType } from '../../kube/discovery';
+import { readLiveObject } from '../../kube/requests';
 import type { MarkedObject } from '../../model/marks';
-import { isLeaseOrEvent, objectKey, type ObjectRef, qualifiedKind } from '../../model/objects';
+import { objectKey, qualifiedKind, type ObjectRef } from '../../model/objects';
 import { withMarks } from '../../sources/marks';
+import { listMarked } from '../../sources/surveyor';
+import { distinctBy } from '../../util/groups';
 import { mapParallel } from '../../util/parallel';
 import type { ClusterView } from '../shared/cluster-view';
 import type { Simulator } from '../shared/simulator';
@@ -13,7 +15,6 @@ import type { Unlisted } from './step';
 
 export const PARALLEL_READS = 8;
 export const FORBIDDEN = 'you may not list it';
-const PAGE_SIZE = 500;
 
 export interface Planning {
   view: ClusterView;
@@ -27,8 +28,8 @@ export interface Planning {
 /** Those of the listed objects that exist, each once. */
 export async function liveObjects(view: ClusterView, listed: ObjectRef[]): Promise<MarkedObject[]> {
   const located = listed.flatMap((ref) => view.discovery.locate(ref) ?? []);
-  const byKey = new Map(located.map((one) => [objectKey(one.ref), one]));
-  const found = await mapParallel([...byKey.values()], PARALLEL_READS, async (one) => {
+  const distinct = distinctBy(located, ({ ref }) => objectKey(ref));
+  const found = await mapParallel(distinct, PARALLEL_READS, async (one) => {
     const object = await readLiveObject(view.api, one);
     return object ? [withMarks(one.ref, object)] : [];
   });
@@ -42,10 +43,6 @@ export function keyOf({ ledger }: ClusterView, listed: ObjectRef): string {
 
 export function keysOf(view: ClusterView, listed: ObjectRef[]): Set<string> {
   return new Set(listed.map((ref) => keyOf(view, ref)));
-}
-
-export function lastingTypes({ discovery }: ClusterView): ResourceType[] {
-  return [...discovery.types.values()].filter((type) => type.listable && !isLeaseOrEvent(type));
 }
 
 export interface Search {
@@ -73,16 +70,10 @@ export async function searchKind(
   type: ResourceType,
   search: Search,
 ): Promise<Found> {
-  const path = resourcePath(type.apiVersion, type.plural, search.namespace);
-  const pages = listPages(api, path, PAGE_SIZE, { query: search.query, metadataOnly: 'list' });
   const objects: ObjectRef[] = [];
   try {
-    for await (const page of pages) {
-      const targets = page.items.map((object) => {
-        const { namespace = '', name = '' } = object.metadata;
-        return withMarks(locate(type, namespace, name).ref, object);
-      });
-      objects.push(...targets.filter((one) => search.isWanted(one)).map(({ ref }) => ref));
+    for await (const target of listMarked(api, type, search.namespace, search.query)) {
+      if (search.isWanted(target)) objects.push(target.ref);
     }
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;

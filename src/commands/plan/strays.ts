@@ -12,15 +12,14 @@ import { summarise } from '../../util/text';
 import { wasTransferred } from '../shared/transferred';
 import {
   FORBIDDEN,
-  type Found,
   joined,
   keysOf,
-  lastingTypes,
   PARALLEL_READS,
-  type Planning,
-  type Search,
   searchKind,
   unansweredApis,
+  type Found,
+  type Planning,
+  type Search,
 } from './planning';
 import { newStep, type PlanStep, withConcern } from './step';
 
@@ -58,7 +57,7 @@ export async function straySteps(planning: Planning): Promise<PlanStep[]> {
   const { view, change } = planning;
   if (change.kind !== 'manifest') return [];
   const search = searchForStrays(planning);
-  const parts = await mapParallel(lastingTypes(view), PARALLEL_READS, (type) =>
+  const parts = await mapParallel(view.discovery.lastingTypes(), PARALLEL_READS, (type) =>
     searchWidely(planning, type, search),
   );
   const { objects, unlisted } = joined([...parts, unansweredApis(view)]);

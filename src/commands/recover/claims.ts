@@ -1,26 +1,26 @@
 /** What `recover` does and says about a PersistentVolumeClaim's data. */
 import type { Api } from '../../kube/api';
-import { changeVolume, claimsPath, isInUse } from '../../kube/volumes';
+import { changeVolume, claimsPath, gracesOf, isInUse } from '../../kube/volumes';
 import {
   claimRef,
   describeEnd,
   givingBack,
-  type Graced,
   gracedAmong,
   graceOf,
   isRetained,
   isWaiting,
+  leftBy,
+  type Graced,
   type Volume,
 } from '../../model/grace';
-import { type KubeObject, type ObjectRef, volumeOf } from '../../model/objects';
+import { howToRecover, volumeOf, type KubeObject, type ObjectRef } from '../../model/objects';
+import { volumesCommand } from '../../rules/grace/claims';
 import { shellWord, summarise } from '../../util/text';
-import { recoverCommand, volumesCommand } from '../../rules/grace/claims';
 import { SECOND, sleep } from '../../util/time';
 import { findDeletion } from '../shared/deletion';
-import { gracesOf, leftBy } from '../shared/graces';
 import { type Creation, markedBody, Obstacle } from './creation';
 import type { Context } from './selection';
-import { chooseVolume, formerVolumes, listVolumes, reserveVolume } from './volumes';
+import { chooseVolume, formerVolumes, requireVolumes, reserveVolume } from './volumes';
 
 const FORGET_OLD_CLAIM = '{"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}';
 
@@ -54,7 +54,7 @@ export async function bindVolume(
 ): Promise<Binding> {
   const listed = volumeOf(claim, body);
   const chosen = listed ?? request.volume;
-  const volumes = await listVolumes(view.api);
+  const volumes = await requireVolumes(view.api);
   const graced = leftBy(claim, gracedAmong(volumes)).findLast(isWaiting)?.volume.metadata.name;
   const recorded = graced ?? findDeletion(view, decisions, claim)?.volume ?? undefined;
   const volume = chooseVolume(volumes, claim, { chosen, recorded });
@@ -74,7 +74,7 @@ function requireChoiceMet(choice: string | undefined, found: string | undefined)
 /** A user who may not list volumes just gets no remark on them. */
 async function findFormer(api: Api, claim: ObjectRef, uid?: string): Promise<string[]> {
   try {
-    return formerVolumes(await listVolumes(api), claim, uid);
+    return formerVolumes(await requireVolumes(api), claim, uid);
   } catch (error) {
     if (error instanceof Obstacle) return [];
     throw error;
@@ -94,7 +94,7 @@ export async function remarksOnLiveClaim(
     `a new claim has taken its name. The old data is on volume ${name} until ` +
       `${describeEnd(graced)}, or for good after ${volumesCommand('keep', graced.volume)}. ` +
       'To go back to it, stop what uses the new claim, and delete that, whose volume gets a ' +
-      `grace of its own. Then run: ${recoverCommand(claim)} --volume ${shellWord(name)}`,
+      `grace of its own. Then run: ${howToRecover(claim)} --volume ${shellWord(name)}`,
   );
 }
 

@@ -1,5 +1,6 @@
 /** Finds the stored manifest of each object that a user wants back. */
 import type { StoredDecision } from '../../audit/stored-decision';
+import { gracesOf } from '../../kube/volumes';
 import { unseenObject } from '../../model/marks';
 import { describeObject, type ObjectRef, runsToCompletion } from '../../model/objects';
 import { describeParties, describeParty, isGitOps } from '../../model/party';
@@ -8,7 +9,6 @@ import type { History } from '../../sources/helm/model/history';
 import { UserError } from '../../util/errors';
 import type { ClusterView } from '../shared/cluster-view';
 import { findDeletion } from '../shared/deletion';
-import { gracesOf } from '../shared/graces';
 import { lookUpRelease, requireHistory } from '../shared/helm/release-lookup';
 import type { StoredManifests, StoredObject } from '../shared/helm/stored-manifests';
 import { resolveLost } from '../shared/trail';

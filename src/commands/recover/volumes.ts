@@ -1,7 +1,7 @@
 /** Finds the volume that a lost claim had, and reserves it for the new one. */
 import { type Api, hasStatus } from '../../kube/api';
-import { listAll, mergePatch } from '../../kube/requests';
-import { volumePath } from '../../kube/volumes';
+import { mergePatch } from '../../kube/requests';
+import { listVolumes, volumePath } from '../../kube/volumes';
 import { isRetained, type Volume } from '../../model/grace';
 import type { ObjectRef } from '../../model/objects';
 import { shellWord, summarise } from '../../util/text';
@@ -14,9 +14,9 @@ export interface VolumeHints {
   recorded: string | undefined;
 }
 
-export async function listVolumes(api: Api): Promise<Volume[]> {
+export async function requireVolumes(api: Api): Promise<Volume[]> {
   try {
-    return await listAll<Volume>(api, volumePath());
+    return await listVolumes(api);
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
     throw new Obstacle(

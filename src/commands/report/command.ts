@@ -11,9 +11,9 @@ import { parsePublicKey, readEvidence } from '../../audit/seals/evidence';
 import { type Verification, verifyTrail } from '../../audit/seals/verify';
 import type { StoredDecision } from '../../audit/stored-decision';
 import { hasStatus } from '../../kube/api';
-import { ignoring, listAll } from '../../kube/requests';
-import { volumePath } from '../../kube/volumes';
-import { type Graced, gracedAmong, isWaiting, type Volume } from '../../model/grace';
+import { ignoring } from '../../kube/requests';
+import { listVolumes } from '../../kube/volumes';
+import { gracedAmong, isWaiting, type Graced } from '../../model/grace';
 import { writeTextFile } from '../../util/files';
 import { plural } from '../../util/text';
 import { scan, type ScanResult } from '../scan/scan';
@@ -76,13 +76,13 @@ async function readRetained(
   { api }: Session,
   namespace: string | undefined,
 ): Promise<Graced[] | undefined> {
-  const volumes = await ignoring([403], listAll<Volume>(api, volumePath()));
+  const volumes = await ignoring([403], listVolumes(api));
   const isInScope = ({ grace }: Graced): boolean =>
     !namespace || grace.claim.namespace === namespace;
   return volumes && gracedAmong(volumes).filter(isWaiting).filter(isInScope);
 }
 
-/** A role from before the record of runs may not read it, and still gets the rest. */
+/** A user who may not read the runs still gets the rest. */
 async function readRunsIfAllowed({
   api,
   guardNamespace,

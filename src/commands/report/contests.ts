@@ -1,11 +1,12 @@
 /** Draws each contested object with a line from every party that wants it, and says what to do. */
-import type { StoredDecision } from '../../audit/stored-decision';
+import { partiesOf, type StoredDecision } from '../../audit/stored-decision';
+import { isRefusalInAnyMode } from '../../model/decision';
 import type { Finding } from '../../model/finding';
-import { objectKey, type ObjectRef } from '../../model/objects';
+import { howToExplain, objectKey, type ObjectRef } from '../../model/objects';
 import { groupBy } from '../../util/groups';
 import { counted, empty, html, type Html, wrappable } from './html';
-import { explainCommand, objectLink } from './losses';
-import { countOf, isRefusalInAnyMode, type Outcome, OUTCOME_NAMES, partiesOf } from './outcomes';
+import { objectLink } from './losses';
+import { countOf, OUTCOME_NAMES, type Outcome } from './outcomes';
 
 interface Contest {
   object: ObjectRef;
@@ -70,7 +71,7 @@ function adviceOn({ object, refusals, finding }: Contest): Html {
   if (finding) {
     return html`<b>Still contested.</b> Leave it to one deployer: <code>${finding.fix}</code>`;
   }
-  const explain = html`<code>${explainCommand(object)}</code>`;
+  const explain = html`<code>${howToExplain(object)}</code>`;
   if (countOf(refusals, 'unenforced-delete') > 0) {
     return html`<b>A delete went through.</b> See whether it is back, or how to recover it:
       ${explain}`;

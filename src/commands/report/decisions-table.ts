@@ -1,10 +1,10 @@
 /** The table of decisions. Its rows go into the page as JSON, and table.browser.js draws them. */
-import type { StoredDecision } from '../../audit/stored-decision';
+import { partiesOf, type StoredDecision } from '../../audit/stored-decision';
 import { describeObject } from '../../model/objects';
 import { printable } from '../../util/text';
 import { CSV_HEADER, csvLineOf, originOf } from '../shared/decision-output';
 import { empty, html, Html, plainTime } from './html';
-import { namespacesOf, OUTCOME_NAMES, outcomeOf, OUTCOMES, partiesOf } from './outcomes';
+import { namespacesOf, OUTCOME_NAMES, outcomeOf, OUTCOMES } from './outcomes';
 
 /** Each column's title, by the field of a row that it shows. */
 const COLUMNS = {

@@ -1,7 +1,7 @@
 /** Whether the trail can be believed, and what can still be brought back. */
 import type { Verification } from '../../audit/seals/verify';
 import { claimRef, describeEnd, type Graced } from '../../model/grace';
-import { recoverCommand } from '../../rules/grace/claims';
+import { howToRecover } from '../../model/objects';
 import {
   describeEvicted,
   describeVerification,
@@ -34,7 +34,7 @@ const VOLUME_COLUMNS: Column<Graced>[] = [
   { title: 'Retained until', style: 'tight', cell: describeEnd },
   {
     title: 'To bring it back',
-    cell: ({ grace }) => html`<code>${recoverCommand(claimRef(grace))}</code>`,
+    cell: ({ grace }) => html`<code>${howToRecover(claimRef(grace))}</code>`,
   },
 ];
 

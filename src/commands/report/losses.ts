@@ -1,6 +1,6 @@
 /** The deletes that destroyed state, or that only the mode let through. */
 import type { StoredDecision } from '../../audit/stored-decision';
-import { describeObject, kubectlTarget, type ObjectRef } from '../../model/objects';
+import { describeObject, type ObjectRef } from '../../model/objects';
 import {
   type Column,
   empty,
@@ -16,10 +16,6 @@ import { outcomeOf, OUTCOMES } from './outcomes';
 export function objectLink(object: ObjectRef): Html {
   const name = describeObject(object);
   return filterLink({ object: name }, wrappable(name));
-}
-
-export function explainCommand(object: ObjectRef): string {
-  return `release-guard explain ${kubectlTarget(object)}`;
 }
 
 function whatWent({ object, volume, contents }: StoredDecision): Html {

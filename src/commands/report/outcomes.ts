@@ -3,9 +3,9 @@
  * their figures agree.
  */
 import { isLoss } from '../../audit/entry';
-import type { StoredDecision } from '../../audit/stored-decision';
+import { partiesOf, type StoredDecision } from '../../audit/stored-decision';
 import { namespaceOf } from '../../model/objects';
-import { isRelease, namespaceOfRelease, type PartyName } from '../../model/party';
+import { isRelease, namespaceOfRelease } from '../../model/party';
 import { partyNamed } from '../../sources/tools';
 
 interface Description {
@@ -100,14 +100,6 @@ export function countOf(decisions: StoredDecision[], ...outcomes: Outcome[]): nu
   return decisions
     .filter((decision) => outcomes.includes(outcomeOf(decision)))
     .reduce((sum, { count }) => sum + count, 0);
-}
-
-export function isRefusalInAnyMode({ verdict }: StoredDecision): boolean {
-  return verdict === 'refuse' || verdict === 'would-refuse';
-}
-
-export function partiesOf({ actor, owner, holders }: StoredDecision): PartyName[] {
-  return [...new Set([actor, owner, ...holders].filter((party) => typeof party === 'string'))];
 }
 
 /** As in `audit -n`, a cluster-scoped object concerns the namespaces of its releases. */

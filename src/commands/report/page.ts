@@ -54,7 +54,7 @@ function caveatOn(decisions: StoredDecision[], since = -Infinity): string {
   return `The counts of ${rows} include repeats from earlier on the report's first day.`;
 }
 
-export function tiles(decisions: StoredDecision[], since: number | undefined): Html {
+function tiles(decisions: StoredDecision[], since: number | undefined): Html {
   const tilesWhere = (wentThrough: boolean): Html[] =>
     OUTCOME_NAMES.filter((outcome) => OUTCOMES[outcome].wentThrough === wentThrough).map(
       (outcome) => tile(outcome, decisions),

@@ -1,5 +1,6 @@
 /** Who was refused. An owner whose object was kept did nothing, so it is never charged. */
 import type { StoredDecision } from '../../audit/stored-decision';
+import { isRefusalInAnyMode } from '../../model/decision';
 import { groupBy } from '../../util/groups';
 import { summarise } from '../../util/text';
 import {
@@ -13,7 +14,7 @@ import {
   table,
   wrappable,
 } from './html';
-import { countOf, isRefusalInAnyMode, namespacesOf, type Outcome } from './outcomes';
+import { countOf, namespacesOf, type Outcome } from './outcomes';
 
 const REFUSED: Outcome[] = ['refused-delete', 'refused-update'];
 const UNENFORCED: Outcome[] = ['unenforced-delete', 'unenforced-update'];

@@ -9,14 +9,14 @@ import type { Finding } from '../../model/finding';
 import { unseenObject } from '../../model/marks';
 import {
   describeObject,
+  howToRecover,
   isClaim,
   isContainer,
   isNamespace,
-  kubectlTarget,
   objectKey,
-  type ObjectRef,
   qualifiedKind,
   runsToCompletion,
+  type ObjectRef,
 } from '../../model/objects';
 import {
   describeParties,
@@ -48,7 +48,7 @@ function withoutContents(absences: Absence[]): Absence[] {
 export function fixForLoss(restorer: Party, ref: ObjectRef): string {
   const command = restorer.tool.restoreCommand(restorer, ref);
   if (!isClaim(ref) || isRelease(restorer)) return command;
-  return `${command}  # first look for its volume: release-guard recover ${kubectlTarget(ref)}`;
+  return `${command}  # first look for its volume: ${howToRecover(ref)}`;
 }
 
 function findingsOf({ ref, holders }: Absence): Finding[] {

@@ -4,11 +4,12 @@
  */
 import { type Api, ApiError } from '../../kube/api';
 import type { Discovery } from '../../kube/discovery';
-import { listAll, listPages, resourcePath } from '../../kube/requests';
+import { listAll, listEach, pathOf } from '../../kube/requests';
 import type { Rollout } from '../../model/inventory';
 import { objectKey, type ObjectRef } from '../../model/objects';
 import type { Party } from '../../model/party';
 import type { Policy } from '../../policy/policy';
+import { PARTY_PAGES } from '../../sources/gitops/tool';
 import {
   type Driver,
   DRIVERS,
@@ -18,8 +19,6 @@ import {
 import { type History, historyId } from '../../sources/helm/model/history';
 import { RecordLoader } from '../../sources/helm/watch/record-loader';
 import { emptySources, type Sources } from '../../sources/sources';
-
-const PARTIES_PER_PAGE = 100;
 
 type View = Sources & { api: Api; discovery: Discovery; policy: Policy };
 
@@ -48,16 +47,13 @@ async function gitOpsRollouts(view: View): Promise<Rollouts> {
   for (const parties of gitOps) {
     const type = view.discovery.typeOf(parties.tool);
     if (!type || !view.ledger.toolsInSight.has(parties.tool)) continue;
-    const path = resourcePath(type.apiVersion, type.plural);
-    for await (const page of listPages(view.api, path, PARTIES_PER_PAGE)) {
-      for (const resource of page.items) {
-        const { party } = parties.put(resource);
-        const rollout = parties.tool.rolloutOf(resource);
-        const holds = (ref: ObjectRef): boolean =>
-          ledger.itemsFor(ref).some((item) => item.party.id === party.id && item.hold);
-        const made = (ref: ObjectRef): boolean => holds(ref) && Boolean(rollout?.made(ref));
-        rollouts.set(party.id, { version: rollout?.version ?? '', made });
-      }
+    for await (const resource of listEach(view.api, pathOf(type), PARTY_PAGES)) {
+      const { party } = parties.put(resource);
+      const rollout = parties.tool.rolloutOf(resource);
+      const holds = (ref: ObjectRef): boolean =>
+        ledger.itemsFor(ref).some((item) => item.party.id === party.id && item.hold);
+      const made = (ref: ObjectRef): boolean => holds(ref) && Boolean(rollout?.made(ref));
+      rollouts.set(party.id, { version: rollout?.version ?? '', made });
     }
   }
   return rollouts;

@@ -1,23 +1,21 @@
 /** Looks for trouble with one list of metadata per kind, whatever the number of releases. */
 import { ApiError } from '../../kube/api';
-import { locate, type ResourceType } from '../../kube/discovery';
-import { listPages, resourcePath } from '../../kube/requests';
+import type { ResourceType } from '../../kube/discovery';
 import { concernsNamespace, type Finding } from '../../model/finding';
-import { isLeaseOrEvent, objectKey, qualifiedKind } from '../../model/objects';
+import { objectKey, qualifiedKind } from '../../model/objects';
 import { unservedKinds } from '../../sources/helm/model/findings';
-import { withMarks } from '../../sources/marks';
-import { RolloutWatch } from './rollouts';
 import { partyFindings } from '../../sources/sources';
+import { listMarked } from '../../sources/surveyor';
 import { mapParallel } from '../../util/parallel';
 import { summarise } from '../../util/text';
 import type { ClusterView } from '../shared/cluster-view';
+import { Simulator } from '../shared/simulator';
 import { Leftovers } from './leftovers';
 import { MissingObjects } from './missing';
 import { ObjectInspector } from './ownership';
+import { RolloutWatch } from './rollouts';
 import { unfreedVolumes } from './unfreed';
-import { Simulator } from '../shared/simulator';
 
-const PAGE_SIZE = 500;
 const PARALLEL_LISTS = 4;
 
 export interface ScanResult {
@@ -56,19 +54,13 @@ class Scan {
 
   async lookAt(type: ResourceType): Promise<void> {
     const namespace = type.namespaced ? this.namespace : undefined;
-    const path = resourcePath(type.apiVersion, type.plural, namespace);
-    const pages = listPages(this.view.api, path, PAGE_SIZE, { metadataOnly: 'list' });
     const seenKeys = new Set<string>();
     try {
-      for await (const page of pages) {
-        for (const object of page.items) {
-          const { ref } = locate(type, object.metadata.namespace ?? '', object.metadata.name ?? '');
-          const target = withMarks(ref, object);
-          await this.simulator.learnTenures(target);
-          this.findings.push(...this.inspector.findings(target));
-          this.leftovers.noteObject(type, target);
-          seenKeys.add(objectKey(ref));
-        }
+      for await (const target of listMarked(this.view.api, type, namespace)) {
+        await this.simulator.learnTenures(target);
+        this.findings.push(...this.inspector.findings(target));
+        this.leftovers.noteObject(type, target);
+        seenKeys.add(objectKey(target.ref));
       }
       this.missing.noteList(type, namespace, seenKeys);
     } catch (error) {
@@ -113,8 +105,7 @@ export async function scan(
   namespace: string | undefined,
   onProgress: (text: string) => void,
 ): Promise<ScanResult> {
-  const served = [...view.discovery.types.values()];
-  const types = served.filter((type) => type.listable && !isLeaseOrEvent(type));
+  const types = view.discovery.lastingTypes();
   const rollouts = new RolloutWatch(view);
   await rollouts.begin();
   const running = new Scan(view, namespace, rollouts, Date.now());

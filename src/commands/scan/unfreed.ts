@@ -1,10 +1,10 @@
 /** Finds the volumes that have their own policy back, and whose disks have not gone. */
 import type { Api } from '../../kube/api';
+import { listGraced } from '../../kube/volumes';
 import type { Finding } from '../../model/finding';
 import { claimRef, type Graced, isRetained, volumeRef } from '../../model/grace';
 import { describeObject, kubectlTarget } from '../../model/objects';
 import { MINUTE } from '../../util/time';
-import { listGraced } from '../shared/graces';
 
 /** A provisioner that works is done by then. */
 const PATIENCE = 2 * MINUTE;

@@ -49,7 +49,7 @@ const CSV: Columns = {
 };
 
 export function csvLineOf(decision: StoredDecision): string {
-  return rows(CSV, [decision]).map(csvLine).join('');
+  return csvLine(cellsOf(CSV, decision));
 }
 
 function header(columns: Columns): string[] {
@@ -58,13 +58,16 @@ function header(columns: Columns): string[] {
 
 export const CSV_HEADER = csvLine(header(CSV));
 
-function rows(columns: Columns, decisions: StoredDecision[]): string[][] {
-  const cells = Object.values(columns);
-  return decisions.map((decision) => cells.map((cell) => String(cell(decision) ?? '')));
+function cellsOf(columns: Columns, decision: StoredDecision): string[] {
+  return Object.values(columns).map((cell) => String(cell(decision) ?? ''));
+}
+
+function tableRows(decisions: StoredDecision[]): string[][] {
+  return decisions.map((decision) => cellsOf(TABLE, decision));
 }
 
 export function decisionTable(decisions: StoredDecision[]): string[] {
-  return new Table().lines([header(TABLE), ...rows(TABLE, decisions)]);
+  return new Table().lines([header(TABLE), ...tableRows(decisions)]);
 }
 
 /** Prints decisions as they come, in a form that is whole once `end` is called. */
@@ -101,7 +104,7 @@ export class DecisionPrinter {
     if (this.format === 'csv') return decisions.map(csvLineOf);
     // The header comes with the first rows, since they set the widths of its columns.
     const heading = this.count === 0 ? [header(TABLE)] : [];
-    return this.table.lines([...heading, ...rows(TABLE, decisions)]);
+    return this.table.lines([...heading, ...tableRows(decisions)]);
   }
 
   /** A leading comma lets each decision's line be finished before the next is known. */

@@ -2,7 +2,13 @@
 import { isPassedDelete } from '../../audit/entry';
 import type { StoredDecision } from '../../audit/stored-decision';
 import { claimRef, type Graced } from '../../model/grace';
-import { describeObject, isCrd, isNamespace, objectKey, type ObjectRef } from '../../model/objects';
+import {
+  describeObject,
+  isCrd,
+  isNamespace,
+  isSameObject,
+  type ObjectRef,
+} from '../../model/objects';
 import type { Sources } from '../../sources/sources';
 
 /** An entry of `contents`, such as `PersistentVolumeClaim prod/data (volume pv-1)`. */
@@ -64,7 +70,7 @@ export function objectsMentionedIn(decisions: StoredDecision[]): ObjectRef[] {
 }
 
 export function isAbout(decision: StoredDecision, ref: ObjectRef): boolean {
-  return objectKey(decision.object) === objectKey(ref);
+  return isSameObject(decision.object, ref);
 }
 
 function isAboutContainerOf(decision: StoredDecision, ref: ObjectRef): boolean {
@@ -83,8 +89,8 @@ export function mentions(decision: StoredDecision, ref: ObjectRef): boolean {
 function lastDeployedAt({ ledger, releases }: Sources, ref: ObjectRef): number {
   const times = ledger.itemsFor(ref).map(({ party, hold }) => {
     const base = releases.historyOf(party)?.base;
-    const isListed = base?.content?.objects.some(
-      (listed) => objectKey(ledger.scopes.resolve(listed)) === objectKey(ref),
+    const isListed = base?.content?.objects.some((listed) =>
+      isSameObject(ledger.scopes.resolve(listed), ref),
     );
     return hold && base && isListed ? base.header.createdAt : 0;
   });

@@ -3,16 +3,13 @@ import { hasStatus } from '../../kube/api';
 import { whyLeftOut } from '../../kube/hook-reach';
 import { declaredHooks } from '../../kube/live-hooks';
 import { getIfExists, ignoring } from '../../kube/requests';
-import {
-  isForEveryKind,
-  type WebhookConfiguration,
-  webhookPath,
-} from '../../kube/webhook-configuration';
+import { isForEveryKind, readConfiguration } from '../../kube/webhook-configuration';
 import { POLICY_KEY } from '../../model/names';
 import { namespaceOf, type ObjectRef, qualifiedKind } from '../../model/objects';
-import { parsePolicy } from './policy-file';
 import { modeIn, type Policy } from '../../policy/policy';
+import { distinctBy } from '../../util/groups';
 import { type ClusterView, policyPath } from './cluster-view';
+import { parsePolicy } from './policy-file';
 
 const NOT_INSTALLED = 'release-guard is not installed in this cluster';
 
@@ -24,19 +21,16 @@ async function whyNotAsked(
   { api, discovery }: ClusterView,
   objects: ObjectRef[],
 ): Promise<string | undefined> {
-  const configuration = await getIfExists<WebhookConfiguration>(api, webhookPath('validating'));
+  const configuration = await readConfiguration(api, 'validating');
   if (!configuration) return NOT_INSTALLED;
+  const judging = declaredHooks(configuration).filter(isForEveryKind);
   // The answer is the same for all objects of one kind in one namespace.
-  const samples = new Map(objects.map((ref) => [`${qualifiedKind(ref)}/${namespaceOf(ref)}`, ref]));
-  for (const ref of samples.values()) {
+  const samples = distinctBy(objects, (ref) => `${qualifiedKind(ref)}/${namespaceOf(ref)}`);
+  for (const ref of samples) {
     const type = discovery.typeOf(ref);
     if (!type) continue;
     const target = { type, namespace: namespaceOf(ref) };
-    const cause = await whyLeftOut(
-      api,
-      declaredHooks(configuration).filter(isForEveryKind),
-      target,
-    );
+    const cause = await whyLeftOut(api, judging, target);
     if (cause) return cause;
   }
   return undefined;

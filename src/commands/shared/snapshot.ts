@@ -1,11 +1,12 @@
 /** Fills the sources from the cluster once, for a command. */
 import { type Api, ApiError } from '../../kube/api';
 import type { Discovery } from '../../kube/discovery';
-import { listPages, resourcePath } from '../../kube/requests';
+import { listEach, pathOf } from '../../kube/requests';
 import type { Ledger } from '../../ledger/ledger';
 import { qualifiedKind } from '../../model/objects';
 import type { Policy } from '../../policy/policy';
 import type { GitOpsParties } from '../../sources/gitops/parties';
+import { PARTY_PAGES } from '../../sources/gitops/tool';
 import { DRIVERS } from '../../sources/helm/format/record';
 import { RecordLoader } from '../../sources/helm/watch/record-loader';
 import { NoteLoader } from '../../sources/notes';
@@ -21,8 +22,6 @@ export interface SnapshotOptions {
   onNote(text: string): void;
 }
 
-const PARTIES_PER_PAGE = 100;
-
 async function loadParties(
   api: Api,
   parties: GitOpsParties,
@@ -33,10 +32,7 @@ async function loadParties(
   try {
     const [type] = options.discovery.typesOf([qualifiedKind(tool)]);
     if (!type) return;
-    const path = resourcePath(type.apiVersion, type.plural);
-    for await (const page of listPages(api, path, PARTIES_PER_PAGE)) {
-      for (const resource of page.items) parties.put(resource);
-    }
+    for await (const resource of listEach(api, pathOf(type), PARTY_PAGES)) parties.put(resource);
     ledger.toolsInSight.add(tool);
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;

@@ -1,7 +1,7 @@
 /**
  * Tells a transfer from a takeover. Both leave the same marks, so `transfer` adds an annotation. It
- * names both releases, and so stops counting when a third one takes the object over. What commit
- * 8770545 transferred has none, but the guard is the manager of the marks that it changed.
+ * names both releases, and so stops counting when a third one takes the object over. An object
+ * that lacks it was still transferred if the guard is the manager of the marks that changed.
  */
 import { managersOf } from '../../model/managed-fields';
 import type { MarkedObject } from '../../model/marks';

@@ -43,10 +43,7 @@ function lettingGo(scopes: Scopes, from: History, moved: ObjectRef[]): string[] 
   return [`${upgrade}  # a chart that no longer lists them; the guard keeps them`];
 }
 
-/**
- * The old release lets go first. The other order is less safe: if the new release's atomic install
- * failed, the guard would take that for giving the objects up, and let the old release prune them.
- */
+/** The old release lets go first: while it lists the objects, its next upgrade takes them back. */
 export function nextSteps(
   scopes: Scopes,
   from: History | undefined,

@@ -2,9 +2,14 @@
  * Marks an object for another release, or for none. The marks change in one write, so an
  * interrupted run can simply be repeated.
  */
-import { type Api, hasStatus } from '../../kube/api';
+import type { Api } from '../../kube/api';
 import type { LocatedRef } from '../../kube/discovery';
-import { giveUpFields, mergePatch, requireLiveObject } from '../../kube/requests';
+import {
+  giveUpFields,
+  mergePatch,
+  requireLiveObject,
+  retryingConflicts,
+} from '../../kube/requests';
 import type { Ledger } from '../../ledger/ledger';
 import { DISOWNED_FROM, GUARD, REASON, TRANSFERRED } from '../../model/names';
 import { describeObject, type KubeObject } from '../../model/objects';
@@ -24,7 +29,6 @@ import { hasArrived, type Move, statusOf } from './eligibility';
 /** It is long enough for clocks that differ, and is removed as soon as the marks are written. */
 const OVERRIDE_LIFETIME = 2 * MINUTE;
 const OVERRIDE_PREFIX = 'release-guard transfer: ';
-const MAX_CONFLICTS = 10;
 
 interface Cluster {
   api: Api;
@@ -53,7 +57,7 @@ function newMarks(move: Move): object {
   };
 }
 
-async function markOnce(
+async function mark(
   { api, ledger }: Cluster,
   located: LocatedRef,
   move: Move,
@@ -69,18 +73,8 @@ async function markOnce(
   return mergePatch(api, located.path, patch, { metadataOnly: 'object' });
 }
 
-async function mark(cluster: Cluster, located: LocatedRef, move: Move): Promise<KubeObject> {
-  for (let conflicts = 0; ; conflicts++) {
-    try {
-      return await markOnce(cluster, located, move);
-    } catch (error) {
-      if (!hasStatus(error, 409) || conflicts >= MAX_CONFLICTS) throw error;
-    }
-  }
-}
-
 export async function moveObject(cluster: Cluster, located: LocatedRef, move: Move): Promise<void> {
-  const marked = await mark(cluster, located, move);
+  const marked = await retryingConflicts(() => mark(cluster, located, move));
   // An override would also let the old release delete the object. This also finds one that an
   // interrupted run left behind.
   const hasOverride = marked.metadata.annotations?.[REASON]?.startsWith(OVERRIDE_PREFIX);

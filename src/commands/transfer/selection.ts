@@ -1,14 +1,15 @@
 /** Finds the objects that a user means. */
 import type { Api } from '../../kube/api';
-import { type Discovery, locate, type LocatedRef } from '../../kube/discovery';
-import { listAll, resourcePath } from '../../kube/requests';
+import { locateMatching, type Discovery, type LocatedRef } from '../../kube/discovery';
+import { pathOf } from '../../kube/requests';
 import { groupOf, objectKey, type ObjectRef, qualifiedKind } from '../../model/objects';
 import { ManifestReader, splitDocuments } from '../../sources/helm/format/manifest';
-import type { History } from '../../sources/helm/model/history';
 import { splitReleaseName } from '../../sources/helm/marks';
-import { readRevision } from '../shared/helm/release-lookup';
+import type { History } from '../../sources/helm/model/history';
 import { UserError } from '../../util/errors';
+import { distinctBy } from '../../util/groups';
 import { mapParallel } from '../../util/parallel';
+import { readRevision } from '../shared/helm/release-lookup';
 
 const PARALLEL_LISTS = 4;
 
@@ -67,18 +68,12 @@ export async function selectObjects(
   const located = listed
     .filter((ref) => wantedKinds?.includes(qualifiedKind(ref)) ?? true)
     .flatMap((ref) => discovery.locate(ref) ?? []);
-  // One list for each kind and namespace, with one of its objects as an example.
-  const collections = new Map<string, ObjectRef>();
-  for (const { type, ref } of located) {
-    collections.set(resourcePath(type.apiVersion, type.plural, ref.namespace), ref);
-  }
-  const matching = new Set<string>();
-  await mapParallel([...collections], PARALLEL_LISTS, async ([path, example]) => {
-    const query = { labelSelector: selector };
-    for (const { metadata } of await listAll(api, path, { query, metadataOnly: 'list' })) {
-      matching.add(objectKey({ ...example, name: metadata.name ?? '' }));
-    }
-  });
+
+  const collections = distinctBy(located, ({ type, ref }) => pathOf(type, ref.namespace));
+  const found = await mapParallel(collections, PARALLEL_LISTS, ({ type, ref }) =>
+    locateMatching(api, type, ref.namespace, selector),
+  );
+  const matching = new Set(found.flat().map(({ ref }) => objectKey(ref)));
   return located.filter(({ ref }) => matching.has(objectKey(ref)));
 }
 
@@ -89,11 +84,8 @@ export async function selectInCluster(
   { selector, kinds = [] }: Selection,
 ): Promise<LocatedRef[]> {
   const types = kinds.map((kind) => discovery.require(kind));
-  const found = await mapParallel(types, PARALLEL_LISTS, async (type) => {
-    const path = resourcePath(type.apiVersion, type.plural, type.namespaced ? namespace : '');
-    const query = { labelSelector: selector };
-    const objects = await listAll(api, path, { query, metadataOnly: 'list' });
-    return objects.map(({ metadata }) => locate(type, namespace, metadata.name ?? ''));
-  });
+  const found = await mapParallel(types, PARALLEL_LISTS, (type) =>
+    locateMatching(api, type, namespace, selector),
+  );
   return found.flat();
 }

@@ -7,6 +7,7 @@ import { objectKey } from '../../model/objects';
 import { Notebook } from '../../server/notebook';
 import { withMarks } from '../../sources/marks';
 import { UserError } from '../../util/errors';
+import { distinctBy } from '../../util/groups';
 import { mapParallel } from '../../util/parallel';
 import type { ClusterView } from '../shared/cluster-view';
 import { lookUpRelease, type NamedRelease, requireHistory } from '../shared/helm/release-lookup';
@@ -60,8 +61,7 @@ async function chooseObjects(
   if (chosen.length === 0) {
     throw new UserError(`no object ${from ? `of release ${from.party.name} ` : ''}matches`);
   }
-  const byKey = new Map(chosen.map((located) => [objectKey(located.ref), located]));
-  return [...byKey.values()];
+  return distinctBy(chosen, ({ ref }) => objectKey(ref));
 }
 
 /** It changes nothing. */

@@ -1,7 +1,6 @@
 import { Argument, Command } from 'commander';
 import type { Api } from '../../kube/api';
-import { listAll } from '../../kube/requests';
-import { bytesOf, changeVolume, isInUse, volumePath } from '../../kube/volumes';
+import { bytesOf, changeVolume, isInUse, listVolumes } from '../../kube/volumes';
 import {
   claimRef,
   describeEnd,
@@ -48,7 +47,7 @@ const nameOf = ({ volume }: Graced): string => volume.metadata.name ?? '';
 
 /** A volume that a claim uses again only waits for the guard to tidy up. */
 async function findGraced(api: Api, namespace: string | undefined): Promise<Graced[]> {
-  const all = gracedAmong(await listAll<Volume>(api, volumePath()));
+  const all = gracedAmong(await listVolumes(api));
   const chosen = all.filter(({ grace }) => !namespace || grace.claim.namespace === namespace);
   const inUse = await mapParallel(chosen, PARALLEL_WRITES, ({ volume }) => isInUse(api, volume));
   return chosen.filter((_graced, index) => !inUse[index]);
@@ -116,7 +115,7 @@ async function purging(api: Api, volume: Volume): Promise<VolumeChange | undefin
 /** Returns the names of those that are still there. A recycled volume stays, and is empty. */
 async function waitUntilGone(api: Api, names: string[], deadline: number): Promise<string[]> {
   for (;;) {
-    const left = gracedAmong(await listAll<Volume>(api, volumePath()))
+    const left = gracedAmong(await listVolumes(api))
       .filter(({ volume }) => volume.status?.phase !== 'Available')
       .map(nameOf)
       .filter((name) => names.includes(name));

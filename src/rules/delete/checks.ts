@@ -3,6 +3,7 @@ import type { Rule } from '../../model/decision';
 import { holdersAgainst, isGivenUp, type Side, takersOf } from '../../model/facts';
 import { managersOf } from '../../model/managed-fields';
 import { DISOWNED_FROM, GUARD } from '../../model/names';
+import { creationTime } from '../../model/objects';
 import {
   describeParties,
   describeParty,
@@ -52,9 +53,10 @@ function trackedBy(tracker: PartyRef | undefined, relation: string): Fault | und
  * their release does not exist here, and no tool for deploying or moving objects has written them.
  */
 function hasCopiedMarks({ target: { object, marks }, facts, situation }: Attempt): boolean {
+  const { tools } = situation;
   const managers = marks.ownerFields.flatMap((field) => managersOf(object.metadata, field));
   const isCopier = (manager: string): boolean =>
-    manager !== GUARD && !/helm/i.test(manager) && !situation.tools.isGeneralClient(manager);
+    manager !== GUARD && !tools.isReleaseWriter(manager) && !tools.isGeneralClient(manager);
   return managers.length > 0 && managers.every(isCopier) && !facts.ownerExists;
 }
 
@@ -136,7 +138,7 @@ const OBJECT_CHECKS: Check[] = [
       // The failed revision never got to it, and its owner has asked for it to go.
       const isUnwanted = isGivenUp(facts) && facts.owner !== sender.party?.name;
       if (isUnwanted && sender.operation?.verb === 'uninstall') return undefined;
-      const createdAt = Date.parse(target.object.metadata.creationTimestamp ?? '');
+      const createdAt = creationTime(target.object.metadata);
       const isOlder = createdAt < (sender.operation?.undeployedSince ?? -Infinity);
       if (!isOlder) return undefined;
       const why = 'it is older than the failed revision that adopted it';

@@ -93,9 +93,12 @@ function answerFor(situation: Deleting, target: MarkedObject, deployer: Deployer
   return wasNeverBound(target) ? 'warn' : stopIn(deployer);
 }
 
+export function isFurniture(ref: ObjectRef): boolean {
+  return FURNITURE.includes(`${qualifiedKind(ref)}/${ref.name}`);
+}
+
 function isDisposable({ ref, object, marks }: MarkedObject): boolean {
-  if (marks.isHook || marks.isRecord || isLeaseOrEvent(ref)) return true;
-  if (FURNITURE.includes(`${qualifiedKind(ref)}/${ref.name}`)) return true;
+  if (marks.isHook || marks.isRecord || isLeaseOrEvent(ref) || isFurniture(ref)) return true;
   const owners = object.metadata.ownerReferences ?? [];
   return owners.some(({ kind = '' }) => OWNERS_OF_SCRATCH_CLAIMS.includes(kind));
 }

@@ -4,7 +4,7 @@ import { type Dropper, surrenderOf } from '../../model/facts';
 import type { MarkedObject } from '../../model/marks';
 import { TRANSFERRED } from '../../model/names';
 import type { Surrender } from '../../model/notes';
-import { describeObject } from '../../model/objects';
+import { creationTime, describeObject } from '../../model/objects';
 import type { Objection } from '../../model/tool';
 import { setOverrideCommand } from '../override';
 import type { Deleting } from '../situation';
@@ -33,7 +33,7 @@ function mayBePrune(operations: Dropper[]): boolean {
 
 /** `--cleanup-on-fail` deletes what the failed upgrade made, and rolls back only after that. */
 function mayBeCleanUp({ request }: Deleting, operations: Dropper[]): boolean {
-  const createdAt = Date.parse(request.stored.object.metadata.creationTimestamp ?? '');
+  const createdAt = creationTime(request.stored.object.metadata);
   return operations.some(
     ({ verb, phase, isExpected, undeployedSince = Infinity }) =>
       verb === 'upgrade' && phase === 'failed' && isExpected && createdAt >= undeployedSince,

@@ -16,10 +16,9 @@ import {
 import type { MarkedObject } from '../../model/marks';
 import {
   describeObject,
+  howToRecover,
   isNamespace,
-  kubectlTarget,
-  objectKey,
-  type ObjectRef,
+  isSameObject,
   volumeOf,
 } from '../../model/objects';
 import { modeIn, type Policy } from '../../policy/policy';
@@ -31,10 +30,6 @@ import type { Deleting } from '../situation';
 
 export function volumesCommand(action: 'keep' | 'purge', { metadata }: Volume): string {
   return `release-guard volumes ${action} ${shellWord(metadata.name ?? '')}`;
-}
-
-export function recoverCommand(claim: ObjectRef): string {
-  return `release-guard recover ${kubectlTarget(claim)}`;
 }
 
 /**
@@ -107,7 +102,7 @@ export function graceGiven({ volume, grace }: Graced, now: number): Allow {
     notice: 'warned',
     rule: 'grace',
     message: `${describeObject(claim)} is deleted${cause}, and ${outcome}`,
-    advice: `To get it back: ${recoverCommand(claim)}`,
+    advice: `To get it back: ${howToRecover(claim)}`,
     hint: `To free its disk now: ${volumesCommand('purge', volume)}`,
     owner: grace.claim.owner,
     actor: grace.actor,
@@ -157,7 +152,7 @@ export function noticesFor(claim: MarkedObject, graced: Graced[], isPoolDry: boo
   const { spec = {} } = claim.object as Claim;
   // A volume that names no claim's UID is being recovered, or was opened by hand.
   const waiting = graced.filter((one) => isWaiting(one) && one.volume.spec?.claimRef?.uid);
-  const former = waiting.filter(({ grace }) => objectKey(claimRef(grace)) === objectKey(claim.ref));
+  const former = waiting.filter(({ grace }) => isSameObject(claimRef(grace), claim.ref));
   const pooled = waiting
     .map(({ volume }) => volume)
     .filter(({ metadata, spec: ofVolume }) =>
@@ -169,7 +164,7 @@ export function noticesFor(claim: MarkedObject, graced: Graced[], isPoolDry: boo
 
   const notices = former.slice(-1).flatMap((one) => {
     const { name = '' } = one.volume.metadata;
-    const command = `${recoverCommand(claim.ref)} --volume ${shellWord(name)}`;
+    const command = `${howToRecover(claim.ref)} --volume ${shellWord(name)}`;
     return [
       `an earlier claim of this name left its data on volume ${name} until ${describeEnd(one)}`,
       `To go back to that, delete this claim and run: ${command}`,

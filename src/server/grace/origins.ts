@@ -2,7 +2,7 @@
  * A cascade reaches a claim as a controller's delete, so only the first delete tells who began it.
  */
 import type { Graced } from '../../model/grace';
-import { namespaceOf, objectKey } from '../../model/objects';
+import { creationTime, isSameObject, namespaceOf } from '../../model/objects';
 import { asStoredOrigin, takesClaimsAlong } from '../../rules/grace/claims';
 import type { Judgement } from '../../rules/mode';
 import { SECOND } from '../../util/time';
@@ -39,11 +39,9 @@ export class Origins {
 
   private storeIfItCascades(origin: Judgement): void {
     const { ref, stored } = origin.situation.request;
-    const createdAt = Date.parse(stored.object.metadata.creationTimestamp ?? '');
+    const createdAt = creationTime(stored.object.metadata);
     const isItsClaim = ({ grace: { alongWith, at } }: Graced): boolean =>
-      alongWith !== undefined &&
-      objectKey(alongWith) === objectKey(ref) &&
-      Date.parse(at) >= createdAt;
+      alongWith !== undefined && isSameObject(alongWith, ref) && Date.parse(at) >= createdAt;
     this.waiting++;
     setTimeout(() => {
       this.waiting--;

@@ -1,6 +1,4 @@
-/**
- * A call that the API server sends on an idle connection just as it is closed fails.
- */
+/** Opens a server's port, and closes it without cutting a request short. */
 import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -30,7 +28,8 @@ export async function listen(
 /** Lets open requests finish, for as long as a webhook call may take. */
 export async function close(server: Server, patience = LONGEST_CALL): Promise<void> {
   const timer = setTimeout(() => server.closeAllConnections(), patience);
-  // A connection that was busy at first may fall idle later.
+  // A connection that was busy at first may fall idle later. If the API server sends a call on it
+  // just as it is closed, that call fails.
   const sweeper = setInterval(() => server.closeIdleConnections(), 50);
   const closed = new Promise((resolve) => server.close(resolve));
   // A connection still in its TLS handshake is not cut above, and must not hold up the exit.

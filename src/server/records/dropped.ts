@@ -1,7 +1,7 @@
 /** Finds what an operation drops, as it is in the cluster now. */
 import type { Api } from '../../kube/api';
 import { locate } from '../../kube/discovery';
-import { ignoring, listAll, resourcePath } from '../../kube/requests';
+import { ignoring, listAll, pathOf } from '../../kube/requests';
 import type { Ledger } from '../../ledger/ledger';
 import type { Inventory } from '../../model/inventory';
 import type { MarkedObject } from '../../model/marks';
@@ -62,7 +62,7 @@ export async function liveObjects(
     const type = types.find((one) => qualifiedKind(one) === qualifiedKind(listed));
     if (!type) return [];
     const { ref } = locate(type, listed.namespace, listed.name);
-    const listing = listAll(api, resourcePath(type.apiVersion, type.plural, ref.namespace), {
+    const listing = listAll(api, pathOf(type, ref.namespace), {
       query: { fieldSelector: `metadata.name=${ref.name.replace(/[\\,=]/g, '\\$&')}` },
       metadataOnly: needsSpec(ref) ? undefined : 'list',
       timeout: Math.max(1, deadline - Date.now()),

@@ -4,16 +4,17 @@
  */
 import type { Api } from '../../kube/api';
 import { watchChanges } from '../../kube/list-watch';
-import { apply, getIfExists, mergePatch, resourcePath } from '../../kube/requests';
+import { readOrCreateSecret } from '../../kube/own-object';
+import { mergePatch, resourcePath } from '../../kube/requests';
 import {
   BOTH_WEBHOOK_KINDS,
+  readConfiguration,
   webhookCollection,
+  webhookPath,
   type WebhookConfiguration,
   type WebhookKind,
-  webhookPath,
 } from '../../kube/webhook-configuration';
-import { GUARD, OWN_LABELS, TLS_SECRET_NAME } from '../../model/names';
-import type { KubeObject } from '../../model/objects';
+import { GUARD, TLS_SECRET_NAME } from '../../model/names';
 import type { Log } from '../../util/log';
 import { MINUTE } from '../../util/time';
 import { ReconcileLoop } from '../reconcile-loop';
@@ -37,9 +38,7 @@ class CertificateKeeper {
     // The configurations are read before the Secret, and written only if they have not changed
     // since, so that a slow replica cannot publish an older bundle.
     const configurations = await Promise.all(
-      BOTH_WEBHOOK_KINDS.map((kind) =>
-        getIfExists<WebhookConfiguration>(this.api, webhookPath(kind)),
-      ),
+      BOTH_WEBHOOK_KINDS.map((kind) => readConfiguration(this.api, kind)),
     );
     const material = await this.settleSecret();
     if (material.serving.cert !== this.material?.serving.cert) this.use(material.serving);
@@ -56,17 +55,9 @@ class CertificateKeeper {
     return this.trusted.since;
   }
 
-  private async readOrCreateSecret(path: string): Promise<KubeObject> {
-    const existing = await getIfExists(this.api, path);
-    if (existing) return existing;
-    const metadata = { name: TLS_SECRET_NAME, labels: OWN_LABELS };
-    return apply(this.api, path, { apiVersion: 'v1', kind: 'Secret', metadata });
-  }
-
   /** Takes the step of rotation that is due, if any, and returns what the Secret then holds. */
   private async settleSecret(): Promise<Material> {
-    const path = resourcePath('v1', 'secrets', this.namespace, TLS_SECRET_NAME);
-    const secret = await this.readOrCreateSecret(path);
+    const { path, secret } = await readOrCreateSecret(this.api, this.namespace, TLS_SECRET_NAME);
     const stored = readMaterial(secret.data);
     // If a forced upgrade or a sync emptied the Secret, what is already trusted goes back in.
     const current = stored ?? this.material;

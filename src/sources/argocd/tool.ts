@@ -13,7 +13,7 @@ const HOOK = 'argocd.argoproj.io/hook';
 /** `application:group/Kind:namespace/name` */
 const TRACKING_ID = /^([^:]+):([^:/]*)\/([^:/]+):([^:/]*)\/(.+)$/;
 
-function isSameObject(named: Partial<ObjectRef>, ref: ObjectRef): boolean {
+function namesObject(named: Partial<ObjectRef>, ref: ObjectRef): boolean {
   // On a cluster-scoped object, Argo CD writes the Application's destination namespace.
   const isSameNamespace = !ref.namespace || named.namespace === ref.namespace;
   const isSameKind = named.group === ref.group && named.kind === ref.kind;
@@ -25,7 +25,7 @@ function trackerOf(metadata: ObjectMeta, ref?: ObjectRef): string | undefined {
   const parts = TRACKING_ID.exec(metadata.annotations?.[ARGO_TRACKING_ID] ?? '');
   if (!parts) return undefined;
   const [, application, group, kind, namespace, name] = parts;
-  if (ref && !isSameObject({ group, kind, namespace, name }, ref)) return undefined;
+  if (ref && !namesObject({ group, kind, namespace, name }, ref)) return undefined;
   return application;
 }
 

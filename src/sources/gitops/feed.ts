@@ -5,7 +5,7 @@
 import { type Api, hasStatus } from '../../kube/api';
 import { Discovery, type ResourceType } from '../../kube/discovery';
 import { ListWatch, versionOf } from '../../kube/list-watch';
-import { getIfExists, listAll, listPages, resourcePath } from '../../kube/requests';
+import { getIfExists, listAll, listPages, pathOf } from '../../kube/requests';
 import type { Ledger } from '../../ledger/ledger';
 import { type KubeObject, qualifiedKind } from '../../model/objects';
 import type { Party } from '../../model/party';
@@ -14,12 +14,11 @@ import type { Log } from '../../util/log';
 import { sharedRuns } from '../../util/parallel';
 import { SECOND, sleep, withDeadline } from '../../util/time';
 import type { GitOpsParties } from './parties';
-import { resourceNameOf } from './tool';
+import { PARTY_PAGES, resourceNameOf } from './tool';
 
 const LOOK_INTERVAL = 5 * SECOND;
 /** Up to this many, listing every party's metadata takes a few milliseconds. */
 const MAX_PARTIES_TO_LIST = 200;
-const PARTIES_PER_PAGE = 100;
 
 export class GitOpsFeed {
   private following: { type: ResourceType; watch: ListWatch } | undefined;
@@ -69,15 +68,15 @@ export class GitOpsFeed {
     }
   }
 
-  private async listNewest({ apiVersion, plural }: ResourceType): Promise<bigint> {
-    const all = await listAll(this.api, resourcePath(apiVersion, plural), { metadataOnly: 'list' });
+  private async listNewest(type: ResourceType): Promise<bigint> {
+    const all = await listAll(this.api, pathOf(type), { metadataOnly: 'list' });
     return all.map(versionOf).reduce((newest, one) => (one > newest ? one : newest), 0n);
   }
 
-  private async newestAmong({ apiVersion, plural }: ResourceType, all: Party[]): Promise<bigint> {
+  private async newestAmong(type: ResourceType, all: Party[]): Promise<bigint> {
     let newest = 0n;
     for (const party of all.filter(({ tool }) => tool === this.parties.tool)) {
-      const path = resourcePath(apiVersion, plural, party.storage.namespace, resourceNameOf(party));
+      const path = pathOf(type, party.storage.namespace, resourceNameOf(party));
       const resource = await getIfExists(this.api, path, { metadataOnly: 'object' });
       if (resource && versionOf(resource) > newest) newest = versionOf(resource);
     }
@@ -106,7 +105,7 @@ export class GitOpsFeed {
 
   /** Goes on until that version of the CRD, or the right to read it, is gone. */
   private follow(type: ResourceType, stopping: AbortSignal, attempted: () => void): Promise<void> {
-    const path = resourcePath(type.apiVersion, type.plural);
+    const path = pathOf(type);
     const watch = new ListWatch(
       this.api,
       {
@@ -146,7 +145,7 @@ export class GitOpsFeed {
   private async list(path: string, take: (resource: KubeObject) => void): Promise<string> {
     if (this.mayLag()) return this.api.listCached(path, {}, (one) => Promise.resolve(take(one)));
     let version = '0';
-    for await (const page of listPages(this.api, path, PARTIES_PER_PAGE)) {
+    for await (const page of listPages(this.api, path, PARTY_PAGES)) {
       for (const resource of page.items) take(resource);
       version = page.metadata.resourceVersion;
     }

@@ -1,7 +1,7 @@
 import type { Ledger } from '../../ledger/ledger';
 import type { Finding } from '../../model/finding';
 import type { Inventory, Item, Problem } from '../../model/inventory';
-import type { KubeObject, ObjectRef } from '../../model/objects';
+import { isSameObject, type KubeObject } from '../../model/objects';
 import { describeParty, type Party } from '../../model/party';
 import { shellWord } from '../../util/text';
 import {
@@ -12,11 +12,6 @@ import {
   type Room,
 } from '../room';
 import { type GitOpsTool, type ReadingContext, UnreadableStatus } from './tool';
-
-function isSameObject(left: ObjectRef, right: ObjectRef): boolean {
-  const isSameKind = left.group === right.group && left.kind === right.kind;
-  return isSameKind && left.namespace === right.namespace && left.name === right.name;
-}
 
 function isSameItem(left: Item, right: Item | undefined): boolean {
   if (!right || left.hold !== right.hold || !isSameObject(left.object, right.object)) return false;

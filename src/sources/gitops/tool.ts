@@ -9,6 +9,9 @@ import type { ToolDefaults } from '../../policy/policy';
 /** As many as one of Helm's records may list. */
 const MAX_OBJECTS_PER_PARTY = 20_000;
 
+/** A status can be large, so a list of them comes in small pages. */
+export const PARTY_PAGES = { pageSize: 100 };
+
 export interface ReadingContext {
   /** The addresses and names under which a GitOps tool may know this cluster. */
   localDestinations: string[];

@@ -50,3 +50,8 @@ export function isKept({ annotations }: ObjectMeta): boolean {
 export function isHelmHook({ annotations }: ObjectMeta): boolean {
   return Boolean(annotations?.['helm.sh/hook']);
 }
+
+/** A program that embeds Helm writes under its own name, which mostly has Helm's in it. */
+export function mayBeHelm(manager: string): boolean {
+  return /helm/i.test(manager);
+}

@@ -1,7 +1,6 @@
 /** Checks that the guard has made its live hooks, and that an outage would now fail closed. */
 import { isArmed, secretOf, wantsLiveHooks } from '../../../kube/live-hooks';
-import { getIfExists } from '../../../kube/requests';
-import { type WebhookConfiguration, webhookPath } from '../../../kube/webhook-configuration';
+import { readConfiguration, type WebhookConfiguration } from '../../../kube/webhook-configuration';
 import { SECOND, sleep } from '../../../util/time';
 import {
   failed,
@@ -25,8 +24,7 @@ async function readOnceArmed(
 ): Promise<WebhookConfiguration | undefined> {
   const deadline = Date.now() + PATIENCE;
   for (;;) {
-    const path = webhookPath('validating');
-    const configuration = await getIfExists<WebhookConfiguration>(installation.api, path);
+    const configuration = await readConfiguration(installation.api, 'validating');
     if (!configuration || isArmed(configuration) || Date.now() > deadline) return configuration;
     if (!(await readDeployment(installation))?.status.readyReplicas) return configuration;
     await sleep(PAUSE);

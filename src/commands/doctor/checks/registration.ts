@@ -6,9 +6,8 @@ import { declaredHooks } from '../../../kube/live-hooks';
 import { getIfExists } from '../../../kube/requests';
 import {
   BOTH_WEBHOOK_KINDS,
+  readConfiguration,
   WEBHOOK_KINDS,
-  type WebhookConfiguration,
-  webhookPath,
 } from '../../../kube/webhook-configuration';
 import { GUARD } from '../../../model/names';
 import { PROBES, type Route } from '../../shared/probe';
@@ -21,7 +20,7 @@ export const OPEN_THE_WAY =
 
 export async function checkRegistration({ api, namespace, hooks }: Installation): Promise<Outcome> {
   for (const kind of BOTH_WEBHOOK_KINDS) {
-    const configuration = await getIfExists<WebhookConfiguration>(api, webhookPath(kind));
+    const configuration = await readConfiguration(api, kind);
     if (!configuration) {
       return failed(`there is no ${WEBHOOK_KINDS[kind]} named ${GUARD}`, REINSTALL);
     }

@@ -1,14 +1,14 @@
 /** Finds objects in a release's stored manifests, for commands that need more than identities. */
 import { type Api, hasStatus } from '../../../kube/api';
-import { groupOf, objectKey, type ObjectRef } from '../../../model/objects';
+import { groupOf, isSameObject, type ObjectRef } from '../../../model/objects';
 import type { Scopes } from '../../../model/scopes';
-import { UserError } from '../../../util/errors';
 import { ManifestReader, splitDocuments } from '../../../sources/helm/format/manifest';
-import { type Body, parseBodies } from './manifest-bodies';
-import type { History } from '../../../sources/helm/model/history';
 import { splitReleaseName } from '../../../sources/helm/marks';
-import { readRevision } from './release-lookup';
+import type { History } from '../../../sources/helm/model/history';
 import type { Revision } from '../../../sources/helm/model/revisions';
+import { UserError } from '../../../util/errors';
+import { type Body, parseBodies } from './manifest-bodies';
+import { readRevision } from './release-lookup';
 
 /** An object as one revision lists it. */
 export interface StoredObject {
@@ -49,7 +49,7 @@ export class StoredManifests {
     const newestFirst = [...history.revisions].reverse();
     for (const revision of history.base ? [history.base, ...newestFirst] : newestFirst) {
       const objects = await this.objectsOf(history, revision);
-      const found = objects.find((object) => objectKey(object.ref) === objectKey(ref));
+      const found = objects.find((object) => isSameObject(object.ref, ref));
       if (found) return found;
     }
     return undefined;

@@ -1,6 +1,6 @@
 import { type Verb, VERBS } from '../../../model/inventory';
 import { STAMP } from '../../../model/names';
-import { isMapping, type ObjectMeta, type ObjectRef } from '../../../model/objects';
+import { creationTime, isMapping, type ObjectMeta, type ObjectRef } from '../../../model/objects';
 import { parseJson } from '../../../util/json';
 import { SECOND } from '../../../util/time';
 
@@ -94,7 +94,7 @@ export function readHeader(driver: Driver, metadata: ObjectMeta): RecordHeader |
   const address = addressOf(driver, metadata.namespace, metadata.name);
   const status = metadata.labels?.status;
   if (!address || !status) return undefined;
-  const createdAt = Date.parse(metadata.creationTimestamp ?? '') || 0;
+  const createdAt = creationTime(metadata) || 0;
   const stamp = readStamp(metadata);
   return {
     driver,

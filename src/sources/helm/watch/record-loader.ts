@@ -207,7 +207,7 @@ export class RecordLoader implements Follower {
 
     const pageSize = listing.hasPayloads ? RECORDS_PER_PAGE : HEADERS_PER_PAGE;
     let version = '0';
-    for await (const page of listPages(this.api, this.path, pageSize, options)) {
+    for await (const page of listPages(this.api, this.path, { ...options, pageSize })) {
       for (const record of page.items) await take(record);
       version = page.metadata.resourceVersion;
     }
