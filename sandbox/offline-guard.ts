@@ -1,18 +1,16 @@
 /** The real TLS server, rules and ledger, fed with records by hand instead of by a cluster. */
-import { Guard, type GuardParts } from '../src/server/guard';
-import type { AdmissionResponse } from '../src/server/response';
-import { stampRecord } from '../src/server/records/hook';
-import { allowed } from '../src/server/response';
-import type { KubeObject } from '../src/model/objects';
-import { DAY } from '../src/util/time';
 import { loadSaved } from '../src/commands/check/saved';
-import { emptySources } from '../src/sources/sources';
 import { policyFrom } from '../src/commands/shared/policy-file';
-import { close, listen } from '../src/server/http/listen';
+import type { KubeObject } from '../src/model/objects';
+import { Guard, type GuardParts } from '../src/server/guard';
 import { PLAIN } from '../src/server/hooks/secrets';
 import { admissionApp } from '../src/server/http/routes';
-import { WebhookServer } from '../src/server/http/webhook-server';
+import { close, listen, WebhookServer } from '../src/server/http/webhook-server';
+import { stampRecord } from '../src/server/records/hook';
+import { allowed, type AdmissionResponse } from '../src/server/response';
 import { makeAuthority, makeCertificate } from '../src/server/tls/certificates';
+import { emptySources } from '../src/sources/sources';
+import { DAY } from '../src/util/time';
 import { type Answer, exchange } from './http';
 
 export interface OfflineGuard {

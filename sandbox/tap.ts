@@ -1,14 +1,14 @@
 /** Sits between the API server and a guard in dev mode, to see exactly which reviews it is sent. */
 import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
-import { DAY } from '../src/util/time';
 import {
   BOTH_WEBHOOK_KINDS,
   type WebhookConfiguration,
   webhookPath,
 } from '../src/kube/webhook-configuration';
-import { close, listen } from '../src/server/http/listen';
+import { close, listen } from '../src/server/http/webhook-server';
 import { makeCertificate } from '../src/server/tls/certificates';
+import { DAY } from '../src/util/time';
 import type { ControlPlane } from './control-plane';
 import { exchange } from './http';
 import { until } from './processes';

@@ -3,9 +3,8 @@ import { describeField } from '../model/managed-fields';
 import { isClaim, isContainer, isVolume, type ObjectRef, volumeOf } from '../model/objects';
 import { namesOf } from '../model/party';
 import type { Mode } from '../policy/policy';
-import type { Judgement, Outcome } from '../rules/mode';
+import type { Judgement, Outcome, Situation } from '../rules/judgement';
 import { cascadeOf } from '../rules/scope';
-import type { Situation } from '../rules/situation';
 import { shortDigest, truncate } from '../util/text';
 import { DAY } from '../util/time';
 

@@ -4,17 +4,15 @@ import type { Api } from '../kube/api';
 import type { Policy } from '../policy/policy';
 import type { GuardLog } from '../util/log';
 import type { Receiver } from './notify/receiver';
-import { DecisionSubject } from './open-reports/decisions';
-import { type FindingReader, FindingSubject } from './open-reports/findings';
 import { Publisher } from './open-reports/publisher';
+import { DecisionSubject, FindingSubject, type FindingReader } from './open-reports/subjects';
 import { Retention, type RetentionLimits } from './retention';
 import { HeadWriter } from './seals/head-writer';
 import { Sealer } from './seals/sealer';
 import { EventSink } from './sinks/events';
-import { LogSink } from './sinks/log';
 import { Metrics, type Readings } from './sinks/metrics';
 import { Notifier, NOTIFY_FORMATS, type Topic } from './sinks/notifier';
-import { Trail } from './sinks/sink';
+import { LogSink, Trail } from './sinks/sink';
 import { DecisionStore, type StoreListener } from './sinks/store';
 
 /** What the server's flags and environment say about the audit trail. */

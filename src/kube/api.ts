@@ -1,5 +1,4 @@
 import type { KubeObject } from '../model/objects';
-import { withoutSecrets } from './hook-secret';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
@@ -34,7 +33,7 @@ export interface Api {
   readonly background?: Api;
   /** Gets the credentials now, which may prompt the user. Any call would do that by itself. */
   logIn?(): Promise<void>;
-  /** Tries again while the API server asks for that; see retry.ts. */
+  /** Tries again while the API server asks for that. */
   call<Result = KubeObject>(
     method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE',
     path: string,
@@ -61,6 +60,13 @@ export interface Api {
     query: Query,
     signal: AbortSignal,
   ): AsyncIterable<WatchEvent<Item>>;
+}
+
+const SECRET_PATH = /(\/(?:validate|mutate|stamp|grace|probe)\/)[0-9a-f]{32}/g;
+
+/** The API server puts a hook's URL into its error when it cannot call that hook. */
+function withoutSecrets(text: string): string {
+  return text.replace(SECRET_PATH, '$1(secret)');
 }
 
 /** The API server answered, and said no. */

@@ -3,13 +3,48 @@ import pTimeout, { TimeoutError } from 'p-timeout';
 import type { KubeObject } from '../model/objects';
 import { messageOf, UserError } from '../util/errors';
 import { parseJson } from '../util/json';
-import { SECOND, sleep } from '../util/time';
-import { type Api, ApiError, type CallOptions, type Query, type WatchEvent } from './api';
+import { MINUTE, SECOND, sleep } from '../util/time';
+import {
+  ApiError,
+  hasStatus,
+  type Api,
+  type CallOptions,
+  type Query,
+  type WatchEvent,
+} from './api';
 import type { ClusterOptions } from './kubeconfig';
 import { ListSplitter } from './list-splitter';
 import { findLogin, type Login } from './login';
-import { RETRY_PATIENCE, waitBeforeRetry } from './retry';
 import { lines, newPool, open, parseEvent, readBody } from './wire';
+
+/** As many as kubectl makes. */
+const MAX_RETRIES = 10;
+/** For a caller without a deadline. An overloaded API server asks for up to 32 s at a time. */
+const RETRY_PATIENCE = 2 * MINUTE;
+/** For a 429 that names no wait, as a gateway may send it. */
+const DEFAULT_WAIT = SECOND;
+/** A wait is lengthened by up to this share, so that refused requests do not come back at once. */
+const JITTER = 0.25;
+
+/** These two say that nothing was done, so even a write may be repeated. A 500 or 504 does not. */
+function askedWait(error: unknown): number | undefined {
+  if (hasStatus(error, 429)) return error.retryAfter ?? DEFAULT_WAIT;
+  return hasStatus(error, 503) ? error.retryAfter : undefined;
+}
+
+/** Undefined when the error stands. A wait that would pass the deadline is not begun. */
+function waitBeforeRetry(
+  error: unknown,
+  earlierRetries: number,
+  deadline: number,
+): number | undefined {
+  const asked = askedWait(error);
+  if (asked === undefined || earlierRetries >= MAX_RETRIES) return undefined;
+  const spare = deadline - Date.now() - asked;
+  if (spare <= 0) return undefined;
+  // The jitter leaves time for the request itself.
+  return asked + Math.random() * Math.min(asked * JITTER, spare / 2);
+}
 
 const DEFAULT_TIMEOUT = 30 * SECOND;
 /** The API server's own limit on a request. */

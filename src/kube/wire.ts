@@ -5,10 +5,9 @@ import { GUARD } from '../model/names';
 import { isMapping, type KubeObject } from '../model/objects';
 import { codeOf } from '../util/errors';
 import { parseJson } from '../util/json';
-import { SECOND } from '../util/time';
+import { parseRetryAfter, SECOND } from '../util/time';
 import { ApiError, type CallOptions, type Query, type WatchEvent } from './api';
 import type { Login } from './login';
-import { parseRetryAfter } from './retry';
 
 const NEWLINE = 0x0a;
 /** An unused connection is closed after this long, before a load balancer drops it unannounced. */

@@ -1,11 +1,46 @@
-/** Derives the facts about one object from the items that list it. */
+/**
+ * Derives the facts about one object from the items that list it.
+ *
+ * It also tells who took an object over from whom, where a release and a GitOps tool both list or
+ * mark it. The object's age against the release's first listing tells who came first, and
+ * `managedFields` who wrote last.
+ *
+ * Where the revision that made an object is gone, this is a guess from `managedFields`, and a
+ * server-side apply can hide an adoption. A party in another cluster is taken to be gone if its
+ * tool's CRD is in this one.
+ */
 import type { Contents, Dropper, Facts, Tracker } from '../model/facts';
 import { isHolding, type Item, phaseOf } from '../model/inventory';
 import type { MarkedObject } from '../model/marks';
+import { creationTime } from '../model/objects';
 import { compareParties, isGitOps, type Party, type PartyRef } from '../model/party';
 import { gather } from '../util/groups';
 import { Inventories } from './inventories';
-import { cameFirst, isLeftBehind, predateAdoption } from './succession';
+
+function cameFirst({ tenure }: Item, target: MarkedObject): boolean {
+  if (!tenure) return false;
+  const createdAt = creationTime(target.object.metadata);
+  if (createdAt >= tenure.since) return true;
+  // The revision that made or adopted it is gone, so only the object itself can tell.
+  return createdAt >= tenure.perhapsSince && !target.marks.isMadeByGitOps;
+}
+
+/** The release made the object, a GitOps tool took it over, and nobody has run Helm since. */
+function isLeftBehind(item: Item, target: MarkedObject): boolean {
+  const { syncedAt = -Infinity } = target.marks;
+  return cameFirst(item, target) && (item.tenure?.lastRunAt ?? Infinity) <= syncedAt;
+}
+
+/**
+ * Whether the tracking marks are from before a release adopted the object. A tool that cannot be
+ * seen may be running elsewhere, so its marks count again once it has written after the adoption.
+ */
+function predateAdoption(item: Item, target: MarkedObject, isToolInSight: boolean): boolean {
+  const { tenure } = item;
+  const createdAt = creationTime(target.object.metadata);
+  if (!tenure || Number.isNaN(createdAt) || cameFirst(item, target)) return false;
+  return isToolInSight || (target.marks.syncedAt ?? 0) <= tenure.since;
+}
 
 const NO_CONTENTS: Contents = { objects: [], recordsOf: [], failure: undefined };
 

@@ -7,8 +7,7 @@
  */
 import * as v from 'valibot';
 import { isMapping, NAMESPACE_NAME } from '../model/objects';
-import { type Matcher, matcher } from '../util/patterns';
-import { didYouMean, nearest, truncate } from '../util/text';
+import { didYouMean, matcher, nearest, truncate, type Matcher } from '../util/text';
 import { parseDuration } from '../util/time';
 
 /** A field takes whatever the file holds, and gives either an `Output` or an error. */

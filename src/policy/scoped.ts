@@ -4,7 +4,7 @@
  */
 import * as v from 'valibot';
 import { namespaceOf, type ObjectRef, type ObjectType, qualifiedKind } from '../model/objects';
-import type { Matcher } from '../util/patterns';
+import type { Matcher } from '../util/text';
 import { type Field, listOf, oneOf, section, show, somePatterns } from './fields';
 
 /** What kubectl also takes for the kinds that hold state. */

@@ -7,7 +7,7 @@ import type { KnownTools } from '../model/tool';
 import type { Policy } from '../policy/policy';
 import { gather } from '../util/groups';
 import { decideDelete } from './delete/table';
-import { applyMode, type Judgement } from './mode';
+import { applyMode, type Judgement } from './judgement';
 import { decideUpdate } from './update/table';
 
 export interface Knowledge {

@@ -8,7 +8,7 @@ import { GUARD, REASON, UNGUARDED_UNTIL } from '../model/names';
 import { describeObject, kubectlTarget, type ObjectMeta, type ObjectRef } from '../model/objects';
 import { truncate } from '../util/text';
 import { DAY, formatTime, HOUR, MINUTE, parseTime } from '../util/time';
-import type { Situation, Updating } from './situation';
+import type { Situation, Updating } from './judgement';
 
 export const MAX_OVERRIDE = DAY;
 /** The API server notes times in whole seconds, and by a clock of its own. */

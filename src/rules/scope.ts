@@ -18,7 +18,7 @@ import {
 } from '../model/objects';
 import type { GuardedRequest } from '../model/request';
 import type { Policy } from '../policy/policy';
-import type { Situation } from './situation';
+import type { Situation } from './judgement';
 
 /** They are listed by name, because Helm installers run in kube-system too. */
 const CONTROL_PLANE_USERS = new Set(controlPlane.users);

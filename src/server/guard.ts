@@ -8,20 +8,24 @@ import { isContainer, isNamespace } from '../model/objects';
 import { describeParty, type Party } from '../model/party';
 import type { GuardedRequest } from '../model/request';
 import { isGitOpsAccount } from '../rules/delete/gitops-senders';
-import { needsCatchUp, whileBehind, whileNotesAreUnstored } from '../rules/freshness';
+import {
+  kindsToSurvey,
+  needsCatchUp,
+  whileBehind,
+  whileNotesAreUnstored,
+} from '../rules/inquiries';
 import { judge, type Knowledge, noteChangesOf } from '../rules/judge';
-import type { Judgement } from '../rules/mode';
-import { kindsToSurvey } from '../rules/survey';
+import type { Judgement } from '../rules/judgement';
 import { isSharedWithGitOps, releasesOfUnknownTenure } from '../sources/helm/watch/past-reader';
 import { dependsOn, type SlowRelease } from '../sources/helm/watch/slow-releases';
 import type { Surveyor } from '../sources/surveyor';
 import { messageOf } from '../util/errors';
 import type { Log } from '../util/log';
 import { SECOND, withDeadline } from '../util/time';
+import { type KnownVolumes, Origins } from './grace/origins';
 import { NotebookFull } from './notebook';
 import { answerProbe, isProbe, type Writers } from './probe-answer';
 import { type AdmissionResponse, allowed, answer } from './response';
-import { type KnownVolumes, Origins } from './grace/origins';
 import type { Review } from './review';
 import { timeToAnswer } from './time-to-answer';
 

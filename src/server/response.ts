@@ -3,7 +3,7 @@ import { type AuditEntry, entryOf, isOnTrail, type TrailEntry } from '../audit/e
 import { isRefusalInAnyMode, type Decision, type Refuse, type Rule } from '../model/decision';
 import { howToExplain } from '../model/objects';
 import type { GuardedRequest } from '../model/request';
-import type { Judgement } from '../rules/mode';
+import type { Judgement } from '../rules/judgement';
 import { gather } from '../util/groups';
 import { printable } from '../util/text';
 import { type PatchOperation, removeKey } from './patches/json-patch';

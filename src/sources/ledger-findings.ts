@@ -1,6 +1,6 @@
 /** The findings that need no list of live objects, for the server's metrics and reports. */
 import { factsAbout } from '../ledger/facts';
-import type { Ledger } from '../ledger/ledger';
+import { Ledger } from '../ledger/ledger';
 import { contendersFor } from '../model/facts';
 import { type Finding, LEDGER_FINDINGS } from '../model/finding';
 import { unseenObject } from '../model/marks';
@@ -8,7 +8,8 @@ import { describeObject, howToExplain, objectKey, type ObjectRef } from '../mode
 import { describeParty, namesOf, type PartyRef } from '../model/party';
 import { summarise } from '../util/text';
 import { forEachInTurns } from '../util/turns';
-import { partyFindings, type Sources } from './sources';
+import { releaseFindings } from './helm/model/findings';
+import type { Sources } from './sources';
 
 /** Who should let go depends on the object's marks, which only `explain` and `scan` read. */
 function contested(ref: ObjectRef, contenders: PartyRef[]): Finding {
@@ -32,6 +33,12 @@ async function contestedFindings(ledger: Ledger, now: number): Promise<Finding[]
     if (contenders.length > 1) byObject.set(objectKey(ref), contested(ref, contenders));
   });
   return [...byObject.values()];
+}
+
+/** The findings that the parties' records and statuses give by themselves. */
+export async function partyFindings(sources: Sources, now: number): Promise<Finding[]> {
+  const ofReleases = await releaseFindings(sources.releases, now);
+  return [...ofReleases, ...sources.gitOps.flatMap((parties) => parties.findings())];
 }
 
 export async function ledgerFindings(sources: Sources, now: number): Promise<Finding[]> {

@@ -1,9 +1,7 @@
 import { Ledger } from '../ledger/ledger';
-import type { Finding } from '../model/finding';
 import type { KnownTools } from '../model/tool';
 import type { Policy } from '../policy/policy';
 import { GitOpsParties } from './gitops/parties';
-import { releaseFindings } from './helm/model/findings';
 import { Releases } from './helm/model/releases';
 import { MAX_LISTED_PER_NAMESPACE } from './helm/model/sizes';
 import { ledgerRoom, type Room } from './room';
@@ -31,10 +29,4 @@ export function emptySources(policy: Policy, server?: string, memoryLimit = Infi
     gitOps: GITOPS_TOOLS.map((tool) => new GitOpsParties(tool, ledger, context, room)),
     room,
   };
-}
-
-/** The findings that the parties' records and statuses give by themselves. */
-export async function partyFindings(sources: Sources, now: number): Promise<Finding[]> {
-  const ofReleases = await releaseFindings(sources.releases, now);
-  return [...ofReleases, ...sources.gitOps.flatMap((parties) => parties.findings())];
 }

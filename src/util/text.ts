@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { closest, distance } from 'fastest-levenshtein';
+import { isMatch } from 'matcher';
 import { UserError } from './errors';
 
 // Control characters, line separators and the bidirectional overrides that reorder a terminal line.
@@ -77,4 +78,13 @@ export function detached(text: string): string {
 /** The start of the text's SHA-256, in hexadecimal digits. */
 export function shortDigest(text: string, length: number): string {
   return createHash('sha256').update(text).digest('hex').slice(0, length);
+}
+
+export type Matcher = (text: string) => boolean;
+
+/** `*` stands for any run of characters, and letter case is ignored. Nothing else is special. */
+export function matcher(patterns: readonly string[]): Matcher {
+  if (patterns.includes('*')) return () => true;
+  const escaped = patterns.map((pattern) => pattern.replace(/[\\!]/g, '\\$&'));
+  return (text) => isMatch(text, escaped);
 }

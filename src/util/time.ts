@@ -27,6 +27,14 @@ export function parseTime(text: string): number | undefined {
   return Date.parse(text.toUpperCase().replace(' ', 'T')) || undefined;
 }
 
+/** The milliseconds in a Retry-After header, which holds seconds or a date. */
+export function parseRetryAfter(header: string | undefined): number | undefined {
+  if (header === undefined) return undefined;
+  if (/^\d+$/.test(header)) return Number(header) * SECOND;
+  const date = header.endsWith('GMT') ? Date.parse(header) : NaN;
+  return Number.isNaN(date) ? undefined : Math.max(0, date - Date.now());
+}
+
 /**
  * Formats a time to the second, with no zone. A busy server asks for the same second again and
  * again, so the last one is remembered: a restore was measured to take 25% more CPU without that.

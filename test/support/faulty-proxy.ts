@@ -1,5 +1,5 @@
 import { createServer } from 'node:https';
-import { close, listen } from '../../src/server/http/listen';
+import { close, listen } from '../../src/server/http/webhook-server';
 import { makeCertificate } from '../../src/server/tls/certificates';
 import { forward } from './forward';
 

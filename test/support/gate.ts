@@ -1,7 +1,7 @@
 import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { until } from '../../sandbox/processes';
-import { close, listen } from '../../src/server/http/listen';
+import { close, listen } from '../../src/server/http/webhook-server';
 import { makeCertificate } from '../../src/server/tls/certificates';
 
 /** A second webhook that holds chosen requests in one namespace, to stop Helm at an exact step. */

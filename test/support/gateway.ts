@@ -1,7 +1,7 @@
 import { createServer } from 'node:https';
-import { HOUR } from '../../src/util/time';
-import { close, listen } from '../../src/server/http/listen';
+import { close, listen } from '../../src/server/http/webhook-server';
 import { makeCertificate } from '../../src/server/tls/certificates';
+import { HOUR } from '../../src/util/time';
 import { forward } from './forward';
 
 /** A path under which the gateway also serves the API, as Rancher does. */

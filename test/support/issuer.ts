@@ -1,6 +1,6 @@
 import { createServer } from 'node:https';
 import { text } from 'node:stream/consumers';
-import { close, listen } from '../../src/server/http/listen';
+import { close, listen } from '../../src/server/http/webhook-server';
 
 /** An OpenID provider whose refresh tokens, `refresh-0` and so on, are each good for one use. */
 export async function startIssuer(pair, idToken) {

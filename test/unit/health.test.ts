@@ -1,5 +1,5 @@
 import { healthServer } from '../../src/server/http/health';
-import { close, listen } from '../../src/server/http/listen';
+import { close, listen } from '../../src/server/http/webhook-server';
 
 const METRICS = { contentType: 'text/plain; version=0.0.4', metrics: async () => 'up 1\n' };
 

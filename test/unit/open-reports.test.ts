@@ -1,10 +1,9 @@
 /** The reports that replicas keep, in a cluster in memory and with a clock that the test moves. */
-import { DecisionSubject } from '../../src/audit/open-reports/decisions';
-import { FindingSubject } from '../../src/audit/open-reports/findings';
 import { Publisher } from '../../src/audit/open-reports/publisher';
+import { DecisionSubject, FindingSubject } from '../../src/audit/open-reports/subjects';
 import { withBatch } from '../../src/audit/stored-decision';
-import { ledgerFindings } from '../../src/sources/ledger-findings';
 import { ApiError } from '../../src/kube/api';
+import { ledgerFindings } from '../../src/sources/ledger-findings';
 import { DAY, HOUR, MINUTE, SECOND } from '../../src/util/time';
 import { entry, OBJECT } from '../support/entries';
 import { elapse, settle, useFakeTime, useStopping } from '../support/fake-time';

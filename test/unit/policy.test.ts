@@ -2,8 +2,8 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { chartPolicySchema } from '../../sandbox/policy-schema';
-import { matcher } from '../../src/util/patterns';
 import { loadPolicy, parsePolicy } from '../../src/commands/shared/policy-file';
+import { matcher } from '../../src/util/text';
 import { testDeletes } from '../support/rule-cases';
 import { holding, owned } from '../support/situations';
 

@@ -43,6 +43,7 @@ test.each([
   [404, {}, undefined],
   [429, { 'retry-after': '7' }, 7000],
   [503, { 'retry-after': 'soon' }, undefined],
+  [429, { 'retry-after': 'Thu, 01 Jan 2015 00:00:00 GMT' }, 0],
   [307, { location: '/elsewhere' }, undefined],
 ])('of a %i with %j, only the status and the wait are told', async (status, headers, wait) => {
   server.respond = (response) => response.writeHead(status, TOKEN, headers).end(server.url);

@@ -4,8 +4,8 @@ import { connect } from 'node:tls';
 import fc from 'fast-check';
 import { exchange } from '../../sandbox/http';
 import { startOfflineGuard } from '../../sandbox/offline-guard';
-import { close, listen } from '../../src/server/http/listen';
 import { admissionApp } from '../../src/server/http/routes';
+import { close, listen } from '../../src/server/http/webhook-server';
 import { ago, NOW } from '../support/judge';
 import { configMap, marks, record, review } from '../support/objects';
 

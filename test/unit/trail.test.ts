@@ -1,7 +1,6 @@
 /** The trail's sinks, seen through the log's lines, the metrics and what reaches the cluster. */
 import pino from 'pino';
-import { followDecisions } from '../../src/audit/follow';
-import { listDecisions } from '../../src/audit/query';
+import { followDecisions, listDecisions } from '../../src/audit/query';
 import { setUpAudit } from '../../src/audit/setup';
 import { Trail } from '../../src/audit/sinks/sink';
 import { createLog } from '../../src/server/log';

@@ -8,7 +8,7 @@ import { finished } from 'node:stream/promises';
 import { urlToHttpOptions } from 'node:url';
 import { GUARD } from '../../model/names';
 import { codeOf, UserError } from '../../util/errors';
-import { SECOND } from '../../util/time';
+import { parseRetryAfter, SECOND } from '../../util/time';
 import type { Seal } from '../seals/register';
 import type { StoredDecision } from '../stored-decision';
 
@@ -55,7 +55,7 @@ function addressOf(url: string): RequestOptions {
 /** A redirect is a failure too: following it would send decisions where nobody chose to. */
 function failureIn({ statusCode: status = 0, headers }: IncomingMessage): Failure | undefined {
   if (status >= 200 && status < 300) return undefined;
-  const retryAfter = Number(headers['retry-after']) * SECOND || undefined;
+  const retryAfter = parseRetryAfter(headers['retry-after']);
   return { cause: `the receiver answered ${status}`, status, retryAfter };
 }
 

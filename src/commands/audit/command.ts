@@ -1,6 +1,10 @@
 import { Command, Option } from 'commander';
-import { followDecisions } from '../../audit/follow';
-import { type DecisionFilter, listDecisions, waitForStoring } from '../../audit/query';
+import {
+  followDecisions,
+  listDecisions,
+  waitForStoring,
+  type DecisionFilter,
+} from '../../audit/query';
 import { listRuns } from '../../audit/runs/store';
 import { readEvicted } from '../../audit/seals/store';
 import type { StoredDecision } from '../../audit/stored-decision';

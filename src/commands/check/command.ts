@@ -6,7 +6,8 @@ import type { Policy } from '../../policy/policy';
 import { judge } from '../../rules/judge';
 import { answer } from '../../server/response';
 import { parseReview } from '../../server/review';
-import { emptySources, partyFindings, type Sources } from '../../sources/sources';
+import { partyFindings } from '../../sources/ledger-findings';
+import { emptySources, type Sources } from '../../sources/sources';
 import { UserError } from '../../util/errors';
 import { namespaceName, repeatable, time } from '../shared/options';
 import {

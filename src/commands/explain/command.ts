@@ -10,7 +10,7 @@ import { UserError } from '../../util/errors';
 import { formatTime } from '../../util/time';
 import { openView, POLICY_HELP } from '../shared/cluster-view';
 import { decisionTable } from '../shared/decision-output';
-import { type Deletion, isAbout } from '../shared/deletion';
+import { isAbout, readTrail, resolveLost, type Deletion } from '../shared/deletion';
 import {
   type Format,
   indented,
@@ -21,7 +21,6 @@ import {
   withProgress,
 } from '../shared/output';
 import { openSession, type SessionOptions, withSessionOptions } from '../shared/session';
-import { readTrail, resolveLost } from '../shared/trail';
 import { explainLoss, explainObject, type Explanation, type LossExplanation } from './explanation';
 
 interface ExplainOptions extends SessionOptions {

@@ -4,9 +4,9 @@ import { describeRelease } from '../../model/party';
 import { UserError } from '../../util/errors';
 import { plural } from '../../util/text';
 import { openView } from '../shared/cluster-view';
+import { readTrail } from '../shared/deletion';
 import { EXIT_FINDINGS, indented, printLines, withProgress } from '../shared/output';
 import { openSession, type SessionOptions, withSessionOptions } from '../shared/session';
-import { readTrail } from '../shared/trail';
 import { type Outcome, recover } from './recover';
 
 interface RecoverOptions extends SessionOptions {

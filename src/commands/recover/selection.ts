@@ -8,10 +8,9 @@ import { splitReleaseName } from '../../sources/helm/marks';
 import type { History } from '../../sources/helm/model/history';
 import { UserError } from '../../util/errors';
 import type { ClusterView } from '../shared/cluster-view';
-import { findDeletion } from '../shared/deletion';
+import { findDeletion, resolveLost } from '../shared/deletion';
 import { lookUpRelease, requireHistory } from '../shared/helm/release-lookup';
 import type { StoredManifests, StoredObject } from '../shared/helm/stored-manifests';
-import { resolveLost } from '../shared/trail';
 
 export interface RecoveryRequest {
   /** As `KIND/NAME`. With none, all that `release` is missing. */

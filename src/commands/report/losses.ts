@@ -1,6 +1,7 @@
-/** The deletes that destroyed state, or that only the mode let through. */
+/** The deletes that destroyed state or that only the mode let through, and what can come back. */
 import type { StoredDecision } from '../../audit/stored-decision';
-import { describeObject, type ObjectRef } from '../../model/objects';
+import { claimRef, describeEnd, type Graced } from '../../model/grace';
+import { describeObject, howToRecover, type ObjectRef } from '../../model/objects';
 import {
   type Column,
   empty,
@@ -60,4 +61,20 @@ export function lossesTable(decisions: StoredDecision[]): Html {
       <code>release-guard explain KIND/NAME -n NAMESPACE</code>. To rebuild it from its release's
       record, see <code>release-guard recover --help</code>.
     </p>`;
+}
+
+const VOLUME_COLUMNS: Column<Graced>[] = [
+  { title: 'Claim', cell: ({ grace }) => objectLink(claimRef(grace)) },
+  { title: 'Volume', cell: ({ volume }) => wrappable(volume.metadata.name ?? '') },
+  { title: 'Retained until', style: 'tight', cell: describeEnd },
+  {
+    title: 'To bring it back',
+    cell: ({ grace }) => html`<code>${howToRecover(claimRef(grace))}</code>`,
+  },
+];
+
+export function volumesTable(retained: Graced[] | undefined): Html {
+  if (!retained) return empty('You may not list volumes.');
+  if (retained.length === 0) return empty('No volume is retained.');
+  return table('volumes', VOLUME_COLUMNS, retained);
 }

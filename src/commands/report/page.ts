@@ -7,10 +7,15 @@ import type { StoredDecision } from '../../audit/stored-decision';
 import type { Finding } from '../../model/finding';
 import type { Graced } from '../../model/grace';
 import { DAY } from '../../util/time';
+import {
+  describeEvicted,
+  describeVerification,
+  evictedWithin,
+  type Span,
+} from '../shared/trail-account';
 import { contestList } from './contests';
 import { coverageAlert, coverageTables, formatSpan, withoutOpenEnd } from './coverage';
 import { decisionsTable } from './decisions-table';
-import { verificationNote, volumesTable } from './evidence';
 import foldScript from './fold.browser.js';
 import {
   type Column,
@@ -23,7 +28,7 @@ import {
   table,
   timestamp,
 } from './html';
-import { lossesTable } from './losses';
+import { lossesTable, volumesTable } from './losses';
 import { countOf, type Outcome, OUTCOME_NAMES, OUTCOMES } from './outcomes';
 import { refusedReleases, refusedUsers } from './rankings';
 import colours from './styles/colours.css';
@@ -118,6 +123,23 @@ const FINDING_COLUMNS: Column<Finding>[] = [
   { title: 'Finding', cell: ({ message }) => message },
   { title: 'Fix', cell: ({ fix }) => html`<code>${fix}</code>` },
 ];
+
+const MAX_PROBLEMS = 100;
+
+function verificationNote(verification: Verification | undefined, span: Span): Html {
+  if (!verification) return html`<p class="note" id="verification">The trail was not verified.</p>`;
+  const { problems, head } = verification;
+  const shown = problems.slice(0, MAX_PROBLEMS).map(({ message }) => html`<li>${message}</li>`);
+  const list = html`<ul>${shown}</ul>To see all, run <code>release-guard audit -A --verify</code>.`;
+  const evicted = evictedWithin(head?.evicted ?? [], span).map(
+    (one) => html`<p class="note evicted">Note: ${describeEvicted(one)}.</p>`,
+  );
+  return html`
+    <div class="${problems.length > 0 ? 'alert' : 'note'}" id="verification">
+      ${describeVerification(verification)} ${problems.length > 0 ? list : ''}
+    </div>
+    ${evicted}`;
+}
 
 function findingsTable({ findings, gaps }: ReportData): Html {
   if (findings.length > 0) return table('findings', FINDING_COLUMNS, findings);

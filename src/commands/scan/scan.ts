@@ -4,17 +4,16 @@ import type { ResourceType } from '../../kube/discovery';
 import { concernsNamespace, type Finding } from '../../model/finding';
 import { objectKey, qualifiedKind } from '../../model/objects';
 import { unservedKinds } from '../../sources/helm/model/findings';
-import { partyFindings } from '../../sources/sources';
+import { partyFindings } from '../../sources/ledger-findings';
 import { listMarked } from '../../sources/surveyor';
 import { mapParallel } from '../../util/parallel';
 import { summarise } from '../../util/text';
 import type { ClusterView } from '../shared/cluster-view';
 import { Simulator } from '../shared/simulator';
-import { Leftovers } from './leftovers';
+import { Leftovers, unfreedVolumes } from './leftovers';
 import { MissingObjects } from './missing';
 import { ObjectInspector } from './ownership';
 import { RolloutWatch } from './rollouts';
-import { unfreedVolumes } from './unfreed';
 
 const PARALLEL_LISTS = 4;
 

@@ -1,17 +1,22 @@
 /** What the server knows, built once for a command. */
-import { type Api, hasStatus } from '../../kube/api';
+import { ApiError, hasStatus, type Api } from '../../kube/api';
 import { Discovery } from '../../kube/discovery';
-import { getIfExists, resourcePath } from '../../kube/requests';
+import { getIfExists, listEach, pathOf, resourcePath } from '../../kube/requests';
 import { POLICY_KEY, POLICY_NAME } from '../../model/names';
+import { qualifiedKind } from '../../model/objects';
 import type { Policy } from '../../policy/policy';
+import type { GitOpsParties } from '../../sources/gitops/parties';
+import { PARTY_PAGES } from '../../sources/gitops/tool';
+import { DRIVERS } from '../../sources/helm/format/record';
 import { PastReader } from '../../sources/helm/watch/past-reader';
-import type { Sources } from '../../sources/sources';
+import { RecordLoader } from '../../sources/helm/watch/record-loader';
+import { NoteLoader } from '../../sources/notes';
+import { emptySources, type Sources } from '../../sources/sources';
 import { Surveyor } from '../../sources/surveyor';
 import { plural } from '../../util/text';
 import { printAside, type Progress } from './output';
 import { loadPolicy, parsePolicy } from './policy-file';
 import type { Session } from './session';
-import { takeSnapshot } from './snapshot';
 
 export interface Cluster {
   api: Api;
@@ -60,6 +65,47 @@ async function findPolicy(cluster: Cluster, options: ViewOptions): Promise<Polic
   return parsePolicy(await installedPolicyText(cluster, options), 'the cluster');
 }
 
+async function loadParties(
+  { api, discovery, ledger }: ClusterView,
+  parties: GitOpsParties,
+  options: ViewOptions,
+): Promise<void> {
+  const { tool } = parties;
+  try {
+    const [type] = discovery.typesOf([qualifiedKind(tool)]);
+    if (!type) return;
+    for await (const resource of listEach(api, pathOf(type), PARTY_PAGES)) parties.put(resource);
+    ledger.toolsInSight.add(tool);
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    options.onNote(`only marks speak for ${tool.kind}s, which were not listed: ${error.message}`);
+  }
+}
+
+/** With a namespace, it loads only the records that are stored there. */
+async function loadView(
+  known: Omit<ClusterView, keyof Sources | 'pastReader'>,
+  options: ViewOptions,
+  namespace?: string,
+): Promise<ClusterView> {
+  const { api, policy, discovery, guardNamespace } = known;
+  const sources = emptySources(policy, api.server);
+  const { ledger, releases } = sources;
+  const view = { ...known, ...sources, pastReader: new PastReader(api, releases) };
+  for (const [kind, type] of discovery.types) ledger.scopes.learn(kind, type.namespaced);
+  const loaderOptions = {
+    recordOwners: policy.recordOwners,
+    namespace,
+    onProgress: () => options.onProgress(`Read ${plural(releases.roughCount, 'release')}`),
+  };
+  await Promise.all([
+    ...DRIVERS.map((driver) => new RecordLoader(api, driver, releases, loaderOptions).load()),
+    ...sources.gitOps.map((parties) => loadParties(view, parties, options)),
+    new NoteLoader(api, ledger, guardNamespace).load(),
+  ]);
+  return view;
+}
+
 export async function viewCluster(cluster: Cluster, options: ViewOptions): Promise<ClusterView> {
   const { api, namespace, guardNamespace } = cluster;
   const [policy, discovery] = await Promise.all([
@@ -68,24 +114,16 @@ export async function viewCluster(cluster: Cluster, options: ViewOptions): Promi
   ]);
   const surveyor = new Surveyor(api, discovery, policy.protect);
   const known = { api, policy, discovery, surveyor, guardNamespace };
-  const onProgress = (count: number): void =>
-    options.onProgress(`Read ${plural(count, 'release')}`);
-  const onNote = (text: string): void => options.onNote(text);
-  const viewOf = (sources: Sources): ClusterView => ({
-    ...known,
-    ...sources,
-    pastReader: new PastReader(api, sources.releases),
-  });
   try {
-    return viewOf(await takeSnapshot(api, { ...known, onProgress, onNote }));
+    return await loadView(known, options);
   } catch (error) {
     if (!hasStatus(error, 403) || options.needsAllNamespaces) throw error;
-    const sources = await takeSnapshot(api, { ...known, onProgress, onNote, namespace });
+    const view = await loadView(known, options, namespace);
     options.onNote(
       `you may list Secrets and ConfigMaps only in namespace ${namespace}, ` +
         'so releases stored elsewhere are not seen',
     );
-    return viewOf(sources);
+    return view;
   }
 }
 

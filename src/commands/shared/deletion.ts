@@ -1,6 +1,8 @@
-/** Tells from stored decisions how an object went. */
+/** What commands learn from stored decisions about an object that may be gone, and how it went. */
 import { isPassedDelete } from '../../audit/entry';
+import { listDecisions, NoTrail } from '../../audit/query';
 import type { StoredDecision } from '../../audit/stored-decision';
+import { hasStatus } from '../../kube/api';
 import { claimRef, type Graced } from '../../model/grace';
 import {
   describeObject,
@@ -10,6 +12,10 @@ import {
   type ObjectRef,
 } from '../../model/objects';
 import type { Sources } from '../../sources/sources';
+import { UserError } from '../../util/errors';
+import type { ClusterView } from './cluster-view';
+import { printNote } from './output';
+import type { Session } from './session';
 
 /** An entry of `contents`, such as `PersistentVolumeClaim prod/data (volume pv-1)`. */
 const CONTENTS_ENTRY = /^(\S+) (?:([^\s/]+)\/)?(\S+)(?: \(volume (\S+)\))?$/;
@@ -36,7 +42,7 @@ function spellingsOf(kind: string): string[] {
 }
 
 /** Whether `text`, as `NAME` or `NAME.GROUP`, means the kind. It is for kinds whose CRD is gone. */
-export function namesKind(text: string, { group, kind }: ObjectRef): boolean {
+function namesKind(text: string, { group, kind }: ObjectRef): boolean {
   const spellings = spellingsOf(kind).flatMap((word) => [word, `${word}.${group}`]);
   return spellings.includes(text.toLowerCase());
 }
@@ -57,7 +63,7 @@ function entryFor(decision: StoredDecision, ref: ObjectRef): { volume?: string }
 }
 
 /** The objects that the decisions are about, and the instances that went with a CRD. */
-export function objectsMentionedIn(decisions: StoredDecision[]): ObjectRef[] {
+function objectsMentionedIn(decisions: StoredDecision[]): ObjectRef[] {
   return decisions.flatMap((decision) => {
     const { group, kind, namespace, name } = decision.object;
     const instances = isCrd(decision.object) ? contentsOf(decision) : [];
@@ -147,4 +153,37 @@ export function deletionIn({ volume, grace }: Graced, decisions: StoredDecision[
     isCertain: true,
     volume: volume.metadata.name ?? null,
   };
+}
+
+/** For a command that can do without the trail. `consequence` says what it then lacks. */
+export async function readTrail(session: Session, consequence: string): Promise<StoredDecision[]> {
+  try {
+    return (await listDecisions(session.api, session.guardNamespace, {})).decisions;
+  } catch (error) {
+    if (!(error instanceof NoTrail) && !hasStatus(error, 403)) throw error;
+    printNote(`Note: ${consequence}: ${error.message}`);
+    return [];
+  }
+}
+
+/** Finds the object that `KIND/NAME` names, even if its kind went with its CRD. */
+export function resolveLost(
+  { discovery, ledger }: ClusterView,
+  decisions: StoredDecision[],
+  argument: string,
+  namespace: string,
+): ObjectRef {
+  try {
+    return discovery.resolve(argument, namespace).ref;
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    const items = ledger.listedKinds().flatMap((kind) => ledger.itemsOfKind(kind));
+    const known = [...objectsMentionedIn(decisions), ...items.map(({ object }) => object)];
+    const [kindText = ''] = argument.split('/');
+    const found = known
+      .filter((ref) => argument === `${kindText}/${ref.name}` && namesKind(kindText, ref))
+      .find((ref) => ref.namespace === namespace || !ref.namespace);
+    if (!found) throw error;
+    return ledger.scopes.resolve(found);
+  }
 }

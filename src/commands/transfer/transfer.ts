@@ -3,15 +3,19 @@ import type { LocatedRef } from '../../kube/discovery';
 import { requireLiveObject } from '../../kube/requests';
 import { surrendersIn } from '../../model/facts';
 import type { Note } from '../../model/notes';
-import { objectKey } from '../../model/objects';
+import { isCrd, objectKey, type ObjectRef } from '../../model/objects';
+import type { Party } from '../../model/party';
+import type { Scopes } from '../../model/scopes';
 import { Notebook } from '../../server/notebook';
+import { splitReleaseName } from '../../sources/helm/marks';
+import type { History } from '../../sources/helm/model/history';
+import { helmCommand } from '../../sources/helm/tool';
 import { withMarks } from '../../sources/marks';
 import { UserError } from '../../util/errors';
 import { distinctBy } from '../../util/groups';
 import { mapParallel } from '../../util/parallel';
 import type { ClusterView } from '../shared/cluster-view';
 import { lookUpRelease, type NamedRelease, requireHistory } from '../shared/helm/release-lookup';
-import { nextSteps } from './command';
 import { type Move, type MoveStatus, statusOf } from './eligibility';
 import { moveObject } from './marking';
 import { selectInCluster, type Selection, selectObjects } from './selection';
@@ -62,6 +66,43 @@ async function chooseObjects(
     throw new UserError(`no object ${from ? `of release ${from.party.name} ` : ''}matches`);
   }
   return distinctBy(chosen, ({ ref }) => objectKey(ref));
+}
+
+function describeNewChart(to: Party, moved: ObjectRef[]): string {
+  const { namespace } = splitReleaseName(to.name);
+  const isElsewhere = moved.some((ref) => ref.namespace && ref.namespace !== namespace);
+  const identity = isElsewhere ? 'names and namespaces' : 'names';
+  // What a chart has in crds/ is no part of its release.
+  const folder = moved.some(isCrd) ? ', with the CRDs in templates/' : '';
+  return `a chart that lists them under the same ${identity}${folder}`;
+}
+
+function lettingGo(scopes: Scopes, from: History, moved: ObjectRef[]): string[] {
+  const movedKeys = new Set(moved.map(objectKey));
+  const isMoved = (ref: ObjectRef): boolean => movedKeys.has(objectKey(scopes.resolve(ref)));
+  const listed = from.held.flatMap((revision) => revision.content?.objects ?? []);
+  if (!listed.some(isMoved)) return [];
+  if (listed.every(isMoved)) {
+    const uninstall = helmCommand(from.party, 'uninstall', '--no-hooks');
+    return [`${uninstall}  # nothing else is left in it; the guard keeps them. Do not pass --wait`];
+  }
+  const upgrade = helmCommand(from.party, 'upgrade', 'CHART');
+  return [`${upgrade}  # a chart that no longer lists them; the guard keeps them`];
+}
+
+/** The old release lets go first: while it lists the objects, its next upgrade takes them back. */
+function nextSteps(
+  scopes: Scopes,
+  from: History | undefined,
+  to: Party | undefined,
+  moved: ObjectRef[],
+): string[] {
+  const steps = from ? lettingGo(scopes, from, moved) : [];
+  if (to) {
+    const install = helmCommand(to, 'upgrade', 'CHART', '--install');
+    steps.push(`${install}  # ${describeNewChart(to, moved)}`);
+  }
+  return steps;
 }
 
 /** It changes nothing. */

@@ -15,7 +15,7 @@ import { isContainer, namespaceOf, objectKey, type ObjectRef } from '../../model
 import { isGitOps, type Party } from '../../model/party';
 import type { Scopes } from '../../model/scopes';
 import { modeIn, type Policy } from '../../policy/policy';
-import type { Deleting } from '../situation';
+import type { Deleting } from '../judgement';
 import { hasLetGo } from './release-senders';
 import type { Senders } from './sender';
 

@@ -10,7 +10,7 @@ import type { Dropper } from '../../model/facts';
 import { ANY_GITOPS_USER } from '../../model/inventory';
 import { isContainer } from '../../model/objects';
 import { isGitOps, namesOf, type Party, type PartyRef } from '../../model/party';
-import type { Deleting, Situation } from '../situation';
+import type { Deleting, Situation } from '../judgement';
 import type { Sender, Senders } from './sender';
 
 export function isGitOpsAccount({ request, facts, policy }: Situation): boolean {

@@ -26,8 +26,8 @@ import {
   type ProtectAction,
   strictestOf,
 } from '../../policy/protection';
+import type { Deleting } from '../judgement';
 import { activeOverride } from '../override';
-import type { Deleting } from '../situation';
 import type { Sender } from './sender';
 
 type Deployer = Pick<Sender, 'party' | 'operation'>;

@@ -6,8 +6,8 @@ import { TRANSFERRED } from '../../model/names';
 import type { Surrender } from '../../model/notes';
 import { creationTime, describeObject } from '../../model/objects';
 import type { Objection } from '../../model/tool';
+import type { Deleting } from '../judgement';
 import { setOverrideCommand } from '../override';
-import type { Deleting } from '../situation';
 import { type Attempt, describeSender, operationsOf, type Sender } from './sender';
 
 export function refuse(situation: Deleting, rule: Rule, message: string, advice: string): Refuse {

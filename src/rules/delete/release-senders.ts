@@ -13,7 +13,7 @@ import type { Freshness } from '../../model/decision';
 import type { Dropper, Facts } from '../../model/facts';
 import { isContainer } from '../../model/objects';
 import { compareParties, isRelease } from '../../model/party';
-import type { Deleting } from '../situation';
+import type { Deleting } from '../judgement';
 import type { Sender, Senders } from './sender';
 
 const PHASE_RANK = { 'in-flight': 0, failed: 1, uncertain: 2, stale: 3 };

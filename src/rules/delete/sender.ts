@@ -4,7 +4,7 @@ import type { Dropper, Side, Subject } from '../../model/facts';
 import { describeParty, type Party, type PartyRef } from '../../model/party';
 import type { Profile } from '../../model/tool';
 import { gather } from '../../util/groups';
-import type { Deleting } from '../situation';
+import type { Deleting } from '../judgement';
 
 /** Someone who may have sent the delete. */
 export interface Sender {

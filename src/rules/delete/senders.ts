@@ -1,6 +1,6 @@
 /** The one fork between the tools: they differ in how the guard learns who sent a delete. */
 import type { Dropper } from '../../model/facts';
-import type { Deleting } from '../situation';
+import type { Deleting } from '../judgement';
 import { gitOpsSenders, isGitOpsAccount, prunerOf } from './gitops-senders';
 import { releaseSenders, suspectsOf } from './release-senders';
 import type { Senders } from './sender';

@@ -1,8 +1,8 @@
 /** The DELETE table. The first row that answers wins, so the order here is the meaning. */
 import type { Decision, Refuse, Rule } from '../../model/decision';
+import type { Deleting } from '../judgement';
 import { activeOverride, overrideUsed } from '../override';
 import { EXEMPT, isControllersOwn, isExempt } from '../scope';
-import type { Deleting } from '../situation';
 import {
   cascade,
   directDelete,

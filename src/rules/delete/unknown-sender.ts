@@ -14,7 +14,7 @@ import {
   namesOf,
 } from '../../model/party';
 import { summarise } from '../../util/text';
-import type { Deleting } from '../situation';
+import type { Deleting } from '../judgement';
 import { describeHeldContents } from './contents';
 import { refuse } from './refusal';
 import type { Senders } from './sender';

@@ -24,9 +24,8 @@ import {
 import { modeIn, type Policy } from '../../policy/policy';
 import { shellWord, summarise } from '../../util/text';
 import { formatAge } from '../../util/time';
-import { applyMode, type Judgement } from '../mode';
+import { applyMode, type Deleting, type Judgement } from '../judgement';
 import { cascadeOf } from '../scope';
-import type { Deleting } from '../situation';
 
 export function volumesCommand(action: 'keep' | 'purge', { metadata }: Volume): string {
   return `release-guard volumes ${action} ${shellWord(metadata.name ?? '')}`;

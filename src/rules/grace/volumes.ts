@@ -16,8 +16,8 @@ import { GUARD } from '../../model/names';
 import { describeObject } from '../../model/objects';
 import { describeParties } from '../../model/party';
 import { sendersOf } from '../delete/senders';
+import type { Deleting, Updating } from '../judgement';
 import { activeOverride, setOverrideCommand } from '../override';
-import type { Deleting, Updating } from '../situation';
 import { LAST_APPLIED } from '../update/intent';
 import { volumesCommand } from './claims';
 

@@ -1,5 +1,6 @@
-/** What a write may lose of whose the object is: marks, owner references and protected keys. */
-import { ownerHolds } from '../../model/facts';
+/** What a write may lose or change of whose the object is: marks, owner references and keys. */
+import type { Allow, Refuse } from '../../model/decision';
+import { ownerHolds, surrendersIn } from '../../model/facts';
 import {
   entriesManaging,
   isSameField,
@@ -8,7 +9,9 @@ import {
   valueOf,
 } from '../../model/managed-fields';
 import { DISOWNED_FROM, REASON, UNGUARDED_UNTIL } from '../../model/names';
-import { hasController } from '../../model/objects';
+import { describeObject, hasController } from '../../model/objects';
+import { describeRelease } from '../../model/party';
+import { setOverrideCommand } from '../override';
 import { type Write, writerManages } from './write';
 
 export function lostMarks({ request, before, after }: Write): KeyField[] {
@@ -99,4 +102,47 @@ export function ownershipToRestore(write: Write): MetadataField[] {
     ...ownerReferencesToRestore(write),
     ...keysToRestore(write).filter(isWanted),
   ];
+}
+
+function changesOwner({ request, facts, after }: Write): boolean {
+  const newOwner = request.written.marks.owner;
+  if (newOwner) return newOwner !== facts.owner;
+  return after.annotations?.[DISOWNED_FROM] === facts.owner;
+}
+
+/**
+ * A change of owner is reported, or refused if the policy says so. It is never undone silently: a
+ * controller with a standing wish for the object would loop on that.
+ */
+export function judgeTransfer(write: Write): Allow | Refuse | undefined {
+  const { request, facts, policy, now } = write;
+  const { owner } = facts;
+  if (!owner || !changesOwner(write)) return undefined;
+  const newOwner = request.written.marks.owner;
+  const object = describeObject(request.ref);
+  const destination = newOwner ? `to ${describeRelease(newOwner)}` : 'out of Helm';
+  const route = `from ${describeRelease(owner)} ${destination}`;
+  const transfer = {
+    rule: 'transfer',
+    owner,
+    actor: newOwner,
+    message: `${object} moved ${route}`,
+    freshness: 'fresh',
+    // Should the object return to an owner that gave it up, that is a new hold.
+    voidNotes: surrendersIn(facts),
+  } satisfies Partial<Allow>;
+
+  if (!ownerHolds(facts)) return { ...transfer, action: 'allow', notice: 'stored' };
+  if (policy.transfers === 'allow') {
+    const advice = `Drop it from ${owner}, or its next upgrade takes it back`;
+    return { ...transfer, action: 'allow', notice: 'warned', advice };
+  }
+  return {
+    ...transfer,
+    action: 'refuse',
+    code: 403,
+    message: `${object} may not move ${route} while ${owner} holds it`,
+    advice: 'The policy denies transfers',
+    command: setOverrideCommand(request.ref, now),
+  };
 }

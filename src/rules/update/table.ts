@@ -4,6 +4,7 @@ import { ownerHolds } from '../../model/facts';
 import { describeField, type MetadataField } from '../../model/managed-fields';
 import { describeObject } from '../../model/objects';
 import { summarise } from '../../util/text';
+import type { Updating } from '../judgement';
 import {
   judgeOverrideSetting,
   overrideDuringWrite,
@@ -11,10 +12,8 @@ import {
   setOverrideCommand,
 } from '../override';
 import { EXEMPT, isExempt } from '../scope';
-import type { Updating } from '../situation';
 import { type FinalizerJudgement, judgeFinalizers } from './finalizers';
-import { lostMarks, ownershipToRestore } from './ownership';
-import { judgeTransfer } from './transfer';
+import { judgeTransfer, lostMarks, ownershipToRestore } from './ownership';
 import { describeWrite, type Write } from './write';
 
 const NOTHING_LOST: Allow = {

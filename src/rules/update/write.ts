@@ -2,7 +2,7 @@
 import { holdersAgainst } from '../../model/facts';
 import { isSameEntry, managersOf, type MetadataField } from '../../model/managed-fields';
 import type { FieldSet, ManagedFieldsEntry, ObjectMeta } from '../../model/objects';
-import type { Updating } from '../situation';
+import type { Updating } from '../judgement';
 
 export interface Write extends Updating {
   before: ObjectMeta;

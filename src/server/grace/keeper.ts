@@ -21,7 +21,7 @@ import { modeIn } from '../../policy/policy';
 import { volumesCommand } from '../../rules/grace/claims';
 import { aboutVolume } from '../../rules/grace/volumes';
 import { judge, type Knowledge } from '../../rules/judge';
-import { applyMode } from '../../rules/mode';
+import { applyMode } from '../../rules/judgement';
 import { withMarks } from '../../sources/marks';
 import type { Volumes } from '../../sources/volumes';
 import { messageOf } from '../../util/errors';

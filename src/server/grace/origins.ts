@@ -4,7 +4,7 @@
 import type { Graced } from '../../model/grace';
 import { creationTime, isSameObject, namespaceOf } from '../../model/objects';
 import { asStoredOrigin, takesClaimsAlong } from '../../rules/grace/claims';
-import type { Judgement } from '../../rules/mode';
+import type { Judgement } from '../../rules/judgement';
 import { SECOND } from '../../util/time';
 
 /** The garbage collector takes a moment to reach the claims, and a watch to bring their volumes. */

@@ -2,8 +2,8 @@
  * Keeps the live hooks: makes them, arms them once a call has come through, and replaces their
  * secrets. The configurations are the truth, so replicas need no other agreement.
  */
+import { hostname } from 'node:os';
 import { type Api, hasStatus } from '../../kube/api';
-import { newSecret } from '../../kube/hook-secret';
 import { watchChanges } from '../../kube/list-watch';
 import {
   declaredHooks,
@@ -13,7 +13,7 @@ import {
   wantsLiveHooks,
   withLiveHooks,
 } from '../../kube/live-hooks';
-import { ignoring, mergePatch, resourcePath } from '../../kube/requests';
+import { ignoring, listAll, mergePatch, resourcePath } from '../../kube/requests';
 import {
   BOTH_WEBHOOK_KINDS,
   type Webhook,
@@ -22,13 +22,13 @@ import {
   type WebhookKind,
   webhookPath,
 } from '../../kube/webhook-configuration';
-import { BARRIER_NAME, GUARD, GUARD_NAMESPACE } from '../../model/names';
+import { BARRIER_NAME, GUARD, GUARD_NAMESPACE, OWN_LABEL } from '../../model/names';
+import type { KubeObject } from '../../model/objects';
 import type { Log } from '../../util/log';
 import { sharedRuns } from '../../util/parallel';
 import { MINUTE, SECOND, sleep } from '../../util/time';
 import { ReconcileLoop } from '../reconcile-loop';
-import { isRollingOut } from './rollout';
-import { Secrets } from './secrets';
+import { newSecret, Secrets } from './secrets';
 
 /** A secret shows in the error of a call that failed, so none is used for long. */
 const SECRET_LIFETIME = 5 * MINUTE;
@@ -46,6 +46,24 @@ export interface HookKeeperParts {
   registeredOnly: boolean;
   isReady(): boolean;
   log: Log;
+}
+
+type Pod = KubeObject & { status?: { phase?: string } };
+
+function mayAnswer({ metadata: { name, deletionTimestamp }, status }: Pod): boolean {
+  // The kubelet reports this replica's own Pod as running only a moment after it has started.
+  if (name === hostname()) return true;
+  // A Pod's deletionTimestamp is the end of its grace period. On a dead node it stays past that.
+  const isOver = Date.parse(deletionTimestamp ?? '') <= Date.now();
+  return status?.phase === 'Running' && !isOver;
+}
+
+/** Whether Pods of two revisions may be answering. The other one may know no secret paths. */
+async function isRollingOut(api: Api, namespace: string): Promise<boolean> {
+  const query = { labelSelector: `${OWN_LABEL}=${GUARD}` };
+  const pods = await listAll<Pod>(api, resourcePath('v1', 'pods', namespace), { query });
+  const answering = pods.filter(mayAnswer);
+  return new Set(answering.map(({ metadata }) => metadata.labels?.['pod-template-hash'])).size > 1;
 }
 
 export class HookKeeper {

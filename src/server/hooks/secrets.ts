@@ -1,4 +1,5 @@
 /** Which calls are the API server's. Time is an argument, and nothing here does I/O. */
+import { randomBytes } from 'node:crypto';
 import { secretOf } from '../../kube/live-hooks';
 import type { WebhookConfiguration } from '../../kube/webhook-configuration';
 import { SECOND } from '../../util/time';
@@ -8,6 +9,11 @@ export const PLAIN = '';
 
 /** An API server learns of a new path a moment after it is stored. */
 export const OVERLAP = 10 * SECOND;
+
+/** It ends a hook's path. `withoutSecrets` knows it by its 32 hexadecimal digits. */
+export function newSecret(): string {
+  return randomBytes(16).toString('hex');
+}
 
 export class Secrets {
   private current = new Set<string>();

@@ -3,7 +3,7 @@ import { isClaim, isContainer, isVolume, type ObjectRef } from '../../model/obje
 import { imaginedDelete } from '../../model/request';
 import type { Policy } from '../../policy/policy';
 import { judge } from '../../rules/judge';
-import { applyMode, refusalIn } from '../../rules/mode';
+import { applyMode, refusalIn } from '../../rules/judgement';
 import { isStillUsed, stopUpgrade } from '../../rules/stop';
 import { readContent } from '../../sources/helm/format/content';
 import { readPayload } from '../../sources/helm/format/payload';

@@ -2,10 +2,13 @@
 import { isContainer, type ObjectMeta, type ObjectRef } from '../../model/objects';
 import type { Party } from '../../model/party';
 import { shellWord } from '../../util/text';
-import { GITOPS_PROFILE } from '../gitops/profile';
-import { type GitOpsTool, resourceNameOf } from '../gitops/tool';
-import { inventoryOfApplication, nameOfApplication, siteOfApplication } from './inventory';
-import { rolloutOfApplication } from './rollout';
+import { GITOPS_PROFILE, resourceNameOf, type GitOpsTool } from '../gitops/tool';
+import {
+  inventoryOfApplication,
+  nameOfApplication,
+  rolloutOfApplication,
+  siteOfApplication,
+} from './application';
 
 const ARGO_TRACKING_ID = 'argocd.argoproj.io/tracking-id';
 const HOOK = 'argocd.argoproj.io/hook';

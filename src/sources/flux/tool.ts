@@ -7,16 +7,16 @@ import { isMapping, type KubeObject, type ObjectMeta, type ObjectRef } from '../
 import type { Party } from '../../model/party';
 import { isText } from '../../model/shape';
 import { detached, shellWord } from '../../util/text';
-import { GITOPS_PROFILE } from '../gitops/profile';
 import {
   commitIn,
   corruptStatus,
   dropBy,
   entriesOf,
-  type GitOpsTool,
+  GITOPS_PROFILE,
   itemOf,
   resourceNameOf,
   sharingStrings,
+  type GitOpsTool,
 } from '../gitops/tool';
 
 const NAME = 'kustomize.toolkit.fluxcd.io/name';

@@ -1,5 +1,5 @@
 import { BURST_SIZE, surrendersAhead } from '../../../src/rules/delete/burst';
-import { needsCatchUp } from '../../../src/rules/freshness';
+import { needsCatchUp } from '../../../src/rules/inquiries';
 import { judge, noteChangesOf } from '../../../src/rules/judge';
 import { parseReview } from '../../../src/server/review';
 import { keyOf, writeNote } from '../../../src/sources/notes';

@@ -1,5 +1,5 @@
 /** Argo CD's cache can lag, so it may prune an object whose tracking marks were just removed. */
-import { needsCatchUp } from '../../../src/rules/freshness';
+import { needsCatchUp } from '../../../src/rules/inquiries';
 import { judge } from '../../../src/rules/judge';
 import { parseReview } from '../../../src/server/review';
 import { application, ARGO, pruning } from '../../support/gitops-parties';

@@ -3,7 +3,7 @@ import { getIfExists, resourcePath } from '../../../kube/requests';
 import type { Webhook } from '../../../kube/webhook-configuration';
 import { GUARD } from '../../../model/names';
 
-interface Deployment {
+export interface Deployment {
   spec: {
     replicas: number;
     template: {
@@ -22,6 +22,8 @@ export interface Installation {
   namespace: string;
   /** The registration check, which runs first, adds the hooks that it finds. */
   hooks: Webhook[];
+  /** What the guard says of its own writes. Two checks share this one answer. */
+  triedWrites?: Promise<string[] | undefined>;
 }
 
 /** The chart registers a Service. `dev` registers a URL, and has no Deployment. */

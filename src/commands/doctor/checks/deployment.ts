@@ -1,49 +1,18 @@
-/** Checks that the guard's Pods are ready, and may do their work. */
+/** Checks that the guard's Pods are ready, and that their requests do not queue behind deletes. */
+import { getIfExists, resourcePath } from '../../../kube/requests';
 import { GUARD } from '../../../model/names';
-import { summarise } from '../../../util/text';
-import { mayListEverything, missingPermissions } from '../permissions';
 import {
   failed,
-  type Installation,
   logsCommand,
-  mountedTlsSecret,
   ok,
-  type Outcome,
   OUTSIDE,
   readDeployment,
   REINSTALL,
   runsOutsideCluster,
   skipped,
+  type Installation,
+  type Outcome,
 } from './check';
-
-export async function checkPermissions(installation: Installation): Promise<Outcome> {
-  if (runsOutsideCluster(installation)) return OUTSIDE;
-  const { api, namespace } = installation;
-  const deployment = await readDeployment(installation);
-  const account = deployment?.spec.template.spec.serviceAccountName ?? GUARD;
-  const keepsCertificates = !mountedTlsSecret(deployment);
-
-  const missing = await missingPermissions(api, namespace, account, keepsCertificates);
-  if (missing.length > 0) {
-    return failed(`the service account ${account} cannot ${summarise(missing, 6)}`, REINSTALL);
-  }
-  return ok(`the service account ${account} has what it needs`);
-}
-
-/** Withholding this right is a choice that the chart offers, so its lack is no failure. */
-export async function checkContents(installation: Installation): Promise<Outcome> {
-  if (runsOutsideCluster(installation)) return OUTSIDE;
-  const { api, namespace } = installation;
-  const deployment = await readDeployment(installation);
-  const account = deployment?.spec.template.spec.serviceAccountName ?? GUARD;
-  if (await mayListEverything(api, namespace, account)) {
-    return ok('the guard can look into a Namespace or CRD before a release deletes it');
-  }
-  return skipped(
-    'the guard may not list every kind (rbac.listContents), so for other kinds than Secrets and ' +
-      "ConfigMaps only Helm's records tell it what a Namespace or CRD contains",
-  );
-}
 
 export async function checkReadiness(installation: Installation): Promise<Outcome> {
   if (runsOutsideCluster(installation)) return OUTSIDE;
@@ -57,4 +26,35 @@ export async function checkReadiness(installation: Installation): Promise<Outcom
   if (ready > 0 && ready >= wanted) return ok(detail);
   const fix = `See kubectl -n ${namespace} describe pods, and ${logsCommand(installation)}`;
   return failed(detail, fix);
+}
+
+interface FlowSchema {
+  spec: { priorityLevelConfiguration: { name: string } };
+}
+
+function flowControlPath(plural: string, name: string): string {
+  return resourcePath('flowcontrol.apiserver.k8s.io/v1', plural, undefined, name);
+}
+
+/** Leaving the FlowSchema out is a choice that the chart offers, so its lack is no failure. */
+export async function checkPriority(installation: Installation): Promise<Outcome> {
+  if (runsOutsideCluster(installation)) return OUTSIDE;
+  const { api } = installation;
+  const schema = await getIfExists<FlowSchema>(api, flowControlPath('flowschemas', GUARD));
+  if (!schema) {
+    return skipped(
+      `there is no FlowSchema ${GUARD} (flowSchema.enabled), so a big uninstall by a service ` +
+        "account can hold up the guard's own requests",
+    );
+  }
+
+  const level = schema.spec.priorityLevelConfiguration.name;
+  if (await getIfExists(api, flowControlPath('prioritylevelconfigurations', level))) {
+    return ok(`the FlowSchema ${GUARD} uses the priority level ${level}`);
+  }
+  return failed(
+    `the FlowSchema ${GUARD} has no effect, because there is no priority level ${level}`,
+    'Set the chart value flowSchema.priorityLevel to one that ' +
+      'kubectl get prioritylevelconfigurations lists',
+  );
 }

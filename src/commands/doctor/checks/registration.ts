@@ -1,20 +1,31 @@
-/** Checks that the API server knows the hooks, and that it reaches them. */
+/** Checks that the API server knows the hooks, that they are armed, and that it reaches them. */
 import { decisionsPath } from '../../../audit/stored-decision';
 import { hasStatus } from '../../../kube/api';
 import { type Target, whyLeftOut } from '../../../kube/hook-reach';
-import { declaredHooks } from '../../../kube/live-hooks';
+import { declaredHooks, isArmed, secretOf, wantsLiveHooks } from '../../../kube/live-hooks';
 import { getIfExists } from '../../../kube/requests';
 import {
   BOTH_WEBHOOK_KINDS,
   readConfiguration,
   WEBHOOK_KINDS,
+  type WebhookConfiguration,
 } from '../../../kube/webhook-configuration';
 import { GUARD } from '../../../model/names';
+import { SECOND, sleep } from '../../../util/time';
 import { PROBES, type Route } from '../../shared/probe';
 import { HOOK_NAMES } from '../../shared/webhooks';
-import { failed, type Installation, ok, type Outcome, REINSTALL, skipped } from './check';
+import {
+  failed,
+  logsCommand,
+  ok,
+  readDeployment,
+  REINSTALL,
+  skipped,
+  type Installation,
+  type Outcome,
+} from './check';
 
-export const OPEN_THE_WAY =
+const OPEN_THE_WAY =
   'Mend any failure above. Then see that the API server can reach the Pods on port 8443 ' +
   '(firewall, NetworkPolicy), and that the policy does not exempt you';
 
@@ -64,4 +75,36 @@ export async function checkRoute(installation: Installation, route: Route): Prom
     if (hasStatus(error, 500)) return failed(error.message, OPEN_THE_WAY);
     throw error;
   }
+}
+
+/**
+ * After `helm install --wait`, the Service takes a moment to route, and old Pods take 5 s to end.
+ */
+const PATIENCE = 15 * SECOND;
+const PAUSE = 200;
+
+async function readOnceArmed(
+  installation: Installation,
+): Promise<WebhookConfiguration | undefined> {
+  const deadline = Date.now() + PATIENCE;
+  for (;;) {
+    const configuration = await readConfiguration(installation.api, 'validating');
+    if (!configuration || isArmed(configuration) || Date.now() > deadline) return configuration;
+    if (!(await readDeployment(installation))?.status.readyReplicas) return configuration;
+    await sleep(PAUSE);
+  }
+}
+
+export async function checkArming(installation: Installation): Promise<Outcome> {
+  const configuration = await readOnceArmed(installation);
+  if (!configuration) return skipped('no hook is registered');
+  if (!wantsLiveHooks(configuration)) return skipped('these hooks have no secret in their path');
+  if (isArmed(configuration)) return ok('the hooks have a secret path, and an outage fails closed');
+  if (secretOf(configuration)) {
+    return failed('no call has reached a replica yet, so every hook fails open', OPEN_THE_WAY);
+  }
+  return failed(
+    'no replica has made the live hooks yet, so every hook fails open',
+    `Let the rollout end, and see that the image fits the chart: ${logsCommand(installation)}`,
+  );
 }

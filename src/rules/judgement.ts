@@ -1,11 +1,23 @@
-/**
- * Only `enforce` acts. `warn` tells the client what it would have done, and `audit` tells only the
- * audit trail.
- */
+/** What a verdict depends on, and what becomes of it. */
 import type { Decision, Refuse, Verdict } from '../model/decision';
+import type { Facts } from '../model/facts';
 import { namespaceOf } from '../model/objects';
-import { type Mode, modeIn } from '../policy/policy';
-import type { Situation } from './situation';
+import type { DeleteRequest, GuardedRequest, UpdateRequest } from '../model/request';
+import type { KnownTools } from '../model/tool';
+import { modeIn, type Mode, type Policy } from '../policy/policy';
+
+/** Everything that a verdict depends on. */
+export interface Situation<Request extends GuardedRequest = GuardedRequest> {
+  request: Request;
+  facts: Facts;
+  policy: Policy;
+  tools: KnownTools;
+  guardNamespace: string;
+  now: number;
+}
+
+export type Deleting = Situation<DeleteRequest>;
+export type Updating = Situation<UpdateRequest>;
 
 /** A decision after the mode has had its say. */
 export interface Outcome {
@@ -30,6 +42,10 @@ function verdictOf(decision: Decision, mode: Mode): Verdict {
   return mode === 'enforce' ? decision.action : `would-${decision.action}`;
 }
 
+/**
+ * Only `enforce` acts. `warn` tells the client what it would have done, and `audit` tells only the
+ * audit trail.
+ */
 export function applyMode(
   situation: Situation,
   decisions: Decision[],

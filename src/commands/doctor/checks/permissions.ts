@@ -1,21 +1,31 @@
-/** Checks that the guard may do all that it does: by RBAC, and past admission policies. */
-import { RUNS_NAME } from '../../audit/runs/store';
-import { PAGE_PLURAL } from '../../audit/seals/store';
-import { DECISION_GROUP, DECISION_PLURAL } from '../../audit/stored-decision';
-import type { Api } from '../../kube/api';
-import { BOTH_WEBHOOK_KINDS } from '../../kube/webhook-configuration';
+/** Checks that the guard may do all that it does, by RBAC. */
+import { RUNS_NAME } from '../../../audit/runs/store';
+import { PAGE_PLURAL } from '../../../audit/seals/store';
+import { DECISION_GROUP, DECISION_PLURAL } from '../../../audit/stored-decision';
+import { BOTH_WEBHOOK_KINDS } from '../../../kube/webhook-configuration';
 import {
   BARRIER_NAME,
   GUARD,
   SEAL_NAME,
   SURRENDERS_NAME,
   TLS_SECRET_NAME,
-} from '../../model/names';
-import { CANNOT_STORE } from '../../server/probe-answer';
-import { pageName } from '../../sources/notes';
-import { GITOPS_TOOLS } from '../../sources/tools';
-import { probeWrites } from '../shared/probe';
-import { failed, type Installation, logsCommand, ok, type Outcome, skipped } from './checks/check';
+} from '../../../model/names';
+import { pageName } from '../../../sources/notes';
+import { GITOPS_TOOLS } from '../../../sources/tools';
+import { summarise } from '../../../util/text';
+import {
+  failed,
+  mountedTlsSecret,
+  ok,
+  OUTSIDE,
+  readDeployment,
+  REINSTALL,
+  runsOutsideCluster,
+  skipped,
+  type Deployment,
+  type Installation,
+  type Outcome,
+} from './check';
 
 const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
 
@@ -75,8 +85,7 @@ function neededForHooks(namespace: string): Permission[] {
 }
 
 async function isAllowed(
-  api: Api,
-  namespace: string,
+  { api, namespace }: Installation,
   account: string,
   permission: Permission,
 ): Promise<boolean> {
@@ -94,45 +103,39 @@ async function isAllowed(
   return review.status.allowed;
 }
 
+function accountOf(deployment: Deployment | undefined): string {
+  return deployment?.spec.template.spec.serviceAccountName ?? GUARD;
+}
+
 function describePermission({ verb, resource, name }: Permission): string {
   return name ? `${verb} ${resource}/${name}` : `${verb} ${resource}`;
 }
 
-/** What the guard's service account may not do, but must. */
-export async function missingPermissions(
-  api: Api,
-  namespace: string,
-  account: string,
-  keepsCertificates: boolean,
-): Promise<string[]> {
+export async function checkPermissions(installation: Installation): Promise<Outcome> {
+  if (runsOutsideCluster(installation)) return OUTSIDE;
+  const { namespace } = installation;
+  const deployment = await readDeployment(installation);
+  const account = accountOf(deployment);
   const needed = [...neededAlways(namespace), ...neededForHooks(namespace)];
   const certificates = { resource: 'secrets', namespace, name: TLS_SECRET_NAME };
-  if (keepsCertificates) needed.push(...may(['create', 'patch'], certificates));
-
-  const allowed = await Promise.all(
-    needed.map((permission) => isAllowed(api, namespace, account, permission)),
-  );
-  return needed.filter((_permission, index) => !allowed[index]).map(describePermission);
+  if (!mountedTlsSecret(deployment)) needed.push(...may(['create', 'patch'], certificates));
+  const allowed = await Promise.all(needed.map((one) => isAllowed(installation, account, one)));
+  const missing = needed.filter((_permission, index) => !allowed[index]).map(describePermission);
+  if (missing.length > 0) {
+    return failed(`the service account ${account} cannot ${summarise(missing, 6)}`, REINSTALL);
+  }
+  return ok(`the service account ${account} has what it needs`);
 }
 
-/** Without this right, the guard knows of a Namespace's or CRD's contents only what is listed. */
-export function mayListEverything(api: Api, namespace: string, account: string): Promise<boolean> {
-  return isAllowed(api, namespace, account, { verb: 'list', group: '*', resource: '*' });
-}
-
-export const SATISFY_THE_POLICY =
-  'If an admission policy refuses it, give the guard what that demands with the chart values ' +
-  'commonLabels and commonAnnotations (the flags --label and --annotation), ' +
-  'or exempt its namespace';
-
-/** Only the guard can try these writes as itself, so it is asked to. */
-export async function checkWrites(installation: Installation): Promise<Outcome> {
-  const all = await probeWrites(installation.api, installation.namespace);
-  const failures = all?.filter((failure) => !failure.startsWith(CANNOT_STORE));
-  if (!failures) return skipped('the guard did not answer, or is too old to be asked');
-  if (failures.length === 0) return ok('the guard can write its barriers and its notes');
-  return failed(
-    `the guard ${failures.join('; it ')}`,
-    `${SATISFY_THE_POLICY}. Otherwise see ${logsCommand(installation)}`,
+/** Withholding this right is a choice that the chart offers, so its lack is no failure. */
+export async function checkContents(installation: Installation): Promise<Outcome> {
+  if (runsOutsideCluster(installation)) return OUTSIDE;
+  const account = accountOf(await readDeployment(installation));
+  if (await isAllowed(installation, account, { verb: 'list', group: '*', resource: '*' })) {
+    return ok('the guard can look into a Namespace or CRD before a release deletes it');
+  }
+  return skipped(
+    'the guard may not list every kind (rbac.listContents), so for other kinds than Secrets and ' +
+      "ConfigMaps only Helm's records tell it what a Namespace or CRD contains",
   );
 }
