@@ -34,7 +34,7 @@ webhooks:
 
 rbac:
   # Lets the guard list every kind, to see what a Namespace or CRD contains before a release deletes
-  # it. Without this, it goes by Helm's records, and by the Secrets and ConfigMaps that it can list.
+  # it. Without this, it goes by Helm's records, and can list only Secrets, ConfigMaps and claims.
   listContents: true
 
 # Keeps the guard's requests to the API server from queueing behind the deletes that wait for them.

@@ -4,7 +4,7 @@ import { SECOND } from '../util/time';
 /** That of most hooks, after which the API server goes on without a verdict. */
 const USUAL_TIMEOUT = 3 * SECOND;
 const USUAL_TIME_TO_ANSWER = 2.5 * SECOND;
-/** That of the hook which fails closed. No hook of the chart has a longer one. */
+/** That of the hook which fails closed, and of the one for graces. None has a longer one. */
 export const LONGEST_TIMEOUT = 10 * SECOND;
 
 /** The API server names its timeout in each call's URL, as in `/validate?timeout=10s`. */

@@ -1,4 +1,5 @@
 /** Keeps the manual in step with the product. */
+import { TOOL_DEFAULTS } from '../../src/sources/tools';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -22,9 +23,14 @@ function section(page, title) {
 }
 
 describe('links', () => {
-  test.each(['README.md', 'SECURITY.md', ...filesIn('docs', '.md')])(
-    'each relative link and anchor in %s resolves',
-    (page) => expect(brokenLinksIn(page)).toEqual([]),
+  test.each([
+    'README.md',
+    'SECURITY.md',
+    'CHANGELOG.md',
+    'certs/README.md',
+    ...filesIn('docs', '.md'),
+  ])('each relative link and anchor in %s resolves', (page) =>
+    expect(brokenLinksIn(page)).toEqual([]),
   );
 
   test('the check finds a missing file or anchor, and takes no code for a link or a heading', () => {
@@ -62,9 +68,16 @@ describe('the manual', () => {
     expect(missingFrom(codeSpansOf(messages), REFUSING_RULES)).toEqual([]);
   });
 
-  test('quotes only refusals that the source has', () => {
+  test('gives the default accounts of the GitOps controllers', () => {
+    const [, example] = /^```yaml\n([^]*?)^```/m.exec(read('docs/deployers.md'));
+    expect(yaml.load(example)).toEqual({ gitOpsUsers: TOOL_DEFAULTS.gitOpsUsers });
+  });
+
+  test.each(['By the message', 'Warnings'])('quotes in "%s" only what the source has', (title) => {
     const source = filesIn('src', '.ts').map(read).join('\n');
-    const quotes = itemsOf(messages).map((entry) => codeSpansOf(entry)[0]);
+    const quotes = itemsOf(section(read('docs/refusals.md'), title)).map(
+      (entry) => codeSpansOf(entry)[0],
+    );
     // The source puts a message together from parts, around names.
     const parts = quotes.flatMap((quote) => quote.split('…')).map((part) => part.trim());
     expect(parts.length).toBeGreaterThan(0);
