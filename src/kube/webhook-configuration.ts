@@ -1,6 +1,6 @@
 import { GUARD } from '../model/names';
 import type { KubeObject } from '../model/objects';
-import type { Api, CallOptions } from './api';
+import type { Api } from './api';
 import { getIfExists, resourcePath } from './requests';
 
 export const WEBHOOK_API = 'admissionregistration.k8s.io/v1';
@@ -65,7 +65,6 @@ export function webhookPath(kind: WebhookKind): string {
 export function readConfiguration(
   api: Api,
   kind: WebhookKind,
-  options?: CallOptions,
 ): Promise<WebhookConfiguration | undefined> {
-  return getIfExists(api, webhookPath(kind), options);
+  return getIfExists(api, webhookPath(kind));
 }

@@ -21,8 +21,8 @@ function isSameItem(left: Item, right: Item | undefined): boolean {
 
 /** Most changes of a status are about health, and leave the inventory as it was. */
 function isSameInventory(left: Inventory, right: Inventory | undefined): boolean {
-  if (!right || left.isSyncing !== right.isSyncing || left.revision !== right.revision)
-    return false;
+  if (!right || left.isSyncing !== right.isSyncing) return false;
+  if (left.revision !== right.revision) return false;
   if (left.party.name !== right.party.name || left.party.site !== right.party.site) return false;
   const isSameLength = left.items.length === right.items.length;
   return isSameLength && left.items.every((item, index) => isSameItem(item, right.items[index]));

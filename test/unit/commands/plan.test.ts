@@ -233,9 +233,12 @@ describe('a loss of state', () => {
     const controlled = { ownerReferences: [ownerReference('d', { controller: true })] };
     const many = Array.from({ length: 12 }, (_, index) => configMap(`many-${index}`));
     const event = { apiVersion: 'v1', kind: 'Event', metadata: { name: 'noise' } };
-    const noise = [configMap('kube-root-ca.crt'), configMap('noise', controlled), event];
+    const metadata = { name: 'release-guard-decisions' };
+    const report = { apiVersion: 'openreports.io/v1alpha1', kind: 'Report', metadata };
+    const noise = [configMap('kube-root-ca.crt'), configMap('noise', controlled), event, report];
     const inside = [withMetadata(CLAIM, controlled), ...many, ...noise].map(inShop);
     const cluster = clusterWith(SHOP, ...inside);
+    cluster.serve(report.apiVersion, report.kind, { namespaced: true });
     cluster.fail({ plural: 'deployments' }, 403, Infinity);
     const { stdout } = await cli('plan a --uninstall', { cluster });
     expect(stdout).toMatch(
