@@ -8,6 +8,7 @@ module.exports = {
   moduleFileExtensions: ['ts', 'js', 'json', 'yaml', 'css'],
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   runner: '<rootDir>/test/support/runner.js',
+  testSequencer: '<rootDir>/test/support/sequencer.js',
   // The package is an ES module, which jest cannot require. The global setup bundles it.
   moduleNameMapper: {
     '^@kubernetes/client-node/dist/config\\.js$':
