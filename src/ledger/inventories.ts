@@ -1,6 +1,12 @@
 import type { Inventory, Item } from '../model/inventory';
 import type { Note } from '../model/notes';
-import { objectKey, type ObjectMeta, type ObjectRef, qualifiedKind } from '../model/objects';
+import {
+  creationTime,
+  objectKey,
+  type ObjectMeta,
+  type ObjectRef,
+  qualifiedKind,
+} from '../model/objects';
 import { compareParties, type Party, type PartyName } from '../model/party';
 import { Scopes } from '../model/scopes';
 import type { Tool } from '../model/tool';
@@ -23,8 +29,9 @@ class NotePages {
   readonly byNumber = new Map<number, NotePage>();
 
   /** The newest come first. */
-  about(ref: ObjectRef, { uid = '', creationTimestamp }: ObjectMeta): Note[] {
-    const existedAt = (note: Note): boolean => Date.parse(creationTimestamp ?? '') <= note.at;
+  about(ref: ObjectRef, metadata: ObjectMeta): Note[] {
+    const { uid = '' } = metadata;
+    const existedAt = (note: Note): boolean => creationTime(metadata) <= note.at;
     const notes = this.under(uid).concat(this.under(objectKey(ref)).filter(existedAt));
     return notes.sort((left, right) => right.at - left.at);
   }

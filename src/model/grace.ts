@@ -87,6 +87,11 @@ export function gracedAmong(volumes: Volume[]): Graced[] {
   });
 }
 
+/** With no namespace, that is all of them. */
+export function ofClaimsIn(namespace: string | undefined, graced: Graced[]): Graced[] {
+  return graced.filter(({ grace }) => !namespace || grace.claim.namespace === namespace);
+}
+
 export function shapeOf({ spec = {} }: Claim): Grace['claim']['shape'] {
   const { accessModes, resources, storageClassName, volumeMode, selector } = spec;
   return { accessModes, resources, storageClassName, volumeMode, selector };

@@ -1,6 +1,6 @@
 /** The findings that need no list of live objects, for the server's metrics and reports. */
 import { factsAbout } from '../ledger/facts';
-import { Ledger } from '../ledger/ledger';
+import type { Ledger } from '../ledger/ledger';
 import { contendersFor } from '../model/facts';
 import { type Finding, LEDGER_FINDINGS } from '../model/finding';
 import { unseenObject } from '../model/marks';

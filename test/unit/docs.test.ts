@@ -1,11 +1,11 @@
 /** Keeps the manual in step with the product. */
-import { TOOL_DEFAULTS } from '../../src/sources/tools';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import yaml from 'js-yaml';
 import { REFUSING_RULES, RULES } from '../../src/model/decision';
 import { policyFrom } from '../../src/commands/shared/policy-file';
+import { TOOL_DEFAULTS } from '../../src/sources/tools';
 import { RULES_PAGE, withCurrentTable } from '../../sandbox/rule-table';
 import { brokenLinksIn, codeSpansOf } from '../support/markdown';
 

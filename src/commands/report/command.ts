@@ -13,7 +13,7 @@ import type { StoredDecision } from '../../audit/stored-decision';
 import { hasStatus } from '../../kube/api';
 import { ignoring } from '../../kube/requests';
 import { listVolumes } from '../../kube/volumes';
-import { gracedAmong, isWaiting, type Graced } from '../../model/grace';
+import { gracedAmong, isWaiting, ofClaimsIn, type Graced } from '../../model/grace';
 import { writeTextFile } from '../../util/files';
 import { plural } from '../../util/text';
 import { scan, type ScanResult } from '../scan/scan';
@@ -77,9 +77,7 @@ async function readRetained(
   namespace: string | undefined,
 ): Promise<Graced[] | undefined> {
   const volumes = await ignoring([403], listVolumes(api));
-  const isInScope = ({ grace }: Graced): boolean =>
-    !namespace || grace.claim.namespace === namespace;
-  return volumes && gracedAmong(volumes).filter(isWaiting).filter(isInScope);
+  return volumes && ofClaimsIn(namespace, gracedAmong(volumes)).filter(isWaiting);
 }
 
 /** A user who may not read the runs still gets the rest. */

@@ -3,7 +3,7 @@ import type { Api } from '../../kube/api';
 import type { ResourceType } from '../../kube/discovery';
 import { listGraced } from '../../kube/volumes';
 import type { Finding } from '../../model/finding';
-import { claimRef, type Graced, isRetained, volumeRef } from '../../model/grace';
+import { claimRef, type Graced, isRetained, ofClaimsIn, volumeRef } from '../../model/grace';
 import type { MarkedObject } from '../../model/marks';
 import {
   describeObject,
@@ -166,9 +166,8 @@ export async function unfreedVolumes(
   namespace: string | undefined,
   now: number,
 ): Promise<Finding[]> {
-  const overdue = (await listGraced(api))
-    .filter(({ grace }) => !namespace || grace.claim.namespace === namespace)
-    .filter((graced) => isOverdue(graced, now));
+  const inScope = ofClaimsIn(namespace, await listGraced(api));
+  const overdue = inScope.filter((graced) => isOverdue(graced, now));
   return overdue.map(({ volume, grace }) => {
     const ref = volumeRef(volume);
     const cause = volume.status?.message ?? 'its provisioner, or its node, may be gone';

@@ -10,6 +10,7 @@ import {
   graceOf,
   isReleased,
   isRetained,
+  ofClaimsIn,
   periodOf,
   RETAIN,
   type Volume,
@@ -47,8 +48,7 @@ const nameOf = ({ volume }: Graced): string => volume.metadata.name ?? '';
 
 /** A volume that a claim uses again only waits for the guard to tidy up. */
 async function findGraced(api: Api, namespace: string | undefined): Promise<Graced[]> {
-  const all = gracedAmong(await listVolumes(api));
-  const chosen = all.filter(({ grace }) => !namespace || grace.claim.namespace === namespace);
+  const chosen = ofClaimsIn(namespace, gracedAmong(await listVolumes(api)));
   const inUse = await mapParallel(chosen, PARALLEL_WRITES, ({ volume }) => isInUse(api, volume));
   return chosen.filter((_graced, index) => !inUse[index]);
 }

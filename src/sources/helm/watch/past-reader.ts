@@ -4,6 +4,7 @@ import type { Ledger } from '../../../ledger/ledger';
 import type { Facts } from '../../../model/facts';
 import type { MarkedObject } from '../../../model/marks';
 import { isGitOps, isRelease, type Party } from '../../../model/party';
+import { distinctBy } from '../../../util/groups';
 import type { History } from '../model/history';
 import type { Releases } from '../model/releases';
 import { fetchContent } from './chunks';
@@ -62,5 +63,6 @@ export function releasesOfUnknownTenure(
     .filter((subject) => isSharedWithGitOps(subject.target, subject.facts))
     .flatMap((subject) => ledger.itemsFor(subject.target.ref));
   const unknown = items.filter((item) => item.hold && !item.tenure && isRelease(item.party));
-  return [...new Map(unknown.map(({ party }) => [party.id, party])).values()];
+  const releases = unknown.map(({ party }) => party);
+  return distinctBy(releases, ({ id }) => id);
 }
