@@ -63,6 +63,11 @@ export class Installation {
   /** The chart that `apply` installs. */
   chart = 'deploy/chart';
   port = 0;
+  /**
+   * If set, this replica gets every new connection. The API server reuses the connection that fell
+   * idle last, so without this a replica may never get a call.
+   */
+  chosenReplica?: GuardProcess;
   private endpoints: GuardProcess[] = [];
   private turn = 0;
   private readonly sockets = new Set<Socket>();
@@ -145,10 +150,15 @@ export class Installation {
     await Promise.all(this.running.map((replica) => replica.stop(signal)));
   }
 
+  /** A call that is under way fails. */
+  cutConnections(): void {
+    this.sockets.forEach((socket) => socket.destroy());
+  }
+
   async stop(): Promise<void> {
     clearInterval(this.prober);
     await this.stopReplicas();
-    this.sockets.forEach((socket) => socket.destroy());
+    this.cutConnections();
     this.service.close();
   }
 
@@ -240,7 +250,7 @@ export class Installation {
    * is.
    */
   private forward(client: Socket): void {
-    const replica = this.endpoints[this.turn++ % this.endpoints.length];
+    const replica = this.chosenReplica ?? this.endpoints[this.turn++ % this.endpoints.length];
     if (!replica) return void client.resetAndDestroy();
     const upstream = connect({ port: replica.port, host: '127.0.0.1', noDelay: true });
     for (const [from, to] of [

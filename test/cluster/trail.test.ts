@@ -180,13 +180,17 @@ describeCluster(
         results.some(({ rule, resources }) => rule === 'refuse' && resources[0].name === t.ns),
       );
 
-      // Requests at once take several connections, which reach both replicas.
       const refusals = (replica) =>
         replica.decisions.filter(({ object, code }) => code === 403 && object.namespace === t.ns);
-      await until('a refusal from each replica', async () => {
-        await Promise.all([1, 2, 3, 4].map(() => t.plane.call('DELETE', t.path('shared'))));
-        return installation.running.every((replica) => refusals(replica).length > 0);
-      });
+      for (const replica of installation.running) {
+        installation.chosenReplica = replica;
+        installation.cutConnections();
+        await until('a refusal from each replica', async () => {
+          await t.plane.call('DELETE', t.path('shared'));
+          return refusals(replica).length > 0;
+        });
+      }
+      installation.chosenReplica = undefined;
       await succeeded(t.helm.upgrade('a', [role]));
       const refused = installation.running.flatMap(refusals);
       const decisions = await untilReport(

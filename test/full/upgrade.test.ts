@@ -1,5 +1,4 @@
 /** A rolling upgrade from the chart and bundle of each released commit, while Helm is at work. */
-import { setTimeout as sleep } from 'node:timers/promises';
 import { GUARD_NAMESPACE, Installation } from '../../sandbox/installation';
 import { succeeded, until } from '../../sandbox/processes';
 import { buildReleased, FIRST_RELEASE, LAST_RELEASE } from '../../sandbox/released-build';
@@ -52,20 +51,14 @@ describeWith('history').each([FIRST_RELEASE, LAST_RELEASE])('an upgrade from %s'
       return t;
     }
 
-    /**
-     * The API server reuses its latest idle connection, so one replica could get every request.
-     * Bursts of dry runs make it open connections to all, and shuffle them.
-     */
-    function untilEachJudgesTraffic(replicas) {
-      const probe = `${OWN}/configmaps/release-guard-policy?dryRun=All`;
-      const countOf = (replica) => refusalsBy(replica).filter(isOfTraffic).length;
-      const before = replicas.map(countOf);
-      const haveAllRefused = async () => {
-        await Promise.all([1, 2, 3, 4].map(() => cluster.plane.call('DELETE', probe)));
-        await sleep(200);
-        return replicas.every((replica, index) => countOf(replica) > before[index]);
-      };
-      return until("each replica to refuse one of the traffic's deletes", haveAllRefused, SLOW);
+    function untilJudgesTraffic(replica) {
+      const count = () => refusalsBy(replica).filter(isOfTraffic).length;
+      const before = count();
+      return until(
+        "a replica to refuse one of the traffic's deletes",
+        () => count() > before,
+        SLOW,
+      );
     }
 
     /** An uninstall sends its deletes at once, so several replicas write to one page of notes. */
@@ -140,10 +133,10 @@ describeWith('history').each([FIRST_RELEASE, LAST_RELEASE])('an upgrade from %s'
       const command = [process.execPath, released.bundle];
       const startOld = () => installation.startReplicas(1, { command, flags: [SHUTDOWN_DELAY] });
       const [firstOld] = await startOld();
+      installation.chosenReplica = firstOld;
       await installation.untilReached();
       const surrendered = [await surrender()];
       const before = { notes: await notes(), certificates: await certificates() };
-      // It starts late, so that the API server keeps no heap of connections to it alone.
       const [secondOld] = await startOld();
 
       const outcome = await underTraffic(cluster, installation, async (aRound) => {
@@ -156,14 +149,15 @@ describeWith('history').each([FIRST_RELEASE, LAST_RELEASE])('an upgrade from %s'
         await succeeded(installation.apply({}, '--reset-then-reuse-values'));
         await Promise.all(['old', 'new'].map(showPod));
         const [firstNew] = await installation.startReplicas(1);
-        await firstOld.stop();
+        await untilJudgesTraffic(firstOld);
 
-        const sideBySide = [secondOld, firstNew];
-        const [stages] = await Promise.all([
-          surrenderThrough(sideBySide),
-          untilEachJudgesTraffic(sideBySide),
-        ]);
-        surrendered.push(...stages);
+        // Every connection leads to the replica that stops, so all calls move to the new one.
+        installation.chosenReplica = firstNew;
+        await firstOld.stop();
+        await untilJudgesTraffic(firstNew);
+
+        installation.chosenReplica = undefined;
+        surrendered.push(...(await surrenderThrough([secondOld, firstNew])));
 
         await installation.startReplicas(1);
         await secondOld.stop();
