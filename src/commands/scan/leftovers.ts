@@ -1,9 +1,6 @@
 /** Advises on objects that no release holds, and never to delete what was kept on purpose. */
-import type { Api } from '../../kube/api';
 import type { ResourceType } from '../../kube/discovery';
-import { listGraced } from '../../kube/volumes';
 import type { Finding } from '../../model/finding';
-import { claimRef, type Graced, isRetained, ofClaimsIn, volumeRef } from '../../model/grace';
 import type { MarkedObject } from '../../model/marks';
 import {
   describeObject,
@@ -20,7 +17,6 @@ import { helmCommand, newRelease } from '../../sources/helm/tool';
 import { isKeptOnPurpose } from '../../sources/marks';
 import { addToGroup } from '../../util/groups';
 import { summarise } from '../../util/text';
-import { MINUTE } from '../../util/time';
 import type { ClusterView } from '../shared/cluster-view';
 import { bodyOf, StoredManifests, type StoredObject } from '../shared/helm/stored-manifests';
 import { wasTransferred } from '../shared/transferred';
@@ -149,35 +145,4 @@ export class Leftovers {
       ? `${remove}  # its contents go with it, so only if none of them is needed`
       : 'release-guard scan -A  # only a whole scan shows whether kept objects would go with it';
   }
-}
-
-/** A provisioner that works is done by then. */
-const PATIENCE = 2 * MINUTE;
-
-function isOverdue({ volume, grace }: Graced, now: number): boolean {
-  const phase = volume.status?.phase;
-  const isRecent = now - Date.parse(grace.freedAt ?? '') < PATIENCE;
-  return !isRetained(volume) && (phase === 'Failed' || (phase === 'Released' && !isRecent));
-}
-
-/** Finds the volumes that have their own policy back, and whose disks have not gone. */
-export async function unfreedVolumes(
-  api: Api,
-  namespace: string | undefined,
-  now: number,
-): Promise<Finding[]> {
-  const inScope = ofClaimsIn(namespace, await listGraced(api));
-  const overdue = inScope.filter((graced) => isOverdue(graced, now));
-  return overdue.map(({ volume, grace }) => {
-    const ref = volumeRef(volume);
-    const cause = volume.status?.message ?? 'its provisioner, or its node, may be gone';
-    const subject = `${describeObject(ref)} of ${describeObject(claimRef(grace))}`;
-    return {
-      type: 'unfreed-volume',
-      object: ref,
-      releases: [],
-      message: `${subject} was freed, but its disk is still there: ${cause}`,
-      fix: `kubectl describe ${kubectlTarget(ref)}  # mend its provisioner, or remove the disk`,
-    };
-  });
 }
