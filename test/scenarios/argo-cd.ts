@@ -419,14 +419,17 @@ export const scenarios = [
       expect(await t.shared()).toBe('kept');
     },
   },
-  {
-    name: "one Application's hook has the name of another's object",
+  // A refresh makes Argo CD list the other's object, which a sync alone does not.
+  ...['synced at once', 'refreshed first'].map((order) => ({
+    name: `one Application's hook has the name of another's object, and it is ${order}`,
     async run(t) {
       t.a = await t.deploy('a', configMaps('settings'));
       t.b = await t.deploy('b', configMaps('of-b'));
       t.settings = await t.track('settings');
-      const sync = await t.b.push([configMap('of-b'), annotated('settings', 'hook', 'PreSync')]);
-      return { sync, settings: await t.settings() };
+      const objects = [configMap('of-b'), annotated('settings', 'hook', 'PreSync')];
+      await t.repository.commit({ b: objects });
+      if (order === 'refreshed first') await t.b.refresh();
+      return { sync: await t.b.sync(), settings: await t.settings() };
     },
     unguarded: { sync: 'Succeeded', settings: 'recreated' },
     guarded: { sync: 'Failed', settings: 'kept' },
@@ -438,7 +441,7 @@ export const scenarios = [
       await t.b.settle();
       expect(await t.settings()).toBe('kept');
     },
-  },
+  })),
   {
     name: 'Helm adopts from an Application, which goes on syncing and then prunes',
     fromElsewhere: true,

@@ -11,10 +11,10 @@ import { summarise } from '../../util/text';
 import type { ClusterView } from '../shared/cluster-view';
 import { Simulator } from '../shared/simulator';
 import { Leftovers } from './leftovers';
-import { unfreedVolumes } from './unfreed-volumes';
 import { MissingObjects } from './missing';
 import { ObjectInspector } from './ownership';
 import { RolloutWatch } from './rollouts';
+import { unfreedVolumes } from './unfreed-volumes';
 
 const PARALLEL_LISTS = 4;
 

@@ -26,6 +26,9 @@ import {
 
 const IN_CLUSTER = ['https://kubernetes.default.svc', 'in-cluster'];
 
+/** The warning that another Application tracks an object. It begins with `Kind/name`. */
+const SHARED_WARNING = /^(.+) is part of applications /;
+
 const NO_DROPS: Drop[] = [];
 /** `requiresPruning` is not always set before a manual sync, and a forced sync deletes anything. */
 const POSSIBLE_DROPS = [dropBy(ANY_GITOPS_USER, false)];
@@ -44,6 +47,7 @@ interface Revised {
 
 interface Status {
   controllerNamespace?: unknown;
+  conditions?: unknown;
   resources?: unknown;
   sync?: Revised & { comparedTo?: Sourced };
   history?: (Revised & Sourced)[];
@@ -109,6 +113,26 @@ function readResource(entry: unknown): Resource {
   return { ref: ref as ObjectRef, isUnwanted, isHook: hook === true };
 }
 
+/** The objects, as `Kind/name`, that the Application lists and knows to be another's. */
+function trackedElsewhere({ status }: Application): Set<string> {
+  const names = listOf(status?.conditions)
+    .filter(isMapping)
+    .filter(({ type }) => type === 'SharedResourceWarning')
+    .map(({ message }) => SHARED_WARNING.exec(String(message))?.[1]);
+  return new Set(names.filter(isText));
+}
+
+function resourcesOf(application: Application): Resource[] {
+  const foreign = trackedElsewhere(application);
+  const resources = entriesOf(application.status?.resources, 'status.resources').map(readResource);
+  return resources.map((resource) => {
+    const { ref, isUnwanted } = resource;
+    // Argo CD lists another's object that has a hook's name as one to prune, and not as a hook.
+    const hasHooksName = isUnwanted && foreign.has(`${ref.kind}/${ref.name}`);
+    return hasHooksName ? { ...resource, isHook: true } : resource;
+  });
+}
+
 function isSyncing({ status }: Application): boolean {
   const phase = status?.operationState?.phase;
   return phase === 'Running' || phase === 'Terminating';
@@ -125,8 +149,7 @@ function itemsOf(application: Application, party: Party): Item[] {
   const isLeaving = Boolean(application.metadata.deletionTimestamp);
   const isAtWork = isLeaving || isSyncing(application);
   const compact = sharingStrings();
-  const resources = entriesOf(application.status?.resources, 'status.resources').map(readResource);
-  return resources.map(({ ref, isUnwanted, isHook }) => {
+  return resourcesOf(application).map(({ ref, isUnwanted, isHook }) => {
     const isHeld = !isLeaving && !isUnwanted && !isHook;
     const expected = isHook && !isLeaving ? HOOK_DROPS : EXPECTED_DROPS;
     const drops = isHeld ? POSSIBLE_DROPS : expected;

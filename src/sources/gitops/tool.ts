@@ -139,6 +139,9 @@ export function commitIn(revision: unknown): string | undefined {
 
 type Advice = ReturnType<Profile['advise']>;
 
+/** A sync makes room for a hook by name, so it may delete what does not bear its marks. */
+const IF_HOOK = 'If a hook has its name, rename the hook';
+
 /** A tool does not prune what does not bear its marks. */
 function untrackCommand({ ref, marks: { trackingFields } }: MarkedObject): string {
   const verb = trackingFields[0]?.section === 'labels' ? 'label' : 'annotate';
@@ -150,14 +153,14 @@ function adviceOnHeld({ target, facts, sender }: Refused, holders: Party[], firs
   const isTracker = (party?: PartyRef): boolean =>
     facts.trackers.some(({ name }) => name === party?.name);
   if (holders.some(isTracker) && !isTracker(sender)) {
-    return { advice: 'It has moved there, so leave it to that one' };
+    return { advice: `If it has moved there, leave it to that one. ${IF_HOOK}` };
   }
   const name = describeParty(first);
   if (isGitOps(first)) {
     return { advice: `If it has moved, sync ${name}, which takes it over. Then sync this again` };
   }
   if (target.marks.trackingFields.length === 0) {
-    return { advice: 'If a hook has its name, rename the hook' };
+    return { advice: IF_HOOK };
   }
   if (includesParty(facts.firstComers, first)) {
     return { advice: `Helm has run since the takeover. Drop it from the chart of ${name} too` };

@@ -86,6 +86,11 @@ describe('an Application deletes an object that it tracks', () => {
 });
 
 describe("Argo CD deletes an idle Application's object", () => {
+  function warnedOf(object, party) {
+    const message = `${object} is part of applications argocd/${party.metadata.name} and shop`;
+    return withStatus(party, { conditions: [{ type: 'SharedResourceWarning', message }] });
+  }
+
   testDeletes(
     {
       "to make room for another's hook": {
@@ -95,6 +100,14 @@ describe("Argo CD deletes an idle Application's object", () => {
       'to make room for a hook that the other lists': {
         records: [application('shop'), syncing('next', { wants: [], hooks: X })],
         expected: 'refuse hook-collision 403',
+      },
+      'to make room for a hook, where the other lists the object as one to prune': {
+        records: [application('shop'), warnedOf('ConfigMap/x', pruning('next'))],
+        expected: 'refuse hook-collision 403',
+      },
+      'as the one that it has moved from prunes it late, and shares some other object': {
+        records: [application('shop'), warnedOf('ConfigMap/y', pruning('last'))],
+        expected: 'refuse gitops-prune 403 by argocd:last',
       },
       'as the one that it has moved from prunes it late': {
         records: [application('shop'), pruning('last')],
