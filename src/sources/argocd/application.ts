@@ -16,6 +16,7 @@ import type { Party } from '../../model/party';
 import { isOptional, isText } from '../../model/shape';
 import {
   commitIn,
+  conditionsOfType,
   corruptStatus,
   dropBy,
   entriesOf,
@@ -115,10 +116,8 @@ function readResource(entry: unknown): Resource {
 
 /** The objects, as `Kind/name`, that the Application lists and knows to be another's. */
 function trackedElsewhere({ status }: Application): Set<string> {
-  const names = listOf(status?.conditions)
-    .filter(isMapping)
-    .filter(({ type }) => type === 'SharedResourceWarning')
-    .map(({ message }) => SHARED_WARNING.exec(String(message))?.[1]);
+  const warnings = conditionsOfType(status?.conditions, 'SharedResourceWarning');
+  const names = warnings.map(({ message }) => SHARED_WARNING.exec(String(message))?.[1]);
   return new Set(names.filter(isText));
 }
 

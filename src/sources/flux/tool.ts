@@ -9,6 +9,7 @@ import { isText } from '../../model/shape';
 import { detached, shellWord } from '../../util/text';
 import {
   commitIn,
+  conditionsOfType,
   corruptStatus,
   dropBy,
   entriesOf,
@@ -55,8 +56,7 @@ function userOf({ metadata, spec }: Kustomization): string {
 }
 
 function isReconciling({ status }: Kustomization): boolean {
-  const conditions = Array.isArray(status?.conditions) ? status.conditions.filter(isMapping) : [];
-  return conditions.some((one) => one.type === 'Ready' && one.status === 'Unknown');
+  return conditionsOfType(status?.conditions, 'Ready').some((one) => one.status === 'Unknown');
 }
 
 function inventoryOf(kustomization: Kustomization, party: Party): Inventory {

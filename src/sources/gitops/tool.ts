@@ -3,6 +3,7 @@ import type { Drop, Hold, Inventory, Item, Problem, Rollout } from '../../model/
 import type { KeyField } from '../../model/managed-fields';
 import type { MarkedObject } from '../../model/marks';
 import {
+  isMapping,
   kubectlTarget,
   type KubeObject,
   type ObjectMeta,
@@ -88,6 +89,11 @@ export function entriesOf(value: unknown, field: string): unknown[] {
   if (entries.length <= MAX_OBJECTS_PER_PARTY) return entries;
   const message = `its ${field} lists more than ${MAX_OBJECTS_PER_PARTY} objects`;
   throw new UnreadableStatus({ code: 'over-limit', message });
+}
+
+export function conditionsOfType(conditions: unknown, wanted: string): Record<string, unknown>[] {
+  if (!Array.isArray(conditions)) return [];
+  return conditions.filter(isMapping).filter(({ type }) => type === wanted);
 }
 
 const NONE: readonly never[] = [];
